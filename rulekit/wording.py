@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 
 # Control characters, line separators, and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Left alone are `<` as a comparison and `_` within a word, which no renderer reads as markup.
+_MARKDOWN = re.compile(r"[\\`*\[\]|&~$]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])")
+_MARKDOWN_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=-]))")
 
 
 def counted(number: int, one: str, many: str = "") -> str:
@@ -32,3 +35,9 @@ def printable(text: str) -> str:
 def escaped(text: str) -> str:
     """Line breaks and escape codes are spelt out, so that two names never look alike."""
     return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def markdown_text(text: str, *, starts_line: bool = False) -> str:
+    """Text that no renderer reads as markup. At a line's start, it opens no heading or list."""
+    plain = _MARKDOWN.sub(r"\\\g<0>", escaped(text).strip())
+    return _MARKDOWN_BLOCK.sub(r"\1\\", plain) if starts_line else plain

@@ -32,12 +32,13 @@ from rulekit.experiment.results import Results, find_results
 from rulekit.report.claims.judging import Outcome, judge_claims
 from rulekit.report.figures.plotting import save_figure
 from rulekit.report.files.contents import run_document
-from rulekit.report.files.markdown import markdown_table, markdown_text
+from rulekit.report.files.markdown import markdown_table
 from rulekit.report.notation import score_text
 from rulekit.report.sections.document import Part, Picture, Row, Table
 from rulekit.report.sections.published_sections import means_table, paper_of, side_by_side
 from rulekit.report.terminal.run_text import run_view
 from rulekit.report.verdict import verdict_sentences
+from rulekit.wording import markdown_text
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^(<!-- results: ([^\n]+?) -->\n)(.*?)^(<!-- /results -->)$", re.M | re.S)

@@ -10,7 +10,7 @@ import pytest
 import rulekit
 
 PACKAGE = Path(rulekit.__file__).parent
-FOR_ALL = {"errors", "wording", "atomic", "shipped", "__version__"}
+FOR_ALL = {"errors", "wording", "labels", "atomic", "shipped", "__version__"}
 MAY_IMPORT = {
     "rules": set(),
     "data": set(),

@@ -11,6 +11,7 @@ import pandas as pd
 
 from rulekit.data.spelling import BLANK, MISSING, Vocabulary, key, tidy
 from rulekit.data.table import Column, shown
+from rulekit.labels import label
 from rulekit.wording import listed
 
 # Nobody types hId for hid by accident.
@@ -20,13 +21,6 @@ _DELIBERATE_CASE = re.compile(r"[a-z]+[A-Z]+[a-z]")
 class Labels(NamedTuple):
     values: pd.Categorical
     notes: list[str]
-
-
-def label(value: object) -> str:
-    """The text of a cell that is not text. A whole number has no point, whatever its type."""
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(value + 0).removesuffix(".0")
-    return "" if value is None else str(value)
 
 
 def find_labels(column: Column, missing: Sequence[str], as_typed: bool = False) -> Labels:

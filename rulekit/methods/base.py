@@ -13,10 +13,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rulekit.errors import InputError
+from rulekit.labels import label
 from rulekit.methods.parameters import check_values
 from rulekit.methods.training import Fill, Training, learn_features
 from rulekit.rules import RuleSet
-from rulekit.rules.features import encode, label_of
+from rulekit.rules.features import encode
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class TableEstimator(BaseEstimator):
         # Checking the distinct labels is as good as checking all, and far quicker on text.
         check_classification_targets(labels[:20] if labels.dtype.kind in "OU" else y)
         self.classes_ = np.asarray(labels, dtype=y.dtype)
-        return codes, tuple(map(label_of, self.classes_))
+        return codes, tuple(map(label, self.classes_))
 
 
 def _checked_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from rulekit.data import Dataset, DatasetSpec, Task, from_frame, load_dataset
 from rulekit.data.spelling import Vocabulary
 from rulekit.errors import InputError
+from rulekit.labels import label
 from rulekit.methods.table import METHODS, canonical_name, make_method, seeded
 from rulekit.models.arguments import Table, require_task, spec_of
 from rulekit.models.body import Body, distinct
@@ -25,7 +26,7 @@ from rulekit.models.model_file import (
 from rulekit.models.neighbour_body import NeighbourBody
 from rulekit.models.rule_body import RuleBody
 from rulekit.models.vector_body import VectorBody
-from rulekit.rules.features import Feature, label_of
+from rulekit.rules.features import Feature
 
 SEED = 0
 _LABEL_TYPES: dict[str, LabelType] = {"i": "integer", "u": "integer", "f": "float", "b": "boolean"}
@@ -132,7 +133,7 @@ def _model_file(
     labels: pd.Series | None = None,
     spec: DatasetSpec | None = None,
 ) -> ModelFile:
-    classes = tuple(map(label_of, getattr(estimator, "classes_", ())))
+    classes = tuple(map(label, getattr(estimator, "classes_", ())))
     body: Any = _body_type(estimator)
     try:
         return ModelFile(
@@ -177,6 +178,6 @@ def _label_type(classes: tuple[str, ...], labels: pd.Series | None) -> LabelType
             continue
         # 007 stays text, since 7 is not what was typed.
         typed = zip(values, classes, strict=True)
-        if distinct(values) and all(c.lower() in (str(v).lower(), label_of(v)) for v, c in typed):
+        if distinct(values) and all(c.lower() in (str(v).lower(), label(v)) for v, c in typed):
             return candidate
     return "text"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data import Dataset
+from rulekit.labels import label
 from rulekit.methods.table import METHODS, make_method
 from rulekit.models.body import (
     Answers,
@@ -18,7 +19,6 @@ from rulekit.models.body import (
     require,
 )
 from rulekit.rules import Feature
-from rulekit.rules.features import label_of
 
 MOST_SHOWN = 100
 
@@ -39,7 +39,7 @@ class NeighbourBody(Body):
     @classmethod
     def of(cls, estimator: Any, training: Dataset) -> Self:
         unfilled = [Feature(feature.name, feature.categories) for feature in estimator.features_]
-        classes = tuple(map(label_of, getattr(estimator, "classes_", ()))) or None
+        classes = tuple(map(label, getattr(estimator, "classes_", ()))) or None
         numbers = training.row_numbers
         if numbers is None or len(numbers) != len(training.y):
             numbers = np.empty(0, int)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rulekit.errors import InputError
+from rulekit.labels import label
 
 UNSEEN = -1.0
 
@@ -43,7 +44,7 @@ class Feature:
         known = {category: position for position, category in enumerate(self.categories or ())}
         unseen = np.nan if self.unseen_is_missing else UNSEEN
         # An empty cell has code -1, and so reads the last entry.
-        return np.array([*(known.get(label, unseen) for label in labels), np.nan])[codes]
+        return np.array([*(known.get(name, unseen) for name in labels), np.nan])[codes]
 
     def _numbers(self, column: pd.Series) -> np.ndarray:
         try:
@@ -55,13 +56,6 @@ class Feature:
         return values
 
 
-def label_of(value: object) -> str:
-    """A category or class as text. 1 and 1.0 agree: an empty cell turns one into the other."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
-
-
 def labelled_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's position in the labels (-1 if empty), and the labels: declared, else sorted."""
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -71,7 +65,7 @@ def labelled_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
             categorical = pd.Categorical(column)
         except TypeError:  # cells that can't be hashed
             categorical = pd.Categorical(column.map(str, na_action="ignore"))
-    return categorical.codes, [label_of(value) for value in categorical.categories.tolist()]
+    return categorical.codes, [label(value) for value in categorical.categories.tolist()]
 
 
 def encode(frame: pd.DataFrame, features: Sequence[Feature]) -> np.ndarray:

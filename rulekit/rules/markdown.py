@@ -1,14 +1,8 @@
 """A rule set as Markdown: a table of the rules, then the text form's legend."""
 
-import re
-
 from rulekit.rules.rule_set import RuleSet
 from rulekit.rules.text import closing_lines, legend, measure_text, outcome_text, premise_text
-from rulekit.wording import escaped
-
-# Left alone are `<` as a comparison and `_` within a word, which no renderer reads as markup.
-_MARKUP = re.compile(r"[\\`*\[\]|&~$]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])|^[#>+=-]")
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
+from rulekit.wording import markdown_text
 
 
 def rules_as_markdown(rules: RuleSet) -> str:
@@ -22,20 +16,16 @@ def rules_as_markdown(rules: RuleSet) -> str:
             shown = [measure_text(rule.measures[m]) if m in rule.measures else "" for m in measures]
             lines.append(_row([str(position), premise, outcome_text(rule, rules), *shown]))
         lines.append("")
-    lines += map(_escaped, closing_lines(rules))
+    lines += map(markdown_text, closing_lines(rules))
     for section in legend(rules):
         lines += ["", f"**{section.title}**", "", *map(_item, section.lines)]
     return "\n".join(lines)
 
 
 def _row(cells: list[str]) -> str:
-    return f"| {' | '.join(map(_escaped, cells))} |"
+    return f"| {' | '.join(map(markdown_text, cells))} |"
 
 
 def _item(line: str) -> str:
-    text = _LIST_NUMBER.sub(r"\1\\\2", _escaped(line.lstrip(" ")))
+    text = markdown_text(line, starts_line=True)
     return f"{'  ' if line.startswith('  ') else ''}- {text}"
-
-
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", escaped(text))

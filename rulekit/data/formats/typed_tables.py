@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from rulekit.data import limits
 from rulekit.data.formats.layout import require_distinct, unnamed
 from rulekit.data.formats.streams import File
-from rulekit.data.labels import label
 from rulekit.data.table import CHUNK_CELLS, Declared, Table
 from rulekit.errors import InputError
+from rulekit.labels import label
 
 
 def frame_table(frame: pd.DataFrame, source: str) -> Table:

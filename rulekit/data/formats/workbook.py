@@ -14,11 +14,11 @@ import pyarrow as pa
 from rulekit.data import limits
 from rulekit.data.formats.layout import SAMPLE_ROWS, Layout, Row, find_layout, is_filled
 from rulekit.data.formats.streams import File
-from rulekit.data.labels import label
 from rulekit.data.spec import ReadOptions
 from rulekit.data.spelling import Vocabulary
 from rulekit.data.table import Table, shown, text_chunks
 from rulekit.errors import InputError, suggest
+from rulekit.labels import label
 from rulekit.wording import listed
 
 _SHEET_ROWS = 1 << 20

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from rulekit.errors import InputError, suggest
+from rulekit.labels import label
 from rulekit.methods.base import RuleClassifier
 from rulekit.methods.parameters import Seed
 from rulekit.methods.refined.columns import learn_columns
@@ -17,7 +18,6 @@ from rulekit.methods.refined.screening import promising_features
 from rulekit.methods.refined.search import LONGEST, Search
 from rulekit.methods.training import Training
 from rulekit.rules import Reasoning, Rule
-from rulekit.rules.features import label_of
 
 REASONING = Reasoning(conjunction="product", combination="committed")
 # Time grows with the square of the number of classes.
@@ -109,7 +109,7 @@ class RefinedCBRBCS(RuleClassifier):
     def _class_weights(self, training: Training) -> np.ndarray:
         if self.class_weight == "balanced":
             return 1 / np.where(training.priors > 0, training.priors, 1)
-        given = {label_of(label): weight for label, weight in (self.class_weight or {}).items()}
+        given = {label(name): weight for name, weight in (self.class_weight or {}).items()}
         unknown = [label for label in given if label not in training.classes]
         # A training fold may lack a rare class, so a spare name alone is no mistake.
         if unknown and not given.keys() >= set(training.classes):

@@ -1,13 +1,7 @@
 """Tables as GitHub's Markdown."""
 
-import re
-
 from rulekit.report.sections.document import Cell, Row, Table, as_cells
-from rulekit.wording import printable
-
-_INLINE_MARKUP = re.compile(r"[\\`*\[\]|&~$<>]|\b_+|_+\b")
-# These start a heading or a list, but only outside a table.
-_BLOCK_MARKUP = re.compile(r"^(\d+(?=[.)] )|(?=[#+=-]))")
+from rulekit.wording import markdown_text
 
 
 def markdown_table(table: Table) -> str:
@@ -18,12 +12,8 @@ def markdown_table(table: Table) -> str:
         headers[place] = f"{group}, {headers[place]}"
     rule = "|".join(" --- " if n < table.names else " ---: " for n in range(len(headers)))
     lines = [_line(headers), f"|{rule}|", *map(_line, [*table.rows, *table.foot])]
-    caption = _BLOCK_MARKUP.sub(r"\1\\", markdown_text(table.caption))
+    caption = markdown_text(table.caption, starts_line=True)
     return "\n".join([*lines, "", caption] if caption else lines) + "\n"
-
-
-def markdown_text(text: str) -> str:
-    return _INLINE_MARKUP.sub(lambda found: "\\" + "\\".join(found[0]), printable(text).strip())
 
 
 def _line(row: Row) -> str:
