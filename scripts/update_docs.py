@@ -34,7 +34,7 @@ from rulekit.report.figures.plotting import save_figure
 from rulekit.report.files.contents import run_document
 from rulekit.report.files.markdown import markdown_table
 from rulekit.report.notation import score_text
-from rulekit.report.sections.document import Part, Picture, Row, Table
+from rulekit.report.sections.document import Part, Picture, ReportRow, ReportTable
 from rulekit.report.sections.published_sections import means_table, paper_of, side_by_side
 from rulekit.report.terminal.run_text import run_view
 from rulekit.report.verdict import verdict_sentences
@@ -53,7 +53,7 @@ FRONTIER_NAMES = {
     "adaa-rulekit": "ADAA's RuleKit",
 }
 
-Filed = TypeVar("Filed", Table, Picture)
+Filed = TypeVar("Filed", ReportTable, Picture)
 
 
 class Blocks:
@@ -91,7 +91,7 @@ class Blocks:
                 pair = next(side_by_side(self._results(name)))
                 return markdown_table(replace(means_table(pair), caption=f"{pair.title}."))
             case ["table", name, file]:
-                return "\n".join(map(markdown_table, self._filed(name, Table, file)))
+                return "\n".join(map(markdown_table, self._filed(name, ReportTable, file)))
             case ["picture", name, file]:
                 (picture,) = self._filed(name, Picture, file)
                 path = self.root / "docs" / "images" / f"{name}-{file}.svg"
@@ -116,22 +116,22 @@ class Blocks:
         )
 
 
-def _summary(runs: list[Results]) -> Table:
-    rows: list[Row] = []
+def _summary(runs: list[Results]) -> ReportTable:
+    rows: list[ReportRow] = []
     for results in sorted(runs, key=paper_of):
         if outcomes := [judgement.outcome for judgement in judge_claims(results)]:
             counts = [str(outcomes.count(outcome)) for outcome in get_args(Outcome)]
             rows.append([paper_of(results), results.name, *counts])
-    return Table(["paper", "config", "hold", "fail", "can't be tested here"], rows, names=2)
+    return ReportTable(["paper", "config", "hold", "fail", "can't be tested here"], rows, names=2)
 
 
-def _frontier(path: Path) -> Table:
+def _frontier(path: Path) -> ReportTable:
     means = pd.read_csv(path, index_col=["sets", "method"])
     check, every = (
         means.loc["check half"].sort_values("accuracy", ascending=False),
         means.loc["all"],
     )
-    rows: list[Row] = [
+    rows: list[ReportRow] = [
         [
             FRONTIER_NAMES.get(method, method),
             score_text(own["accuracy"], ".1f"),
@@ -147,7 +147,7 @@ def _frontier(path: Path) -> Table:
     caption = (
         f"Means over the {check['datasets'].max()} check sets, with the same 10 folds for all."
     )
-    return Table(headers, rows, caption=caption)
+    return ReportTable(headers, rows, caption=caption)
 
 
 def pages(root: Path) -> list[Path]:

@@ -20,6 +20,10 @@ def stated_p(p_value: float | None) -> str:
     return f"p {'' if p_value == 0 else '= '}{format_p(p_value)}"
 
 
+def stated_f(statistic: float | None) -> str:
+    return "F is infinite" if statistic is None else f"F = {statistic:.3f}"
+
+
 def score_format(metric: str, scores: Iterable[float]) -> str:
     """One format for scores that stand side by side, with the digits that tell them apart."""
     sizes = [abs(score) for score in scores if math.isfinite(score) and score]

@@ -15,6 +15,7 @@ TEST_NAMES = {
     "corrected_t_test": "corrected resampled t-test",
 }
 NOT_EQUIVALENT = "Where no difference was shown, the methods need not be equivalent."
+_STILL_OPEN = "That does not make them equivalent."
 LONGEST_LIST = 5
 
 
@@ -52,13 +53,9 @@ def better_than(differences: Sequence[Difference], order: Sequence[str]) -> list
     for method, losers in beaten.items():
         groups.setdefault(tuple(losers), []).append(method)
     return [
-        f"{joined(winners)} {_are(winners)} better than {_losers(losers, order)}."
+        f"{joined(winners)} {'are' if winners[1:] else 'is'} better than {_losers(losers, order)}."
         for losers, winners in groups.items()
     ]
-
-
-def _are(names: Sequence[str]) -> str:
-    return "is" if len(names) == 1 else "are"
 
 
 def _losers(losers: tuple[str, ...], order: Sequence[str]) -> str:
@@ -78,17 +75,14 @@ def _methods_differ(comparison: Comparison) -> str:
 
 
 def _nothing_shown(comparison: Comparison) -> list[str]:
-    return [
-        f"No difference in {comparison.metric} was shown among the {extent(comparison)} "
-        f"({_overall(comparison)}).",
-        "That does not make them equivalent.",
-    ]
+    among = f"among the {extent(comparison)} ({_overall(comparison)})"
+    return [f"No difference in {comparison.metric} was shown {among}.", _STILL_OPEN]
 
 
 def _against_control(comparison: Comparison) -> list[str]:
     assert comparison.verdict and comparison.bonferroni_dunn and comparison.holm
     test, differences = comparison.bonferroni_dunn, comparison.verdict.differences
-    lead = f"By the {TEST_NAMES['bonferroni_dunn']} (CD = {test.critical_difference:.3f})"
+    lead = _by("bonferroni_dunn", f"CD = {test.critical_difference:.3f}")
     undecided = [m for m in comparison.order if m != test.control and m not in test.different]
     sentences = [_methods_differ(comparison)]
     if differences:
@@ -108,27 +102,21 @@ def _against_control(comparison: Comparison) -> list[str]:
 def _all_pairs(comparison: Comparison) -> list[str]:
     assert comparison.nemenyi
     test = comparison.nemenyi
-    lead = f"By the {TEST_NAMES['nemenyi']} (CD = {test.critical_difference:.3f})"
+    lead = _by("nemenyi", f"CD = {test.critical_difference:.3f}")
     return [_methods_differ(comparison), *_pairs(comparison, lead, len(test.pairs))]
 
 
 def _two_methods(comparison: Comparison) -> list[str]:
     assert comparison.wilcoxon_all_pairs
     (pair,) = comparison.wilcoxon_all_pairs.pairs
-    lead = (
-        f"By the {TEST_NAMES['wilcoxon']} on {comparison.metric} "
-        f"({stated_p(pair.p_value)}, alpha = {comparison.alpha:g})"
-    )
-    return _pairs(comparison, lead, 1)
+    figures = f"{stated_p(pair.p_value)}, alpha = {comparison.alpha:g}"
+    return _pairs(comparison, _by("wilcoxon", figures, comparison.metric), 1)
 
 
 def _one_data_set(comparison: Comparison) -> list[str]:
     assert comparison.corrected_t_test
     tests = comparison.corrected_t_test
-    lead = (
-        f"By the {TEST_NAMES['corrected_t_test']} on {comparison.metric} "
-        f"(alpha = {comparison.alpha:g})"
-    )
+    lead = _by("corrected_t_test", f"alpha = {comparison.alpha:g}", comparison.metric)
     sentences = _pairs(comparison, lead, len(tests.pairs), tests.control)
     if constant := sum(pair.p_value is None for pair in tests.pairs):
         sentences.append(
@@ -146,15 +134,16 @@ def _pairs(comparison: Comparison, lead: str, tested: int, control: str | None =
             between = joined(comparison.order)
         else:
             between = "any two methods" if control is None else f"{control} and any other method"
-        return [
-            f"{lead}, no difference was shown between {between}.",
-            "That does not make them equivalent.",
-        ]
+        return [f"{lead}, no difference was shown between {between}.", _STILL_OPEN]
     sentences = _led(lead, better_than(differences, comparison.order))
     if len(differences) < tested:
         other = "pair" if control is None else f"method from {control}"
         sentences += [f"It separates no other {other}.", NOT_EQUIVALENT]
     return sentences
+
+
+def _by(test: str, figures: str, metric: str = "") -> str:
+    return f"By the {TEST_NAMES[test]}{f' on {metric}' if metric else ''} ({figures})"
 
 
 def _led(lead: str, sentences: list[str]) -> list[str]:

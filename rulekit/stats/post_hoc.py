@@ -72,14 +72,9 @@ def bonferroni_dunn(
     q = float(stats.norm.isf(alpha / (2 * (len(average_ranks) - 1))))
     gaps = {method: rank - average_ranks[control] for method, rank in average_ranks.items()}
     different = tuple(method for method, gap in gaps.items() if abs(gap) > q * error)
-    return BonferroniDunn(
-        control=control,
-        q=q,
-        critical_difference=q * error,
-        different=different,
-        better=tuple(method for method in different if gaps[method] < 0),
-        worse=tuple(method for method in different if gaps[method] > 0),
-    )
+    better = tuple(method for method in different if gaps[method] < 0)
+    worse = tuple(method for method in different if gaps[method] > 0)
+    return BonferroniDunn(control, q, q * error, different, better, worse)
 
 
 def holm_against_control(

@@ -79,14 +79,8 @@ def t_test_family(
     pairs = []
     for (a, b), test, p_holm in zip(names, tests, adjusted, strict=True):
         leader = a if (test.mean_difference < 0) == lower_is_better else b
-        pairs.append(
-            TTestPair(
-                **vars(test),
-                a=a,
-                b=b,
-                p_holm=None if test.p_value is None else p_holm,
-                better=leader if p_holm < alpha else None,
-            )
-        )
+        better = leader if p_holm < alpha else None
+        known = None if test.p_value is None else p_holm
+        pairs.append(TTestPair(**vars(test), a=a, b=b, p_holm=known, better=better))
     different = tuple((pair.a, pair.b) for pair in pairs if pair.better is not None)
     return CorrectedTTests(control, folds, repeats, tuple(pairs), different)

@@ -1,7 +1,7 @@
 """Wilcoxon's signed-rank test, exact in the presence of ties, with Holm's adjustment."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,7 +88,7 @@ def differences_needed(alpha: float) -> int:
 def _test_family(
     gains: pd.DataFrame, control: str | None, alpha: float
 ) -> tuple[WilcoxonPair, ...]:
-    columns: Mapping[str, np.ndarray] = {name: gains[name].to_numpy() for name in gains}
+    columns = {name: gains[name].to_numpy() for name in gains}
     names = family(columns, control)
     tests = [signed_rank(differences(columns[a], columns[b])) for a, b in names]
     adjusted = holm([test.p_value for test in tests]).tolist()

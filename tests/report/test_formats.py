@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from rulekit.report.files.latex import latex_document, latex_table
 from rulekit.report.files.markdown import markdown_table
-from rulekit.report.sections.document import Cell, Table
+from rulekit.report.sections.document import Entry, ReportTable
 from tests.report.pages import page_pictures, page_text
 from tests.report.runs import AWKWARD
 
@@ -65,10 +65,12 @@ def test_the_latex_compiles_and_prints_the_names(awkward, tmp_path):
 
 
 def test_a_long_wide_table_loses_no_cell_in_latex(tmp_path):
-    rows = [[f"[{r}]", *(Cell(f"{r}.{c}7", spread="1.25") for c in range(9))] for r in range(70)]
+    rows = [[f"[{r}]", *(Entry(f"{r}.{c}7", spread="1.25") for c in range(9))] for r in range(70)]
     signs = "".join(map(chr, [*range(33, 127), *range(161, 400), *range(945, 970)]))
-    tex = latex_table(Table(["data set", *(f"method {c}" for c in range(9))], rows), "scores")
-    tex += latex_table(Table(["signs"], [[three] for three in re.findall("...", signs)]), "signs")
+    tex = latex_table(ReportTable(["data set", *(f"method {c}" for c in range(9))], rows), "scores")
+    tex += latex_table(
+        ReportTable(["signs"], [[three] for three in re.findall("...", signs)]), "signs"
+    )
     (tmp_path / "t.tex").write_text(tex, "utf-8")
     (tmp_path / "all.tex").write_text(latex_document("T", ["t"], []))
     text = pdflatex(tmp_path, tmp_path)
@@ -77,7 +79,7 @@ def test_a_long_wide_table_loses_no_cell_in_latex(tmp_path):
 
 @pytest.mark.parametrize("name", [*AWKWARD, "# a", "1. b", "- c", "__init__", "a_b", "![x](y)"])
 def test_markdown_renders_a_name_as_typed(name):
-    text = markdown_table(Table([name, "x"], [[name, Cell(name, bold=True)]], caption=name))
+    text = markdown_table(ReportTable([name, "x"], [[name, Entry(name, bold=True)]], caption=name))
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
     inlines = [token.children for token in tokens if token.type == "inline"]
     assert ["".join(t.content for t in inline) for inline in inlines] == [name, "x", *[name] * 3]

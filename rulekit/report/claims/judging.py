@@ -16,7 +16,7 @@ from rulekit.report.claims.claim_facts import (
     metric_of,
     rivals,
 )
-from rulekit.report.notation import stated_p
+from rulekit.report.notation import stated_f, stated_p
 from rulekit.report.verdict import TEST_NAMES
 from rulekit.stats import Comparison
 from rulekit.wording import counted, listed
@@ -148,19 +148,16 @@ def _comparison(results: Results, claim: Claim, involved: list[str], alpha: floa
 
 
 def _tested(comparison: Comparison, test: str) -> str:
-    extent = counted(len(comparison.datasets), "data set")
-    name = TEST_NAMES[test]
-    return (
-        f"{name[0].upper()}{name[1:]} of {comparison.metric} on {extent}, at {comparison.alpha:g}"
-    )
+    name, extent = TEST_NAMES[test], counted(len(comparison.datasets), "data set")
+    subject = f"{comparison.metric} on {extent}, at {comparison.alpha:g}"
+    return f"{name[0].upper()}{name[1:]} of {subject}"
 
 
 def _methods_differ(results: Results, claim: Claim, alpha: float) -> Finding:
     comparison = _comparison(results, claim, results.methods, alpha)
     if len(comparison.methods) == 2 or (overall := comparison.iman_davenport) is None:
         raise Untestable("The Iman-Davenport test needs three methods and two data sets.")
-    statistic = "is infinite" if overall.statistic is None else f"= {overall.statistic:.3f}"
-    figures = f"F {statistic}, {stated_p(overall.p_value)}"
+    figures = f"{stated_f(overall.statistic)}, {stated_p(overall.p_value)}"
     return Finding(overall.rejects, f"{_tested(comparison, 'iman_davenport')}: {figures}.")
 
 
@@ -183,9 +180,8 @@ def _significance(results: Results, claim: Claim, alpha: float) -> Finding:
 
 
 def _pair_figures(comparison: Comparison, method: str, other: str) -> str:
-    assert comparison.bonferroni_dunn or comparison.corrected_t_test
     if comparison.nothing_shown and comparison.iman_davenport:
-        return f"{stated_p(comparison.iman_davenport.p_value)}"
+        return stated_p(comparison.iman_davenport.p_value)
     if comparison.bonferroni_dunn and len(comparison.methods) > 2:
         ranks, reach = comparison.average_ranks, comparison.bonferroni_dunn.critical_difference
         return f"mean rank {ranks[method]:.3f} against {ranks[other]:.3f}, CD = {reach:.3f}"
@@ -194,4 +190,4 @@ def _pair_figures(comparison: Comparison, method: str, other: str) -> str:
     (p_value,) = [pair.p_holm for pair in family.pairs if other in (pair.a, pair.b)]
     if p_value is None:
         raise Untestable(f"{method} and {other} differ by the same on every fold: no test applies.")
-    return f"{stated_p(p_value)}"
+    return stated_p(p_value)

@@ -19,7 +19,7 @@ from rulekit.report.figures.plotting import (
     style,
 )
 from rulekit.report.notation import score_format
-from rulekit.report.sections.document import Cell, Row, Table
+from rulekit.report.sections.document import Entry, ReportRow, ReportTable
 from rulekit.report.sections.score_sections import IN_TARGET_UNITS
 from rulekit.stats import ranks
 from rulekit.stats.table import complete_part
@@ -64,11 +64,11 @@ def trade_off(results: Results, metric: str) -> TradeOff | None:
     return TradeOff(known.heading, style, known.lower_is_better, means, rules, datasets)
 
 
-def size_table(trade: TradeOff) -> Table:
+def size_table(trade: TradeOff) -> ReportTable:
     front = trade.front
-    rows: list[Row] = [
+    rows: list[ReportRow] = [
         [
-            Cell(str(method), bold=method in front),
+            Entry(str(method), bold=method in front),
             f"{rules:.1f}",
             f"{trade.scores[method]:{trade.style}}",
         ]
@@ -78,7 +78,7 @@ def size_table(trade: TradeOff) -> Table:
         "The Pareto front is in bold: no other method is as good on both counts and better on one."
     )
     caption += f" Means over {trade.datasets} data sets." * (trade.datasets > 1)
-    return Table(["method", "rules", trade.heading], rows, caption=caption, file="size")
+    return ReportTable(["method", "rules", trade.heading], rows, caption=caption, file="size")
 
 
 @style()

@@ -11,6 +11,7 @@ from rulekit.report.figures.published_figure import published_figure
 from rulekit.report.figures.size_figure import size_figure, size_table, trade_off
 from rulekit.report.figures.sweep_figure import sweep_figures
 from rulekit.report.sections import published_sections as published
+from rulekit.report.sections import run_sections, score_sections, stats_sections
 from rulekit.report.sections.document import (
     Callout,
     Document,
@@ -19,22 +20,8 @@ from rulekit.report.sections.document import (
     Link,
     Part,
     Picture,
+    ReportTable,
     Section,
-    Table,
-)
-from rulekit.report.sections.run_sections import failure_table, repeat_parts, timing_parts
-from rulekit.report.sections.score_sections import (
-    best_values_table,
-    confusion_parts,
-    means_alone,
-    one_dataset_tables,
-    score_table,
-)
-from rulekit.report.sections.stats_sections import (
-    pair_table,
-    pairs_are_tabulated,
-    ranking_table,
-    statistics_sections,
 )
 from rulekit.report.verdict import TEST_NAMES, direction, extent, verdict_sentences
 from rulekit.stats import Comparison
@@ -52,13 +39,13 @@ def run_document(results: Results, comparison: Comparison, judgements: Judgement
         "Verdict": _verdict(results, comparison, judgements),
         "Published against measured": _published(results, judgements),
         "Scores": _scores(results, comparison, order),
-        "Confusion matrices": confusion_parts(results, order),
+        "Confusion matrices": score_sections.confusion_parts(results, order),
         "Tests": _tests(comparison),
         "Score against size": _size(results, comparison.metric),
         "Sweeps": _sweeps(results, comparison.metric),
-        "Timings": timing_parts(results),
-        "Failed cells": [failure_table(results)] if len(results.failures) else [],
-        "To repeat the run": repeat_parts(results),
+        "Timings": run_sections.timing_parts(results),
+        "Failed cells": [run_sections.failure_table(results)] if len(results.failures) else [],
+        "To repeat the run": run_sections.repeat_parts(results),
     }
     sections = [Section(title, list(own)) for title, own in parts.items()]
     lead = [results.config.description, _extent(results, comparison)]
@@ -100,7 +87,7 @@ def _published(results: Results, judgements: Judgements) -> Iterator[Part]:
     for number, pair in enumerate(published.side_by_side(results), 1):
         yield Heading(pair.title)
         yield "The darker a cell, the further it lies from the published figure."
-        yield published.cells_table(pair)
+        yield published.side_by_side_table(pair)
         if len(pair.published) > 2 and pair.gaps.notna().any(axis=None):
             caption = "A dot for each data set. On the line, the run matches the paper."
             yield Picture(published_figure(pair), caption, _numbered("published", number))
@@ -108,17 +95,18 @@ def _published(results: Results, judgements: Judgements) -> Iterator[Part]:
 
 def _scores(results: Results, comparison: Comparison, order: list[str]) -> Iterator[Part]:
     if len(results.datasets) == 1:
-        yield from one_dataset_tables(results, comparison.metric, order)
+        yield from score_sections.one_dataset_tables(results, comparison.metric, order)
         return
     if comparison.average_ranks:
         caption = f"Means of {extent(comparison)} ({direction(comparison)})."
-        yield replace(ranking_table(comparison), caption=caption, file="ranks")
+        yield replace(stats_sections.ranking_table(comparison), caption=caption, file="ranks")
     for metric in dict.fromkeys([comparison.metric, *results.metrics]):
-        if table := score_table(results, metric):
+        if table := score_sections.score_table(results, metric):
             is_open = metric == comparison.metric and len(table.rows) <= MOST_ROWS_UNFOLDED
             yield table if is_open else Folded(f"{METRICS[metric].heading}, by data set", [table])
             if metric == comparison.metric:
-                yield Folded("The same, without spread and ranks", [means_alone(table, metric)])
+                means = score_sections.means_alone(table, metric)
+                yield Folded("The same, without spread and ranks", [means])
 
 
 def _tests(comparison: Comparison) -> Iterator[Part]:
@@ -127,16 +115,18 @@ def _tests(comparison: Comparison) -> Iterator[Part]:
         name = f"cd-{test.replace('_', '-')}" if place else "cd"
         picture = Picture(cd_diagram(comparison, test), caption, name)
         yield Folded(f"The diagram of the {TEST_NAMES[test]}", [picture]) if place else picture
-    for section in statistics_sections(comparison):
+    for section in stats_sections.statistics_sections(comparison):
         yield Heading(section.title)
         yield from (_for_an_article(part, section.title) for part in section.parts)
-    if comparison.nemenyi and len(comparison.methods) > 2 and not pairs_are_tabulated(comparison):
-        yield Folded("Every pair", [_for_an_article(pair_table(comparison), "All pairs")])
+    many = comparison.nemenyi and len(comparison.methods) > 2
+    if many and not stats_sections.pairs_are_tabulated(comparison):
+        table = _for_an_article(stats_sections.pair_table(comparison), "All pairs")
+        yield Folded("Every pair", [table])
 
 
 def _for_an_article(part: Part, title: str) -> Part:
     """A test's table, with a caption that stands without the page's heading."""
-    if isinstance(part, Table):
+    if isinstance(part, ReportTable):
         return replace(part, caption=f"{title}. {part.caption}", file="tests")
     return part
 
@@ -155,7 +145,7 @@ def _sweeps(results: Results, metric: str) -> Iterator[Part]:
         picture = Picture(figure, caption, _numbered("sweeps", number))
         yield picture if number == 1 else Folded(f"More data sets, part {number}", [picture])
     if results.sweeps is not None:
-        yield best_values_table(results)
+        yield score_sections.best_values_table(results)
 
 
 def _numbered(name: str, number: int) -> str:

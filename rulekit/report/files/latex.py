@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rulekit.report.files.latex_text import latex_text
-from rulekit.report.sections.document import Cell, Picture, Row, Table, as_cells
+from rulekit.report.sections.document import Entry, Picture, ReportRow, ReportTable, as_entries
 
 # Widths are counted in digits of \footnotesize. A line of the article class holds 81.
 LINE = 80
@@ -13,7 +13,7 @@ WIDEST_NAME, WIDEST_HEADER = 24, 12
 MOST_LINES_IN_A_FLOAT = 42
 
 
-def latex_table(table: Table, label: str) -> str:
+def latex_table(table: ReportTable, label: str) -> str:
     """Columns that don't fit go on in a further table, and many rows make a longtable."""
     widths = _widths(table)
     blocks = list(_blocks(table, widths))
@@ -46,23 +46,23 @@ def latex_document(title: str, tables: Sequence[str], pictures: Sequence[Picture
     return "\n".join([*lines, r"\end{document}", ""])
 
 
-def _length(cell: Cell) -> float:
+def _length(entry: Entry) -> float:
     """Letters are taken a little wide, since no font is at hand to measure them."""
-    text = cell.text + cell.spread + cell.rank
+    text = entry.text + entry.spread + entry.rank
     narrow = len(re.findall(r"[-.,:;()' ijlft]", text))
     wide = len(re.findall(r"[A-Zmw%&@+<>]", text))
     foreign = len(re.findall(r"[^\x00-\u024f]", text))
     length = len(text) - 0.35 * narrow + 0.6 * wide + 8 * foreign
-    extras = 2.2 * bool(cell.spread) + 2.2 * bool(cell.rank) + cell.significant
-    return length * (1.15 if cell.bold else 1.04) + extras
+    extras = 2.2 * bool(entry.spread) + 2.2 * bool(entry.rank) + entry.significant
+    return length * (1.15 if entry.bold else 1.04) + extras
 
 
-def _widths(table: Table) -> list[float]:
+def _widths(table: ReportTable) -> list[float]:
     """Names and headers wrap at these widths. Figures never do."""
     widths = []
-    columns = zip(*map(as_cells, [table.headers, *table.rows, *table.foot]), strict=True)
-    for place, (header, *cells) in enumerate(columns):
-        body = max(map(_length, cells), default=0)
+    columns = zip(*map(as_entries, [table.headers, *table.rows, *table.foot]), strict=True)
+    for place, (header, *entries) in enumerate(columns):
+        body = max(map(_length, entries), default=0)
         if place >= table.names:
             widths.append(max(body, min(_length(header), WIDEST_HEADER)))
         else:
@@ -76,7 +76,7 @@ def _widths(table: Table) -> list[float]:
     return widths
 
 
-def _blocks(table: Table, widths: list[float]) -> Iterator[list[int]]:
+def _blocks(table: ReportTable, widths: list[float]) -> Iterator[list[int]]:
     """The columns of each part: the names, and as many figures as fit."""
     names = list(range(table.names))
     block = names
@@ -89,11 +89,12 @@ def _blocks(table: Table, widths: list[float]) -> Iterator[list[int]]:
     yield block
 
 
-def _environment(table: Table, widths: dict[int, float], caption: str) -> str:
-    def lines(rows: Sequence[Row], align: str = "t") -> list[str]:
+def _environment(table: ReportTable, widths: dict[int, float], caption: str) -> str:
+    def lines(rows: Sequence[ReportRow], align: str = "t") -> list[str]:
         return [
-            " & ".join(_cell(cells[n], widths[n], n < table.names, align) for n in widths) + r" \\"
-            for cells in map(as_cells, rows)
+            " & ".join(_entry(entries[n], widths[n], n < table.names, align) for n in widths)
+            + r" \\"
+            for entries in map(as_entries, rows)
         ]
 
     head = [r"\toprule", *_group_lines(table, widths), *lines([table.headers], "b"), r"\midrule"]
@@ -104,8 +105,8 @@ def _environment(table: Table, widths: dict[int, float], caption: str) -> str:
     columns = "".join("l" if place < table.names else "r" for place in widths)
     setting = r"\footnotesize\setlength{\tabcolsep}{4pt}"
     height = sum(
-        max(_length(cell) // (widths[n] + 0.01) + 1 for n, cell in enumerate(row) if n in widths)
-        for row in map(as_cells, table.rows)
+        max(_length(entry) // (widths[n] + 0.01) + 1 for n, entry in enumerate(row) if n in widths)
+        for row in map(as_entries, table.rows)
     )
     if height > MOST_LINES_IN_A_FLOAT:
         start = [rf"\begingroup{setting}", rf"\begin{{longtable}}{{{columns}}}", rf"{caption}\\"]
@@ -118,27 +119,27 @@ def _environment(table: Table, widths: dict[int, float], caption: str) -> str:
     return "\n".join([*start, *body, *end, ""])
 
 
-def _group_lines(table: Table, widths: dict[int, float]) -> list[str]:
+def _group_lines(table: ReportTable, widths: dict[int, float]) -> list[str]:
     if not table.groups:
         return []
     size, places = table.group_size, list(widths)
     titles, rules = [""] * table.names, ""
     for start in range(table.names, len(places), size):
         width = sum(widths[place] for place in places[start : start + size])
-        title = Cell(table.groups[(places[start] - table.names) // size])
-        titles.append(rf"\multicolumn{{{size}}}{{c}}{{{_cell(title, width, False, 'b')}}}")
+        title = Entry(table.groups[(places[start] - table.names) // size])
+        titles.append(rf"\multicolumn{{{size}}}{{c}}{{{_entry(title, width, False, 'b')}}}")
         rules += rf"\cmidrule(lr){{{start + 1}-{start + size}}}"
     return [" & ".join(titles) + r" \\", rules]
 
 
-def _cell(cell: Cell, width: float, is_name: bool, align: str) -> str:
-    wraps = _length(cell) > width
-    text = _breakable(cell.text, width) if wraps else latex_text(cell.text)
+def _entry(entry: Entry, width: float, is_name: bool, align: str) -> str:
+    wraps = _length(entry) > width
+    text = _breakable(entry.text, width) if wraps else latex_text(entry.text)
     if not is_name:
-        text = re.sub(r"(?<!\S)-(?=\d)", "$-$", "--" if cell.text == "-" else text)
-    text = rf"\textbf{{{text}}}" if cell.bold else text
-    text += r"\rlap{*}" * cell.significant
-    text += rf"\,$\pm$\,{cell.spread}" * bool(cell.spread) + f" ({cell.rank})" * bool(cell.rank)
+        text = re.sub(r"(?<!\S)-(?=\d)", "$-$", "--" if entry.text == "-" else text)
+    text = rf"\textbf{{{text}}}" if entry.bold else text
+    text += r"\rlap{*}" * entry.significant
+    text += rf"\,$\pm$\,{entry.spread}" * bool(entry.spread) + f" ({entry.rank})" * bool(entry.rank)
     if wraps:
         side = "raggedright" if is_name else "raggedleft"
         return rf"\parbox[{align}]{{{width / 2:.1f}em}}{{\{side}\strut {text}\strut}}"
@@ -149,7 +150,7 @@ def _breakable(text: str, width: float) -> str:
     """A word wider than its column may break between any two letters, at a price."""
     return " ".join(
         r"\penalty500{}".join(map(latex_text, word))
-        if max(_length(Cell(piece, bold=True)) for piece in word.split("-")) > width
+        if max(_length(Entry(piece, bold=True)) for piece in word.split("-")) > width
         else latex_text(word)
         for word in text.split()
     )

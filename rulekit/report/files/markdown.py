@@ -1,10 +1,10 @@
 """Tables as GitHub's Markdown."""
 
-from rulekit.report.sections.document import Cell, Row, Table, as_cells
+from rulekit.report.sections.document import Entry, ReportRow, ReportTable, as_entries
 from rulekit.wording import markdown_text
 
 
-def markdown_table(table: Table) -> str:
+def markdown_table(table: ReportTable) -> str:
     """The table, and its caption below it."""
     headers = list(table.headers)
     for place in range(table.names, len(headers)) if table.groups else ():
@@ -16,12 +16,12 @@ def markdown_table(table: Table) -> str:
     return "\n".join([*lines, "", caption] if caption else lines) + "\n"
 
 
-def _line(row: Row) -> str:
-    return f"| {' | '.join(map(_cell, as_cells(row)))} |"
+def _line(row: ReportRow) -> str:
+    return f"| {' | '.join(map(_entry, as_entries(row)))} |"
 
 
-def _cell(cell: Cell) -> str:
-    text = markdown_text(cell.text)
-    text = f"**{text}**" if cell.bold and text else text
-    text += r"\*" * cell.significant
-    return text + f" ± {cell.spread}" * bool(cell.spread) + f" ({cell.rank})" * bool(cell.rank)
+def _entry(entry: Entry) -> str:
+    text = markdown_text(entry.text)
+    text = f"**{text}**" if entry.bold and text else text
+    text += r"\*" * entry.significant
+    return text + f" ± {entry.spread}" * bool(entry.spread) + f" ({entry.rank})" * bool(entry.rank)

@@ -1,21 +1,27 @@
 """From results folders to their reports: the page, and its tables and figures as files."""
 
+import base64
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from importlib import resources
 from pathlib import Path
 
+import jinja2
+
+import rulekit
 from rulekit.experiment.results import Results
 from rulekit.report.claims.judging import Judgement
 from rulekit.report.figures.plotting import figure_bytes, missing_letters
 from rulekit.report.files.contents import overview_section, run_document
-from rulekit.report.files.html_page import html_page
 from rulekit.report.files.latex import latex_document, latex_table
 from rulekit.report.files.latex_text import beyond_pdflatex
 from rulekit.report.files.markdown import markdown_table
 from rulekit.report.files.report_files import FOLDER, PAGE, require_own, write_files
-from rulekit.report.sections.document import Document, Picture, Table
+from rulekit.report.sections.document import Document, Picture, ReportTable, as_entries
 from rulekit.stats import Comparison
 from rulekit.wording import counted
+
+_POINTS_TO_PIXELS = 1.6  # which makes the figures' letters about as large as the page's
 
 Run = tuple[Results, Comparison, Sequence[Judgement]]
 
@@ -31,7 +37,7 @@ def write_reports(path: Path, runs: Sequence[Run]) -> list[Path]:
         sections = [overview_section(*run, f"{run[0].folder.name}/{PAGE}") for run in runs]
         lead = [f"{counted(len(runs), 'experiment')}."]
         overview = Document(path.resolve().name, lead, sections, has_files=False)
-        files[path / PAGE] = f"{html_page(overview, {})}\n".encode()
+        files[path / PAGE] = html_page(overview, {})
     require_own(files)
     write_files(files)
     return [file for file in files if file.name == PAGE]
@@ -40,9 +46,9 @@ def write_reports(path: Path, runs: Sequence[Run]) -> list[Path]:
 def _files(document: Document, folder: Path) -> dict[Path, bytes]:
     parts = document.parts
     pictures = [part for part in parts if isinstance(part, Picture)]
-    tables: dict[str, list[Table]] = {}
+    tables: dict[str, list[ReportTable]] = {}
     for part in parts:
-        if isinstance(part, Table) and part.file:
+        if isinstance(part, ReportTable) and part.file:
             tables.setdefault(part.file, []).append(part)
     latex = {"all.tex": latex_document(document.title, list(tables), pictures)}
     markdown = {}
@@ -61,7 +67,26 @@ def _files(document: Document, folder: Path) -> dict[Path, bytes]:
             "use XeLaTeX with a font that has these letters, and the SVG figures.",
             stacklevel=2,
         )
-    page = f"{html_page(document, svgs)}\n".encode()
-    return {folder / FOLDER / name: content for name, content in files.items()} | {
-        folder / PAGE: page
-    }
+    placed = {folder / FOLDER / name: content for name, content in files.items()}
+    return placed | {folder / PAGE: html_page(document, svgs)}
+
+
+def html_page(document: Document, svgs: Mapping[str, bytes]) -> bytes:
+    """One page, which runs no script and asks for no other file.
+
+    `svgs` holds each picture, under its `file`.
+    """
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    files = resources.files(__package__)
+    page = environment.from_string(files.joinpath("page.html").read_text("utf-8")).render(
+        document=document,
+        css=files.joinpath("page.css").read_text("utf-8"),
+        version=rulekit.__version__,
+        images={name: base64.b64encode(svg).decode() for name, svg in svgs.items()},
+        pixels=lambda inches: round(inches * 72 * _POINTS_TO_PIXELS),
+        kind=lambda part: type(part).__name__,
+        as_entries=as_entries,
+    )
+    return f"{page}\n".encode()

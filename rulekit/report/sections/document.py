@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Cell:
+class Entry:
     """A `significant` figure gets a star.
 
-    On the page, `shade`, from 0 to 1, tints the cell, and a `tone` of good or bad colours its text.
+    On the page, `shade`, from 0 to 1, tints it, and a `tone` of good or bad colours its text.
     """
 
     text: str
@@ -27,11 +27,11 @@ class Cell:
     tone: str = ""
 
 
-Row = Sequence[Cell | str]
+ReportRow = Sequence[Entry | str]
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """The first `names` columns hold words, and the others figures.
 
     With a `file`, such as "accuracy", the table is also written as LaTeX and Markdown. Tables that
@@ -39,9 +39,9 @@ class Table:
     """
 
     headers: Sequence[str]
-    rows: Sequence[Row]
+    rows: Sequence[ReportRow]
     names: int = 1
-    foot: Sequence[Row] = ()
+    foot: Sequence[ReportRow] = ()
     caption: str = ""
     file: str = ""
     groups: Sequence[str] = ()
@@ -99,7 +99,7 @@ class Folded:
 
 
 # A string is a paragraph.
-Part = str | Table | Picture | Heading | Callout | Listing | Link | Folded
+Part = str | ReportTable | Picture | Heading | Callout | Listing | Link | Folded
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ class Document:
         return list(_unfolded(part for section in self.sections for part in section.parts))
 
 
-def as_cells(row: Row) -> list[Cell]:
-    return [Cell(cell) if isinstance(cell, str) else cell for cell in row]
+def as_entries(row: ReportRow) -> list[Entry]:
+    return [Entry(entry) if isinstance(entry, str) else entry for entry in row]
 
 
 def _unfolded(parts: Iterable[Part]) -> Iterator[Part]:

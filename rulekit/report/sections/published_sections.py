@@ -10,7 +10,7 @@ from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.results import Results
 from rulekit.report.claims.judging import Judgement
 from rulekit.report.notation import score_format, score_text
-from rulekit.report.sections.document import Cell, Folded, Row, Table
+from rulekit.report.sections.document import Entry, Folded, ReportRow, ReportTable
 from rulekit.wording import joined
 
 _TALLY_WORDS = {
@@ -76,35 +76,37 @@ def evidence_text(judgement: Judgement) -> str:
     return " ".join(filter(None, [judgement.evidence, judgement.claim.note]))
 
 
-def claims_table(results: Results, judgements: Sequence[Judgement]) -> Table:
-    rows: list[Row] = [
-        [each.claim.says, _outcome_cell(each.outcome), evidence_text(each)] for each in judgements
+def claims_table(results: Results, judgements: Sequence[Judgement]) -> ReportTable:
+    rows: list[ReportRow] = [
+        [each.claim.says, _outcome_entry(each.outcome), evidence_text(each)] for each in judgements
     ]
     caption = tally(results, judgements)
-    return Table(["claim", "verdict", "evidence"], rows, names=3, caption=caption, file="claims")
+    return ReportTable(
+        ["claim", "verdict", "evidence"], rows, names=3, caption=caption, file="claims"
+    )
 
 
 def cases_by_claim(judgements: Sequence[Judgement]) -> Iterator[Folded]:
     for judgement in judgements:
-        rows: list[Row] = [
-            [dataset, _outcome_cell("holds" if case.holds else "fails"), case.evidence]
+        rows: list[ReportRow] = [
+            [dataset, _outcome_entry("holds" if case.holds else "fails"), case.evidence]
             for dataset, case in judgement.cases.items()
         ]
         if len(rows) > 1:
-            table = Table(["data set", "there it", "evidence"], rows, names=3)
+            table = ReportTable(["data set", "there it", "evidence"], rows, names=3)
             yield Folded(f"By data set: {judgement.claim.says}", [table])
 
 
-def means_table(pair: SideBySide) -> Table:
+def means_table(pair: SideBySide) -> ReportTable:
     style = score_format(pair.metric, pair.published.stack())
-    rows: list[Row] = [
+    rows: list[ReportRow] = [
         [str(method), *(score_text(mean, style) for mean in means)]
         for method, means in pair.means.iterrows()
     ]
-    return Table(["method", "published mean", "measured mean", "mean absolute gap"], rows)
+    return ReportTable(["method", "published mean", "measured mean", "mean absolute gap"], rows)
 
 
-def cells_table(pair: SideBySide) -> Table:
+def side_by_side_table(pair: SideBySide) -> ReportTable:
     """The wider a gap, the darker its cell."""
     style = score_format(pair.metric, pair.published.stack())
     gaps, means = pair.gaps, pair.means
@@ -113,20 +115,20 @@ def cells_table(pair: SideBySide) -> Table:
     # The root keeps one far outlier from bleaching the rest.
     shades = (gaps / gaps.max(axis=None)).fillna(0) ** 0.5
 
-    def row(name: str, published: pd.Series, measured: pd.Series) -> Row:
-        cells: list[Cell | str] = [name]
+    def row(name: str, published: pd.Series, measured: pd.Series) -> ReportRow:
+        entries: list[Entry | str] = [name]
         for method in pair.published:
             shade = shades.at[name, method] if name in shades.index else 0
-            cells.append(score_text(published[method], style) if len(published) else "")
-            cells.append(Cell(score_text(measured[method], style), shade=shade))
-        return cells
+            entries.append(score_text(published[method], style) if len(published) else "")
+            entries.append(Entry(score_text(measured[method], style), shade=shade))
+        return entries
 
     rows = [row(name, pair.published.loc[name], pair.measured.loc[name]) for name in shades.index]
     foot = [
         row("mean", means["published"], means["measured"]),
         row("mean absolute gap", pd.Series(), means["gap"]),
     ]
-    return Table(
+    return ReportTable(
         ["data set", *["paper", "here"] * len(means)],
         rows,
         foot=foot if len(rows) > 1 else (),
@@ -136,5 +138,5 @@ def cells_table(pair: SideBySide) -> Table:
     )
 
 
-def _outcome_cell(outcome: str) -> Cell:
-    return Cell(outcome, bold=True, tone={"holds": "good", "fails": "bad"}.get(outcome, ""))
+def _outcome_entry(outcome: str) -> Entry:
+    return Entry(outcome, bold=True, tone={"holds": "good", "fails": "bad"}.get(outcome, ""))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rulekit.experiment.config.yaml_values import yaml_text
 from rulekit.experiment.results import Results
-from rulekit.report.sections.document import Folded, Heading, Listing, Part, Row, Table
+from rulekit.report.sections.document import Folded, Heading, Listing, Part, ReportRow, ReportTable
 from rulekit.wording import listed
 
 MOST_DATASETS_UNFOLDED = 25
@@ -21,7 +21,7 @@ def timing_parts(results: Results) -> Iterator[Part]:
         return
     timed = timed.assign(both=timed[seconds].sum(axis=1))
     methods = dict(list(timed.groupby("method", sort=False)))
-    rows: list[Row] = [
+    rows: list[ReportRow] = [
         [
             method,
             str(len(cells)),
@@ -29,7 +29,7 @@ def timing_parts(results: Results) -> Iterator[Part]:
         ]
         for method, cells in methods.items()
     ]
-    yield Table(
+    yield ReportTable(
         ["method", "cells", "mean fit", "mean predict", "slowest cell", "in all"],
         rows,
         caption="Seconds, of the cells that finished. A sweep counts with all of its values.",
@@ -40,20 +40,20 @@ def timing_parts(results: Results) -> Iterator[Part]:
         means = means.reindex(columns=list(methods))
         cells = means.map(_seconds, na_action="ignore").astype(object).fillna("-")
         caption = "Mean seconds to fit and predict one fold."
-        table = Table(
+        table = ReportTable(
             ["data set", *cells], cells.reset_index().to_numpy().tolist(), caption=caption
         )
         yield Folded("By data set", [table])
 
 
-def failure_table(results: Results) -> Table:
+def failure_table(results: Results) -> ReportTable:
     causes = results.failures.fillna("").groupby(["method", "status", "error"], sort=False)
-    rows: list[Row] = [
+    rows: list[ReportRow] = [
         [method, listed(cells["dataset"].unique()), f"{len(cells)} × {status}", error]
         for (method, status, error), cells in causes
     ]
     caption = "One failed cell leaves a method without a score on that data set."
-    return Table(["method", "data sets", "cells", "cause"], rows, names=4, caption=caption)
+    return ReportTable(["method", "data sets", "cells", "cause"], rows, names=4, caption=caption)
 
 
 def repeat_parts(results: Results) -> Iterator[Part]:
@@ -70,13 +70,13 @@ def repeat_parts(results: Results) -> Iterator[Part]:
     yield from (f"Left out: {reason}" for reason in manifest.left_out.values())
     yield Heading("Versions")
     yield ", ".join(f"{name} {version}" for name, version in manifest.versions.items()) + "."
-    code = Table(["method", "hash of its code"], list(manifest.code.items()), names=2)
+    code = ReportTable(["method", "hash of its code"], list(manifest.code.items()), names=2)
     yield Folded("The methods' code", [code])
 
 
-def _data_table(results: Results) -> Table:
+def _data_table(results: Results) -> ReportTable:
     records = results.manifest.datasets
-    rows: list[Row] = [
+    rows: list[ReportRow] = [
         [
             record.name,
             record.source,
@@ -88,7 +88,7 @@ def _data_table(results: Results) -> Table:
         for record in records
     ]
     headers = ["data set", "source", "target", "hash", "rows", "features", "classes", "splits"]
-    return Table(headers, rows, names=4, caption="The data sets.", file="datasets")
+    return ReportTable(headers, rows, names=4, caption="The data sets.", file="datasets")
 
 
 def _seconds(seconds: float) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.results import Results
 from rulekit.report.notation import score_format, score_text, short_value
-from rulekit.report.sections.document import Cell, Folded, Part, Row, Table, as_cells
+from rulekit.report.sections.document import Entry, Folded, Part, ReportRow, ReportTable, as_entries
 from rulekit.stats import ranks
 from rulekit.stats.table import complete_part
 from rulekit.wording import counted
@@ -19,7 +19,7 @@ MOST_CLASSES_IN_A_MATRIX = 30
 MOST_DATASETS_WITH_MATRICES = 10
 
 
-def score_table(results: Results, metric: str) -> Table | None:
+def score_table(results: Results, metric: str, rank_style: str = ".3f") -> ReportTable | None:
     """Data sets by methods. None if no method has this metric."""
     scores, spread = results.scores(metric), results.spread(metric)
     if METRICS[metric].task is None:
@@ -28,62 +28,62 @@ def score_table(results: Results, metric: str) -> Table | None:
         return None
     places = ranks(scores, METRICS[metric].lower_is_better)
     failed = _failed(results)
-    rows: list[Row] = []
+    rows: list[ReportRow] = []
     for dataset, own in scores.iterrows():
         lost = [(dataset, method) in failed for method in scores]
-        cells = _score_cells(metric, own, spread.loc[dataset], places.loc[dataset], lost)
-        rows.append([str(dataset), *cells])
-    return Table(
+        entries = _score_entries(metric, own, spread.loc[dataset], places.loc[dataset], lost)
+        rows.append([str(dataset), *entries])
+    return ReportTable(
         ["data set", *scores],
         rows,
-        foot=_foot(metric, scores),
+        foot=_foot(metric, scores, rank_style),
         caption=f"{METRICS[metric].heading}: {_legend(results, spread, len(scores.columns) > 1)}",
         file=metric,
     )
 
 
-def means_alone(table: Table, metric: str) -> Table:
+def means_alone(table: ReportTable, metric: str) -> ReportTable:
     """A `score_table` that is narrow enough for the body of an article."""
-    rows = [[replace(cell, spread="", rank="") for cell in as_cells(row)] for row in table.rows]
+    rows = [[replace(entry, spread="", rank="") for entry in as_entries(row)] for row in table.rows]
     caption = f"{METRICS[metric].heading}, with the best in bold."
     return replace(table, rows=rows, caption=caption, file=f"{metric}-means")
 
 
-def one_dataset_tables(results: Results, first: str, order: list[str]) -> Iterator[Table]:
+def one_dataset_tables(results: Results, first: str, order: list[str]) -> Iterator[ReportTable]:
     """Methods by metrics, with ranks on the `first`: the scores, then the models' sizes."""
     failed = {method for _, method in _failed(results)}
     lost = [method in failed for method in order]
-    columns: dict[str, dict[str, list[Cell]]] = {}
+    columns: dict[str, dict[str, list[Entry]]] = {}
     for metric in dict.fromkeys([first, *results.metrics]):
         known, scores = METRICS[metric], results.scores(metric)[order]
         if metric == first or scores.notna().any(axis=None):
             places = ranks(scores, known.lower_is_better).iloc[0]
             own, spread = scores.iloc[0], results.spread(metric).iloc[0]
-            cells = _score_cells(metric, own, spread, places, lost, ranked=metric == first)
-            columns.setdefault("Scores" if known.task else "Sizes", {})[known.heading] = cells
+            entries = _score_entries(metric, own, spread, places, lost, ranked=metric == first)
+            columns.setdefault("Scores" if known.task else "Sizes", {})[known.heading] = entries
     for place, (subject, table) in enumerate(columns.items()):
         legend = _legend(results, results.spread(first), ranked=not place and len(order) > 1)
         rows = list(zip(order, *table.values(), strict=True))
         caption = f"{subject} on {results.datasets[0]}: {legend}"
-        yield Table(["method", *table], rows, caption=caption, file="scores")
+        yield ReportTable(["method", *table], rows, caption=caption, file="scores")
 
 
-def best_values_table(results: Results) -> Table:
+def best_values_table(results: Results) -> ReportTable:
     assert results.sweeps is not None
     best = results.sweeps[results.sweeps["best_on_test_folds"]]
-    rows: list[Row] = []
+    rows: list[ReportRow] = []
     for dataset, own in best.groupby("dataset", sort=False):
         style = score_format(results.metric, own[results.metric])
-        cells = {
+        entries = {
             method: f"{score:{style}} at {short_value(value)}"
             for method, value, score in own[["method", "value", results.metric]].to_numpy()
         }
-        rows.append([str(dataset), *(cells.get(method, "-") for method in results.swept)])
+        rows.append([str(dataset), *(entries.get(method, "-") for method in results.swept)])
     caption = (
         f"{METRICS[results.metric].heading} at the best value. That value is picked on the test "
         "folds, so the figure is optimistic and enters no test."
     )
-    return Table(["data set", *results.swept], rows, caption=caption, file="sweeps")
+    return ReportTable(["data set", *results.swept], rows, caption=caption, file="sweeps")
 
 
 def confusion_parts(results: Results, order: list[str]) -> Iterator[Part]:
@@ -109,20 +109,20 @@ def _failed(results: Results) -> set[tuple[str, str]]:
     return set(zip(results.failures["dataset"], results.failures["method"], strict=True))
 
 
-def _score_cells(
+def _score_entries(
     metric: str,
     scores: pd.Series,
     spread: pd.Series,
     places: pd.Series,
     failed: list[bool],
     ranked: bool = True,
-) -> list[Cell]:
+) -> list[Entry]:
     style, best = score_format(metric, scores), places.min()
     contest = places.count() > 1
     return [
-        Cell("failed" if lost else "-", tone="bad" * lost)
+        Entry("failed" if lost else "-", tone="bad" * lost)
         if pd.isna(place)
-        else Cell(
+        else Entry(
             f"{score:{style}}",
             bold=contest and place == best,
             spread="" if pd.isna(deviation) else f"{deviation:{style}}",
@@ -134,7 +134,7 @@ def _score_cells(
     ]
 
 
-def _foot(metric: str, scores: pd.DataFrame) -> list[Row]:
+def _foot(metric: str, scores: pd.DataFrame, rank_style: str) -> list[ReportRow]:
     """Over the data sets that enter the tests."""
     complete, _ = complete_part(scores)
     if len(complete) < 2:
@@ -142,17 +142,17 @@ def _foot(metric: str, scores: pd.DataFrame) -> list[Row]:
     lower_is_better = METRICS[metric].lower_is_better
     over = "" if len(complete) == len(scores) else f" of {len(complete)}"
 
-    def row(name: str, means: pd.Series, style: str, lowest_wins: bool) -> Row:
+    def row(name: str, means: pd.Series, style: str, lowest_wins: bool) -> ReportRow:
         places = ranks(means.reindex(scores.columns).to_frame().T, lowest_wins).iloc[0]
         best = places.min() if places.count() > 1 else None
-        cells = [Cell(score_text(means.get(m), style), bold=places[m] == best) for m in scores]
-        return [name + over, *cells]
+        entries = [Entry(score_text(means.get(m), style), bold=places[m] == best) for m in scores]
+        return [name + over, *entries]
 
     means, rows = complete.mean(), []
     if metric not in IN_TARGET_UNITS:
         rows.append(row("mean", means, score_format(metric, means), lower_is_better))
     if len(complete.columns) > 1:
-        rows.append(row("mean rank", ranks(complete, lower_is_better).mean(), ".3f", True))
+        rows.append(row("mean rank", ranks(complete, lower_is_better).mean(), rank_style, True))
     return rows
 
 
@@ -163,25 +163,25 @@ def _legend(results: Results, spread: pd.DataFrame, ranked: bool) -> str:
     return legend + " A swept method counts with its mean over all values." * bool(results.swept)
 
 
-def _confusion_table(counts: pd.DataFrame, subject: str) -> Table:
+def _confusion_table(counts: pd.DataFrame, subject: str) -> ReportTable:
     total = counted(int(counts.sum(axis=None)), "prediction")
     if len(counts) > MOST_CLASSES_IN_A_MATRIX:
         pairs = counts.stack()
         wrong = pairs[(pairs > 0) & (pairs.index.codes[0] != pairs.index.codes[1])]
         commonest = wrong.nlargest(MOST_CLASSES_IN_A_MATRIX)
-        return Table(
+        return ReportTable(
             ["true class", "taken for", "times"],
             [[actual, taken, str(count)] for (actual, taken), count in commonest.items()],
             names=2,
             caption=f"{subject}: the commonest of {wrong.sum()} mistakes in {total}.",
             file="confusion",
         )
-    rows: list[Row] = []
+    rows: list[ReportRow] = []
     for label, row in counts.iterrows():
         shares = row / max(row.sum(), 1)
-        cells = [
-            Cell(str(row[other]), bold=other == label, shade=shares[other]) for other in counts
+        entries = [
+            Entry(str(row[other]), bold=other == label, shade=shares[other]) for other in counts
         ]
-        rows.append([str(label), *cells, f"{shares[label]:.1%}" if row.sum() else "-"])
+        rows.append([str(label), *entries, f"{shares[label]:.1%}" if row.sum() else "-"])
     caption = f"{subject}: true classes by predicted ones, over all {total} on test rows."
-    return Table(["true class", *counts, "recall"], rows, caption=caption, file="confusion")
+    return ReportTable(["true class", *counts, "recall"], rows, caption=caption, file="confusion")

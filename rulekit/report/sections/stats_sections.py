@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from rulekit.report.notation import format_p, score_format, stated_p
-from rulekit.report.sections.document import Cell, Row, Section, Table
+from rulekit.report.notation import format_p, score_format, score_text, stated_f, stated_p
+from rulekit.report.sections.document import Entry, ReportRow, ReportTable, Section
 from rulekit.report.verdict import better_than
 from rulekit.stats import Comparison
 from rulekit.stats.comparison import TestedPair
@@ -13,15 +13,15 @@ from rulekit.wording import counted
 MOST_PAIRS_TABULATED = 15
 
 
-def ranking_table(comparison: Comparison) -> Table:
+def ranking_table(comparison: Comparison) -> ReportTable:
     mean = "" if len(comparison.datasets) == 1 else "mean "
     ranks, scores = comparison.average_ranks, comparison.mean_scores
     style = score_format(comparison.metric, scores.values())
-    rows: list[Row] = [
-        [m, Cell(f"{ranks[m]:.3f}", bold=ranks[m] == min(ranks.values())), f"{scores[m]:{style}}"]
+    rows: list[ReportRow] = [
+        [m, Entry(f"{ranks[m]:.3f}", bold=ranks[m] == min(ranks.values())), f"{scores[m]:{style}}"]
         for m in comparison.order
     ]
-    return Table(["method", f"{mean}rank", f"{mean}{comparison.metric}"], rows)
+    return ReportTable(["method", f"{mean}rank", f"{mean}{comparison.metric}"], rows)
 
 
 def statistics_sections(comparison: Comparison) -> Iterator[Section]:
@@ -44,22 +44,22 @@ def pairs_are_tabulated(comparison: Comparison) -> bool:
     return comparison.control is None and len(comparison.nemenyi.pairs) <= MOST_PAIRS_TABULATED
 
 
-def pair_table(comparison: Comparison) -> Table:
+def pair_table(comparison: Comparison) -> ReportTable:
     assert comparison.nemenyi and comparison.wilcoxon_all_pairs
     place, ranks = comparison.order.index, comparison.average_ranks
     tested = zip(comparison.nemenyi.pairs, comparison.wilcoxon_all_pairs.pairs, strict=True)
-    rows: dict[tuple[int, int], Row] = {}
+    rows: dict[tuple[int, int], ReportRow] = {}
     for pair, signed in tested:
         first, second = sorted((pair.a, pair.b), key=place)
         rows[place(first), place(second)] = [
             first,
             second,
             f"{ranks[second] - ranks[first]:.3f}",
-            _p_cell(comparison, pair.p_value),
+            _p_entry(comparison, pair.p_value),
             _record(signed, reverse=first != pair.a),
-            _p_cell(comparison, signed.p_holm),
+            _p_entry(comparison, signed.p_holm),
         ]
-    return Table(
+    return ReportTable(
         ["method", "against", "rank gap", "Nemenyi p", "win/tie/loss", "Wilcoxon p"],
         [rows[key] for key in sorted(rows)],
         names=2,
@@ -70,10 +70,9 @@ def pair_table(comparison: Comparison) -> Table:
 def _overall(comparison: Comparison) -> Section:
     assert comparison.friedman and comparison.iman_davenport
     chi2, f = comparison.friedman, comparison.iman_davenport
-    statistic = "is infinite" if f.statistic is None else f"= {f.statistic:.3f}"
     lines = [
         f"Friedman: chi-square = {chi2.statistic:.3f} on {chi2.df} df, {stated_p(chi2.p_value)}",
-        f"Iman-Davenport: F {statistic} on {f.df[0]} and {f.df[1]} df "
+        f"Iman-Davenport: {stated_f(f.statistic)} on {f.df[0]} and {f.df[1]} df "
         f"(critical {f.critical_value:.3f}), {stated_p(f.p_value)}",
     ]
     return Section("Do the methods differ at all?", lines)
@@ -93,14 +92,14 @@ def _against_control(comparison: Comparison) -> Section:
     assert comparison.bonferroni_dunn and comparison.holm and comparison.wilcoxon_against_control
     dunn, holm, ranks = comparison.bonferroni_dunn, comparison.holm, comparison.average_ranks
     signed = {pair.b: pair for pair in comparison.wilcoxon_against_control.pairs}
-    rows: list[Row] = [
+    rows: list[ReportRow] = [
         [
             m,
             _starred(comparison, f"{ranks[m] - ranks[dunn.control]:+.3f}", m in dunn.different),
             f"{holm.comparisons[m].z:.3f}",
-            _p_cell(comparison, holm.comparisons[m].p_holm),
+            _p_entry(comparison, holm.comparisons[m].p_holm),
             _record(signed[m], reverse=True),
-            _p_cell(comparison, signed[m].p_holm),
+            _p_entry(comparison, signed[m].p_holm),
         ]
         for m in comparison.order
         if m != dunn.control
@@ -109,7 +108,7 @@ def _against_control(comparison: Comparison) -> Section:
     headers = ["method", "rank gap", "z", "Holm p", "win/tie/loss", "Wilcoxon p"]
     lead = f"Bonferroni-Dunn: CD = {dunn.critical_difference:.3f}; a positive rank gap is worse"
     return Section(
-        f"Against the control, {dunn.control}", [lead, Table(headers, rows, caption=legend)]
+        f"Against the control, {dunn.control}", [lead, ReportTable(headers, rows, caption=legend)]
     )
 
 
@@ -138,22 +137,20 @@ def _t_tests(comparison: Comparison) -> Section:
     tests = comparison.corrected_t_test
     gaps = [pair.mean_difference for pair in tests.pairs]
     style = "+" + score_format(comparison.metric, gaps)
-    rows: list[Row] = [
+    rows: list[ReportRow] = [
         [
             pair.a,
             pair.b,
             f"{pair.mean_difference:{style}}",
-            "-"
-            if pair.interval is None
-            else " to ".join(f"{end:{style}}" for end in pair.interval),
-            "-" if pair.statistic is None else f"{pair.statistic:.3f}",
-            _p_cell(comparison, pair.p_holm),
+            " to ".join(f"{end:{style}}" for end in pair.interval or ()) or "-",
+            score_text(pair.statistic, ".3f"),
+            _p_entry(comparison, pair.p_holm),
         ]
         for pair in tests.pairs
     ]
     repeats = f" in each of {tests.repeats} repeats" if tests.repeats > 1 else ""
     made = counted(sum(pair.p_value is not None for pair in tests.pairs), "test")
-    table = Table(
+    table = ReportTable(
         ["method", "minus", "difference", f"{100 * (1 - comparison.alpha):g}% interval", "t", "p"],
         rows,
         names=2,
@@ -162,11 +159,11 @@ def _t_tests(comparison: Comparison) -> Section:
     return Section(f"Corrected resampled t-test, on {tests.folds} folds{repeats}", [table])
 
 
-def _starred(comparison: Comparison, figure: str, significant: bool) -> Cell:
-    return Cell(figure, significant=significant and not comparison.nothing_shown)
+def _starred(comparison: Comparison, figure: str, significant: bool) -> Entry:
+    return Entry(figure, significant=significant and not comparison.nothing_shown)
 
 
-def _p_cell(comparison: Comparison, p_value: float | None) -> Cell:
+def _p_entry(comparison: Comparison, p_value: float | None) -> Entry:
     significant = p_value is not None and p_value < comparison.alpha
     return _starred(comparison, format_p(p_value), significant)
 

@@ -8,9 +8,8 @@ from rich.text import Text
 
 from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.results import Results
-from rulekit.report.notation import score_format, short_value
-from rulekit.report.terminal.tables import Cell, text_table
-from rulekit.stats import ranks
+from rulekit.report.sections.score_sections import best_values_table, score_table
+from rulekit.report.terminal.tables import text_report_table, text_table
 from rulekit.wording import counted
 
 MAX_FAILURE_LINES = 8
@@ -25,9 +24,9 @@ def run_view(results: Results, width: int) -> Group:
 def preview_view(cells: pd.DataFrame, width: int) -> Group:
     """From the columns dataset, method, stored and to_do."""
     text = cells["to_do"].astype(str) + " / " + cells["stored"].astype(str)
-    table = _by_dataset_and_method(cells, text)
+    table = cells.assign(text=text).pivot_table("text", "dataset", "method", "first", sort=False)
     total = f"{counted(int(cells['to_do'].sum()), 'cell')} to do, {cells['stored'].sum()} stored."
-    return Group(text_table("Cells to do / already stored", table, width), Text(total))
+    return Group(text_table("Cells to do / already stored", table.fillna("-"), width), Text(total))
 
 
 def failure_lines(results: Results) -> list[str]:
@@ -46,43 +45,10 @@ def failure_lines(results: Results) -> list[str]:
 
 
 def _scores(results: Results, width: int) -> Group:
-    metric, scores = METRICS[results.metric], results.scores()
-    places = ranks(scores, metric.lower_is_better)
-    failed = set(zip(results.failures["dataset"], results.failures["method"], strict=True))
-    rank_width = max((len(f"({place:g})") for place in places.stack().dropna()), default=0)
-    no_rank = " " * rank_width
-    styles = {dataset: score_format(results.metric, row) for dataset, row in scores.iterrows()}
-
-    def cell(dataset: str, method: str) -> Text:
-        if pd.isna(place := places.loc[dataset, method]):
-            return Text(
-                "failed".ljust(rank_width + 5) if (dataset, method) in failed else "-" + no_rank
-            )
-        best = "bold" if place == places.loc[dataset].min() else ""
-        rank = f"({place:g})".ljust(rank_width)
-        return Text.assemble(
-            (f"{scores.loc[dataset, method]:{styles[dataset]}}", best), (rank, "dim")
-        )
-
-    rows: list[list[Cell]] = [
-        [cell(dataset, method) for method in scores] for dataset in scores.index
-    ]
-    names = list(scores.index)
-    comparison = results.compare()
-    if len(comparison.datasets) > 1:
-        means, mean_ranks = comparison.mean_scores, comparison.average_ranks
-        whole = len(comparison.datasets) == len(scores)
-        over = "" if whole else f" of {len(comparison.datasets)}"
-        if results.metric not in ("rmse", "mae"):  # whose units differ between data sets
-            style = score_format(results.metric, means.values())
-            rows.append([f"{means[m]:{style}}{no_rank}" if m in means else "-" for m in scores])
-            names.append(f"mean{over}")
-        rows.append([f"{mean_ranks[m]:.2f}{no_rank}" if m in means else "-" for m in scores])
-        names.append(f"mean rank{over}")
-    table = pd.DataFrame(rows, pd.Index(names, name="dataset"), scores.columns, dtype=object)
+    table = score_table(results, results.metric, rank_style=".2f")
+    assert table
     swept = "; a sweep counts with its mean over all values" if results.swept else ""
-    title = f"{metric.heading} and rank{swept}"
-    return text_table(title, table, width, footer_rows=len(rows) - len(scores))
+    return text_report_table(f"{METRICS[results.metric].heading} and rank{swept}", table, width)
 
 
 def _sizes(results: Results, width: int) -> Iterator[RenderableType]:
@@ -107,16 +73,9 @@ def _figures(title: str, table: pd.DataFrame, width: int) -> Iterator[Renderable
 
 
 def _sweeps(results: Results, width: int) -> Iterator[RenderableType]:
-    if results.sweeps is None:
-        return
-    best = results.sweeps[results.sweeps["best_on_test_folds"]]
-    if best.empty:
-        return
-    style = score_format(results.metric, best[results.metric])
-    scores = best[results.metric].map(lambda score: f"{score:{style}}")
-    text = scores + " at " + best["value"].map(short_value)
-    title = "Best value, picked on the test folds: optimistic, and in no test (see sweeps.csv)"
-    yield text_table(title, _by_dataset_and_method(best, text), width)
+    if results.sweeps is not None and (table := best_values_table(results)).rows:
+        title = "Best value, picked on the test folds: optimistic, and in no test (see sweeps.csv)"
+        yield text_report_table(title, table, width)
 
 
 def _search(results: Results, width: int) -> Iterator[RenderableType]:
@@ -132,9 +91,3 @@ def _search(results: Results, width: int) -> Iterator[RenderableType]:
         if method not in results.swept and 1 < len(means) <= MAX_SEARCH_ROWS:
             title = f"The search within {method}'s fits (means over the folds)"
             yield text_table(title, means.map("{:.4g}".format), width)
-
-
-def _by_dataset_and_method(cells: pd.DataFrame, text: pd.Series) -> pd.DataFrame:
-    table = cells.assign(text=text).pivot(index="dataset", columns="method", values="text")
-    order = {"index": cells["dataset"].unique(), "columns": cells["method"].unique()}
-    return table.reindex(**order).fillna("-").rename_axis("dataset")

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from rulekit.experiment.results import Results
 from rulekit.report.claims.judging import Judgement
-from rulekit.report.sections.document import Cell, Part, Section, Table, as_cells
+from rulekit.report.sections.document import Entry, Part, ReportTable, Section, as_entries
 from rulekit.report.sections.published_sections import (
     evidence_text,
     means_table,
@@ -73,28 +73,32 @@ def _indented(part: Part, width: int) -> str:
     if isinstance(part, str):
         wrapper = textwrap.TextWrapper(width, "  ", "    ", break_on_hyphens=False)
         return wrapper.fill(printable(part))
-    assert isinstance(part, Table)
+    assert isinstance(part, ReportTable)
     output = io.StringIO()
     Console(file=output, width=width - 2, color_system=None, force_jupyter=False).print(_grid(part))
     lines = [f"  {line}".rstrip() for line in output.getvalue().splitlines()]
     return "\n".join([*lines, _indented(part.caption, width)] if part.caption else lines)
 
 
-def _grid(table: Table) -> rich.table.Table:
+def _grid(table: ReportTable) -> rich.table.Table:
     """Names fold when space is short; figures never do."""
     grid = rich.table.Table.grid(padding=(0, 2))
     columns = []
-    for place, cells in enumerate(zip(*map(as_cells, [table.headers, *table.rows]), strict=True)):
+    for place, entries in enumerate(
+        zip(*map(as_entries, [table.headers, *table.rows]), strict=True)
+    ):
         is_name = place < table.names
         grid.add_column(overflow="fold", no_wrap=not is_name)
-        columns.append([printable(cell.text) for cell in cells] if is_name else _aligned(cells))
+        columns.append(
+            [printable(entry.text) for entry in entries] if is_name else _aligned(entries)
+        )
     for row in zip(*columns, strict=True):
         grid.add_row(*map(Text, row))
     return grid
 
 
-def _aligned(cells: tuple[Cell, ...]) -> list[str]:
+def _aligned(entries: tuple[Entry, ...]) -> list[str]:
     """Rich's own alignment would drop the space that keeps a figure in line with starred ones."""
-    no_star = " " * any(cell.significant for cell in cells)
-    texts = [printable(cell.text) + ("*" if cell.significant else no_star) for cell in cells]
+    no_star = " " * any(entry.significant for entry in entries)
+    texts = [printable(entry.text) + ("*" if entry.significant else no_star) for entry in entries]
     return [text.rjust(max(map(len, texts))) for text in texts]
