@@ -1,27 +1,32 @@
 """A source in, a typed table out: files, the catalogue, OpenML and UCI."""
 
-from rulekit.data.cells import parse_numbers, read_cells
-from rulekit.data.columns.blocks import Block, read_blocks, typed_frame
-from rulekit.data.dataset import Dataset, Split, Task, Unavailable
-from rulekit.data.loading import expand, from_frame, load_dataset
-from rulekit.data.spec import DatasetSpec, ReadOptions
-from rulekit.data.writing import safe_cell, write_csv
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "Block",
-    "Dataset",
-    "DatasetSpec",
-    "ReadOptions",
-    "Split",
-    "Task",
-    "Unavailable",
-    "expand",
-    "from_frame",
-    "load_dataset",
-    "parse_numbers",
-    "read_blocks",
-    "read_cells",
-    "safe_cell",
-    "typed_frame",
-    "write_csv",
-]
+if TYPE_CHECKING:
+    from rulekit.data.columns.blocks import Block, read_blocks, typed_frame  # noqa: F401
+    from rulekit.data.dataset import Dataset, Split, Unavailable  # noqa: F401
+    from rulekit.data.loading import expand, from_frame, load_dataset  # noqa: F401
+    from rulekit.data.raw_table import parse_numbers, read_cells  # noqa: F401
+    from rulekit.data.reading import Reading  # noqa: F401
+    from rulekit.data.spec import DatasetSpec, ReadOptions, Task  # noqa: F401
+    from rulekit.data.writing import safe_cell, write_csv  # noqa: F401
+
+# Imported when first used, so that a command that reads no table starts quickly.
+_HOMES = {
+    "columns.blocks": ("Block", "read_blocks", "typed_frame"),
+    "dataset": ("Dataset", "Split", "Unavailable"),
+    "loading": ("expand", "from_frame", "load_dataset"),
+    "raw_table": ("parse_numbers", "read_cells"),
+    "reading": ("Reading",),
+    "spec": ("DatasetSpec", "ReadOptions", "Task"),
+    "writing": ("safe_cell", "write_csv"),
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,17 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rulekit.data.reading import Reading
 from rulekit.errors import InputError
 from rulekit.wording import counted, listed
-
-Task = Literal["classification", "regression"]
 
 
 class Unavailable(InputError):
@@ -49,6 +48,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     set_aside: tuple[tuple[str, str], ...] = ()
     row_numbers: np.ndarray | None = None
+    reading: Reading = field(default_factory=Reading)
 
     def numbers_of(self, positions: np.ndarray) -> np.ndarray:
         """The numbers by which a user knows these rows."""

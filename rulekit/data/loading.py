@@ -10,14 +10,14 @@ import pandas as pd
 from rulekit.data.columns import held_out
 from rulekit.data.columns.blocks import whole_block
 from rulekit.data.columns.building import Builder
-from rulekit.data.dataset import Dataset, Task
+from rulekit.data.dataset import Dataset, is_nominal
 from rulekit.data.formats.files import open_table
 from rulekit.data.formats.typed_tables import frame_table
 from rulekit.data.sources import openml_source, uci
 from rulekit.data.sources.catalogue import catalogue, catalogue_table, locate
 from rulekit.data.sources.generated import GENERATED
-from rulekit.data.spec import DatasetSpec, ReadOptions
-from rulekit.data.table import Table
+from rulekit.data.spec import DatasetSpec, ReadOptions, Task
+from rulekit.data.table import UNKNOWN, Expected, Table
 from rulekit.errors import InputError, suggest
 from rulekit.wording import listed
 
@@ -76,12 +76,13 @@ def _remote(spec: DatasetSpec) -> tuple[str, str]:
     return kind, identifier
 
 
-def _file(base: Path, path: str, options: ReadOptions) -> Table:
+def _file(base: Path, path: str, options: ReadOptions, expected: Expected = UNKNOWN) -> Table:
     if re.match(r"\w{2,}://", path):
         raise InputError(f"{path}: a URL can't be read; download the file and give its path.")
     # A config that was written on Windows should run elsewhere too.
     own = base / Path(path).expanduser()
-    return open_table(own if own.exists() else base / path.replace("\\", "/"), options, path)
+    found = own if own.exists() else base / path.replace("\\", "/")
+    return open_table(found, options, path, expected)
 
 
 def _named(spec: DatasetSpec, seed: int) -> Table:
@@ -110,7 +111,8 @@ def _built(
     if not spec.test:
         return data
     if spec.test.strip().lower() != "own":
-        test = whole_block(_file(base, spec.test, spec), spec)
+        columns = {n: [*c.cat.categories] if is_nominal(c) else None for n, c in data.X.items()}
+        test = whole_block(_file(base, spec.test, spec, Expected(data.reading, columns)), spec)
         data = held_out.with_test_rows(data, builder, test)
         return replace(data, source=f"{data.source}, tested on {spec.test}")
     sizes = {

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from rulekit.data.reading import Notation
 from rulekit.data.spelling import PLAIN_CHARACTERS
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY)"
@@ -49,6 +50,19 @@ def number(text: str, mark: str) -> Number | None:
     whole = "".join(filter(str.isdigit, digits["whole"]))
     value = float(f"{whole}.{digits['fraction'] or ''}e{power}")
     return Number(value if signs in ("", "+") else -value, unit) if math.isfinite(value) else None
+
+
+def notations(text: str, mark: str) -> set[Notation]:
+    """How a number that `number` reads differs from a plain one, its decimal mark aside."""
+    thousands = rf"\d[{',' if mark == '.' else '.'}\s'\u2019]\d"
+    signs: dict[Notation, str] = {
+        "percent": "%",
+        "currency": _CURRENCY,
+        "thousands separators": thousands,
+        "accounting sign": r"\(|-\s*$",
+        "special characters": r"[^\x00-\x7f€£¥₹₩₽₺]|^\s*'|[-+] ",
+    }
+    return {name for name, sign in signs.items() if re.search(sign, text)}
 
 
 def is_number(text: str) -> bool:

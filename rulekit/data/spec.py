@@ -23,8 +23,9 @@ def _as_separator(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
-Column = str | int
-Columns = Annotated[tuple[Column, ...], BeforeValidator(_as_list)]
+Task = Literal["classification", "regression"]
+NameOrPosition = str | int
+Columns = Annotated[tuple[NameOrPosition, ...], BeforeValidator(_as_list)]
 
 
 class ReadOptions(BaseModel):
@@ -59,13 +60,15 @@ class DatasetSpec(ReadOptions):
         "Beside `path`, the label in tables.",
     )
     path: Text | None = Field(None, description="A file, relative to the config.")
-    target: Column | None = Field(
+    target: NameOrPosition | None = Field(
         None,
         description="The column to predict: its name, or its position from 1. "
         "By default the one that the source declares, or else the last.",
     )
-    weights: Column | None = Field(None, description="The column that holds each row's weight.")
-    groups: Column | None = Field(
+    weights: NameOrPosition | None = Field(
+        None, description="The column that holds each row's weight."
+    )
+    groups: NameOrPosition | None = Field(
         None, description="Rows that agree in this column stay on one side of every split."
     )
     ignore: Columns = Field((), description="Columns to leave out.")

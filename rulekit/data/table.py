@@ -1,6 +1,6 @@
 """A table as any format's reader hands it over: named columns of cells, not yet typed."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -10,10 +10,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulekit.data import limits
+from rulekit.data.reading import Reading
+from rulekit.data.spelling import key
 
 # What a format says of a column. A tuple lists its categories.
 Declared = Literal["numeric", "string", "date"] | tuple[str, ...]
 CHUNK_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What training tells of a new table. `columns` maps a name to its categories, or to None.
+
+    With `every_row`, nothing that may be a row is left out on a guess.
+    """
+
+    reading: Reading = field(default_factory=Reading)
+    columns: Mapping[str, Iterable[str] | None] = field(default_factory=dict)
+    every_row: bool = False
+
+    def is_category(self, text: str) -> bool:
+        return any(key(text) in map(key, known) for known in self.columns.values() if known)
+
+
+UNKNOWN = Expected()
 
 
 @dataclass
@@ -21,7 +41,8 @@ class Table:
     """`chunks` starts from the first row at each call. Their columns hold text or numbers.
 
     `point_is_decimal` is True where 1.234 can't mean 1234, and None where it does not unless
-    other cells show decimal commas.
+    other cells show decimal commas. `reading` is what the reader decided, and `trained` what
+    it decided for the training table, if this is a later one.
     """
 
     source: str
@@ -34,10 +55,15 @@ class Table:
     unused: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     point_is_decimal: bool | None = True
+    reading: Reading = field(default_factory=Reading)
+    trained: Reading = field(default_factory=Reading)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def decide(self, **fields: object) -> None:
+        self.reading = self.reading.model_copy(update=fields)
 
     def declare_targets(self, names: list[str]) -> None:
         """Of several, the user has to choose one, and the others are no features."""

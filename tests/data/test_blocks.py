@@ -11,7 +11,7 @@ from rulekit.errors import InputError
 
 def test_blocks_give_the_table_that_training_read(load, saved, monkeypatch):
     # Only the last row shows that 1.250 has a thousands point.
-    content = "x;town;y\n" + "1.250;Rome;a\n980; rome ;b\n;;\nNA;Oslo;a\n" * 30 + "0,5;?;b\n"
+    content = "x;town;y\n" + "1.250;Rome;a\n980; rome ;b\n\nNA;Oslo;a\n" * 30 + "0,5;?;b\n"
     monkeypatch.setattr(streams, "BLOCK_CHARACTERS", 200)
     monkeypatch.setattr(streams, "COLUMN_CHARACTERS", 0)
     training, blocks = load(content), list(read_blocks(saved(content)))

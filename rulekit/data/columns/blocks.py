@@ -11,13 +11,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rulekit.data.columns.categories import match_labels
 from rulekit.data.columns.numbers import NumberReader
 from rulekit.data.formats.files import open_table
 from rulekit.data.formats.typed_tables import frame_table
-from rulekit.data.labels import match_labels
+from rulekit.data.reading import Reading
 from rulekit.data.spec import ReadOptions
 from rulekit.data.spelling import Vocabulary
-from rulekit.data.table import Column, Table, text_chunk
+from rulekit.data.table import Column, Expected, Table, text_chunk
 from rulekit.errors import InputError, suggest
 from rulekit.wording import listed
 
@@ -55,13 +56,20 @@ def whole_block(table: Table, options: ReadOptions) -> Block:
     return Block(table, NumberReader(table, options), table.whole())
 
 
-def read_blocks(path: str | Path, options: ReadOptions | None = None) -> Iterator[Block]:
-    """The rows of a file in any format that training reads, in order, in at least one block.
+def read_blocks(
+    path: str | Path,
+    options: ReadOptions | None = None,
+    reading: Reading | None = None,
+    columns: Mapping[str, Sequence[str] | None] | None = None,
+) -> Iterator[Block]:
+    """Every row of a file in any format that training reads, in order, in at least one block.
 
-    Once the last is read, each thing that was left out, such as a row of totals, is a warning.
+    `reading` is the training table's. `columns` maps each of the model's features to its
+    categories, or to None. Text that was left out, such as a title, is a warning at the end.
     """
-    options = options or ReadOptions()
-    table = open_table(path, options)
+    options, reading = options or ReadOptions(), reading or Reading()
+    options = options.model_copy(update={"missing": (*reading.missing, *options.missing)})
+    table = open_table(path, options, expected=Expected(reading, columns or {}, every_row=True))
     numbers, first = NumberReader(table, options), 1
     for chunk in table.chunks():
         yield Block(table, numbers, chunk, first)

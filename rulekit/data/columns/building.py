@@ -8,14 +8,15 @@ import pandas as pd
 
 from rulekit.data.columns import roles, target
 from rulekit.data.columns.blocks import Block, whole_block
+from rulekit.data.columns.categories import find_labels, match_labels, other_spellings
 from rulekit.data.columns.choices import resolve
 from rulekit.data.columns.leaks import leak_note
 from rulekit.data.columns.numbers import Numbers, stray_cell
-from rulekit.data.dataset import Dataset, Task
+from rulekit.data.dataset import Dataset
 from rulekit.data.formats.layout import unnamed
-from rulekit.data.labels import find_labels, match_labels
-from rulekit.data.spec import DatasetSpec
-from rulekit.data.table import Column, Table, shown
+from rulekit.data.reading import Notation, Reading
+from rulekit.data.spec import DatasetSpec, Task
+from rulekit.data.table import Column, Table, holds, shown
 from rulekit.errors import InputError, suggest
 from rulekit.wording import counted, listed
 
@@ -32,6 +33,9 @@ class Builder:
         self._notes = list(table.notes)
         self._kept: np.ndarray | None = None
         self._rows = self.block.rows
+        self._marks: set[str | None] = {spec.decimal}
+        self._notations: dict[str, tuple[Notation, ...]] = {}
+        self._spellings: dict[str, dict[str, str | None]] = {}
 
     def dataset(self) -> Dataset:
         if not len(self._rows):
@@ -57,7 +61,19 @@ class Builder:
             notes=tuple(self._notes),
             set_aside=tuple(aside.items()),
             row_numbers=None if self._rows[-1] == len(self._rows) else self._rows,
+            reading=self._reading(list(X)),
         )
+
+    def _reading(self, features: list[str]) -> Reading:
+        marks = self._marks - {None}
+        self._table.decide(
+            missing=self._spec.missing,
+            lenient=tuple(name for name in features if name in self.choices.numeric),
+            decimal=marks.pop() if len(marks) == 1 else None,
+            notations={n: found for n in features if (found := self._notations.get(n))},
+            spellings={n: cells for n in features if (cells := self._spellings.get(n))},
+        )
+        return self._table.reading
 
     def group_names(self) -> list[str]:
         column = self._column(self.choices.groups or "")
@@ -213,6 +229,14 @@ class Builder:
         return found.values
 
     def _note_notation(self, column: Column, found: Numbers) -> None:
+        notations = set(found.notations)
+        if found.mark == "," and holds(column.cells, b","):
+            notations.add("decimal comma")
+        if len(found.strays):
+            notations.add("text")
+        self._marks.add(found.mark)
+        self._notations[column.name] = tuple(sorted(notations))
+        self._spellings[column.name] = dict.fromkeys(found.gaps)
         if found.unit == "%":
             self._notes.append(f"in {column.name!r}, percentages are fractions: 12% is 0.12.")
         if found.gap_words:
@@ -238,12 +262,13 @@ class Builder:
             as_typed = column.name in self.choices.keep
             values, notes = find_labels(column, self._spec.missing, as_typed)
             self._notes += notes
-            return values
-        values = match_labels(column, declared, self._spec.missing)
-        if len(values.categories) > len(declared):
-            first = int(np.argmax(values.codes >= len(declared)))
-            remedy = suggest(values[first], declared)
-            raise InputError(f"{column.cell(first)} is not among the declared labels; {remedy}")
+        else:
+            values = match_labels(column, declared, self._spec.missing)
+            if len(values.categories) > len(declared):
+                first = int(np.argmax(values.codes >= len(declared)))
+                remedy = suggest(values[first], declared)
+                raise InputError(f"{column.cell(first)} is not among the declared labels; {remedy}")
+        self._spellings[column.name] = other_spellings(column, values)
         return values
 
 

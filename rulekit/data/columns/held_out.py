@@ -7,8 +7,8 @@ import pandas as pd
 
 from rulekit.data.columns.blocks import Block
 from rulekit.data.columns.building import Builder, dropped_note, read_groups, read_weights
+from rulekit.data.columns.categories import match_labels
 from rulekit.data.dataset import Dataset, Split, is_nominal
-from rulekit.data.labels import match_labels
 from rulekit.data.spelling import key
 from rulekit.data.table import Column
 from rulekit.errors import InputError

@@ -3,13 +3,15 @@
 from collections import Counter
 from contextlib import closing, suppress
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data.notation import evident_mark, is_ambiguous, is_number, number
+from rulekit.data.notation import evident_mark, is_ambiguous, is_number, notations, number
+from rulekit.data.reading import Notation
 from rulekit.data.spec import ReadOptions
 from rulekit.data.spelling import MISSING, NO_NUMBER, key, tidy
 from rulekit.data.table import Column, Table, holds
@@ -19,15 +21,26 @@ _PLAIN = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 _MISSING = pa.array(sorted(MISSING))
 _HEAD = 200
+_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 class Numbers(NamedTuple):
-    """`values` is NaN for missing cells and at `strays`, the positions of all other non-numbers."""
+    """`values` is NaN for missing cells and at `strays`, the positions of all other non-numbers.
+
+    `gaps` are the spellings of its missing cells. `mark` is the decimal mark, if any cell has one.
+    """
 
     values: np.ndarray
     strays: np.ndarray
     unit: str = ""
-    gap_words: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+    mark: str | None = None
+    notations: frozenset[Notation] = frozenset()
+
+    @property
+    def gap_words(self) -> list[str]:
+        """The spellings of a missing value that would be labels elsewhere."""
+        return sorted(set(map(tidy, self.gaps)) - MISSING)
 
 
 class NumberReader:
@@ -74,9 +87,9 @@ class NumberReader:
 
     def _parse(self, cells: pa.ChunkedArray, mark: str) -> Numbers:
         values, done = _plain_numbers(cells, mark)
-        rest = np.flatnonzero(~done)
+        rest, used = np.flatnonzero(~done), mark if _has_marks(cells) else None
         if not len(rest):
-            return Numbers(values, rest)
+            return Numbers(values, rest, mark=used)
         distinct, codes = Column("", "", cells.take(rest), rest).encoded
         texts = distinct.to_pylist()
         parsed = [number(tidy(text), mark) for text in texts]
@@ -84,17 +97,20 @@ class NumberReader:
         values[rest] = np.array([n.value if n else np.nan for n in parsed])[codes]
         stray = np.zeros(len(values), bool)
         stray[rest] = np.isnan(values[rest]) & ~gaps[codes]
-        units = np.full(len(values), "", object)
-        units[rest] = np.array([n.unit if n else "" for n in parsed], object)[codes]
         unit = ""
         if any(n and n.unit for n in parsed):
+            units = np.full(len(values), "", object)
+            units[rest] = np.array([n.unit if n else "" for n in parsed], object)[codes]
             # A bare 12 may be $12, but among percentages it may be 12% or 1200%.
             percent = any(n and n.unit == "%" for n in parsed)
             counts = (np.abs(values) > 0) & ((units != "") | percent)
             unit = max((tally := Counter(units[counts])), key=tally.__getitem__, default="")
             stray |= counts & (units != unit)
-        words = {tidy(text) for text, gap in zip(texts, gaps, strict=True) if gap}
-        return Numbers(values, np.flatnonzero(stray), unit, tuple(sorted(words - MISSING)))
+        words = tuple(sorted(compress(texts, gaps)))
+        # Cells that differ only in their digits are written alike.
+        shapes = {text.translate(_ZEROS) for text in compress(texts, parsed)}
+        found = frozenset(name for shape in shapes for name in notations(shape, mark))
+        return Numbers(values, np.flatnonzero(stray), unit, words, used, found)
 
     def _mark(self, column: Column) -> str:
         mark = self._decimal or _mark_in(column.cells)
@@ -110,6 +126,9 @@ class NumberReader:
         marks = set(self._marks.values())
         if mark := self._marks.get(column.name) or (marks.pop() if len(marks) == 1 else None):
             return mark
+        trained = self._table.trained
+        if trained.decimal and trained.separator == self._table.reading.separator:
+            return trained.decimal
         if point_is_decimal is None and "." in text:
             return "."
         point, comma = (getattr(number(text, mark), "value", 0) for mark in ".,")
@@ -165,6 +184,7 @@ def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> tuple[np.ndarray, np.nd
     for chunk in cells.chunks:
         part = slice(start, start := start + len(chunk))
         chunk = _with_empty_as_null(_with_decimal_points(chunk) if mark == "," else chunk)
+        empty = chunk.is_null().to_numpy(zero_copy_only=False) if chunk.null_count else False
         if (numbers := _cast(chunk)) is None:
             chunk = pc.ascii_trim_whitespace(chunk)
             chunk = _with_nulls(chunk, pc.invert(pc.is_in(chunk, _MISSING)))
@@ -173,9 +193,7 @@ def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> tuple[np.ndarray, np.nd
             plain = pc.if_else(pc.match_substring_regex(chunk, _PLAIN), chunk, None)
             numbers = pc.cast(plain, pa.float64())
         values[part] = numbers.to_numpy(zero_copy_only=False)
-        done[part] = np.isfinite(values[part])
-        if chunk.null_count:
-            done[part] |= chunk.is_null().to_numpy(zero_copy_only=False)
+        done[part] = np.isfinite(values[part]) | empty
     return values, done
 
 

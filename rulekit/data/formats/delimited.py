@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from rulekit.data.formats.layout import SAMPLE_ROWS, Layout, Row, find_layout, is_filled
+from rulekit.data.formats.layout import SAMPLE_ROWS, Layout, Record, find_layout, is_filled
 from rulekit.data.formats.streams import File, Lines
 from rulekit.data.notation import is_number
 from rulekit.data.spec import ReadOptions
-from rulekit.data.table import Table, holds, shown, text_chunks
+from rulekit.data.table import Expected, Table, holds, shown, text_chunks
 from rulekit.errors import InputError
 from rulekit.wording import counted
 
@@ -25,7 +25,7 @@ _BARE_ENDINGS = {".data", ".dat", ".test", ".trn", ".tst", ".all-data"}
 _SAMPLE_CHARACTERS = 1 << 20
 
 
-def open_delimited(file: File, options: ReadOptions) -> Table:
+def open_delimited(file: File, options: ReadOptions, expected: Expected) -> Table:
     endings = {ending.lower() for ending in file.path.suffixes[-2:]}
     with file.lines() as lines:
         head = _head(lines)
@@ -37,17 +37,21 @@ def open_delimited(file: File, options: ReadOptions) -> Table:
         if declared:
             next(lines)
         end = len(head) + (options.header or 0)
-        sample = list(_rows(lines, separator, file.source, lambda: lines.number < end))
+        records = _records(lines, separator, file.source, lambda: lines.number < end)
+        sample = [row for row in records if is_filled(row.cells)]
     if not options.header:
         sample = _without_comments(sample)
-    layout = find_layout(sample, file.source, options.header, bool(endings & _BARE_ENDINGS))
+    layout = find_layout(
+        sample, file.source, options.header, bool(endings & _BARE_ENDINGS), expected
+    )
     width = Counter(len(row.cells) for row in sample).most_common(1)[0][0] if sample else 0
 
     def chunks() -> Iterator[pa.Table]:
         with file.lines() as lines:
-            yield from _Body(table, layout, separator, width).chunks(lines)
+            yield from _DataRows(table, layout, separator, width, expected).chunks(lines)
 
-    table = Table(file.source, layout.names, chunks, notes=layout.notes)
+    table = layout.table(file.source, chunks)
+    table.decide(separator=separator)
     table.point_is_decimal = False if separator == ";" else None
     return table
 
@@ -87,15 +91,18 @@ def _has_doubtful_quotes(cells: pa.ChunkedArray) -> bool:
     return spaced or holds(cells, b"\n")
 
 
-class _Body:
+class _DataRows:
     """The rows below the header."""
 
-    def __init__(self, table: Table, layout: Layout, separator: str, width: int) -> None:
+    def __init__(
+        self, table: Table, layout: Layout, separator: str, width: int, expected: Expected
+    ) -> None:
         self._table, self._layout, self._separator = table, layout, separator
         self._width = max(width, layout.places[-1] + 1)
         self._margins = sorted(set(range(self._width)) - set(layout.places))
-        self._remark: Row | None = None
-        self._comment: Row | None = None
+        self._expected, self._blank_lines = expected, 0
+        self._remark: Record | None = None
+        self._comment: Record | None = None
 
     def chunks(self, lines: Lines) -> Iterator[pa.Table]:
         names = self._layout.names
@@ -116,7 +123,7 @@ class _Body:
             )
 
     def _quickly(self, block: str) -> pa.Table | None:
-        if self._remark or self._separator == " ":
+        if self._remark or self._separator == " " or self._width == 1:
             return None
         chunk = split_block(block, self._separator, self._width)
         if chunk is None or any(pc.any(pc.not_equal(chunk[p], "")).as_py() for p in self._margins):
@@ -126,17 +133,24 @@ class _Body:
     def _carefully(self, lines: Lines) -> Iterator[list[str]]:
         places = self._layout.places
         needed, lead = places[-1] + 1, [p for p in self._margins if p < places[-1]]
-        for row in _rows(lines, self._separator, self._table.source, lambda: lines.within_block):
+        for row in _records(lines, self._separator, self._table.source, lambda: lines.within_block):
             cells = row.cells
-            if len(cells) >= needed and not is_filled(cells[needed:]):
+            if not is_filled(cells) and (len(cells) < needed or self._remark):
+                self._blank_lines += 1
+            elif len(cells) >= needed and not is_filled(cells[needed:]):
                 if self._remark:
                     raise self._misfit(self._remark)
+                if self._width == 1:  # where a blank line is an empty cell
+                    yield from [[""]] * self._blank_lines
+                    self._blank_lines = 0
                 if stray := [place for place in lead if cells[place].strip()]:
                     raise InputError(
                         f"{self._table.source}, line {row.line}: {shown(cells[stray[0]])} is in "
                         f"column {stray[0] + 1}, which has no name; name it or empty it."
                     )
                 yield [cells[place] for place in places] if lead else cells[:needed]
+            elif self._may_be_cut_row(cells):
+                raise self._misfit(row)
             elif _is_comment(row):
                 self._comment = self._comment or row
             elif len(cells) < needed and (self._remark or _is_prose(cells)):
@@ -146,7 +160,11 @@ class _Body:
             else:
                 raise self._misfit(row)
 
-    def _misfit(self, row: Row) -> InputError:
+    def _may_be_cut_row(self, cells: list[str]) -> bool:
+        spaced = len(cells) == 1 or cells[0].lstrip().startswith(("# ", "// "))
+        return self._expected.every_row and (not spaced or self._expected.is_category(cells[0]))
+
+    def _misfit(self, row: Record) -> InputError:
         expected = self._layout.places[-1] + 1
         if len(row.cells) < expected:
             remedy = "complete or remove the line"
@@ -161,11 +179,11 @@ def _is_prose(cells: list[str]) -> bool:
     return len(cells) == 1 and (" " in cells[0].strip() or cells[0].strip() == "\x1a")
 
 
-def _is_comment(row: Row) -> bool:
+def _is_comment(row: Record) -> bool:
     return row.cells[0].lstrip().startswith(("#", "//", "```"))
 
 
-def _without_comments(sample: list[Row]) -> list[Row]:
+def _without_comments(sample: list[Record]) -> list[Record]:
     """A line that starts with # and is as wide as the others may be a header, as NumPy's is."""
     widths = Counter(len(row.cells) for row in sample if not _is_comment(row))
     if not widths:
@@ -220,8 +238,9 @@ def _separator(head: list[str], endings: set[str]) -> str:
     return best
 
 
-def _rows(lines: Lines, separator: str, source: str, go_on: Callable[[], bool]) -> Iterator[Row]:
-    """The rows that are not blank."""
+def _records(
+    lines: Lines, separator: str, source: str, go_on: Callable[[], bool]
+) -> Iterator[Record]:
     raw: list[str] = []
 
     def recorded() -> Iterator[str]:
@@ -233,8 +252,7 @@ def _rows(lines: Lines, separator: str, source: str, go_on: Callable[[], bool]) 
         for cells in _reader(recorded(), separator):
             if '"' in raw[0] and any("\n" in cell for cell in cells):
                 _require_closed_quotes(raw, cells, separator)
-            if is_filled(cells):
-                yield Row(lines.number - len(raw) + 1, lines.number, cells)
+            yield Record(lines.number - len(raw) + 1, lines.number, cells)
             raw.clear()
             if not go_on():
                 return

@@ -16,8 +16,10 @@ from rulekit.data.formats.typed_tables import open_parquet
 from rulekit.data.formats.workbook import open_workbook
 from rulekit.data.notation import is_number
 from rulekit.data.spec import ReadOptions
-from rulekit.data.table import Table, shown
+from rulekit.data.spelling import key
+from rulekit.data.table import UNKNOWN, Expected, Table, shown
 from rulekit.errors import InputError, suggest
+from rulekit.wording import counted
 
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected workbook",
@@ -31,7 +33,7 @@ _MOST_FOOTER_ROWS = 10
 
 
 def open_table(
-    path: str | Path, options: ReadOptions, source: str | None = None, keep_footer: bool = False
+    path: str | Path, options: ReadOptions, source: str | None = None, expected: Expected = UNKNOWN
 ) -> Table:
     """The format is told from the content. `source` is the file's name in messages."""
     file = File(Path(path), source or str(path), options.encoding)
@@ -42,18 +44,19 @@ def open_table(
         if re.match(pattern, start):
             raise InputError(f"{file.source}: it is {name}; save the table as CSV or .xlsx.")
     if start.startswith(b"PK\x03\x04"):
-        table = open_workbook(file, options)
+        table = open_workbook(file, options, expected)
     elif re.match(rb"PAR1[\x00-\x08\x15]", start):
         return open_parquet(file)
     elif is_arff(file):
         return open_arff(file)
     else:
-        table = open_delimited(file, options)
-    raw = table.chunks
+        table = open_delimited(file, options, expected)
+    raw, table.trained = table.chunks, expected.reading
 
     def chunks() -> Iterator[pa.Table]:
-        rows = filter(len, (_without_filler(chunk, table) for chunk in raw()))
-        yield from rows if keep_footer else _without_footer(rows, table)
+        rows: Iterator[pa.Table] = (_without_header(chunk, table, expected) for chunk in raw())
+        rows = _without_empty_rows(rows, table, expected.every_row)
+        yield from _without_footer(filter(len, rows), table, expected)
 
     table.chunks = chunks
     return table
@@ -76,26 +79,51 @@ def _require_file(file: File) -> None:
     )
 
 
-def _without_filler(chunk: pa.Table, table: Table) -> pa.Table:
-    """Drop empty rows, and the header where it comes again, as in files joined end to end."""
-    for filler in ([""] * len(table.names), table.names):
-        places = None
-        for cells, text in zip(chunk.columns, filler, strict=True):
-            cells = cells if places is None else cells.take(places)
-            equal = np.flatnonzero(pc.equal(pc.utf8_trim(cells, " \t\xa0\ufeff"), text).to_numpy())
-            places = equal if places is None else places[equal]
-            if not len(places):
-                break
+def _rows_like(chunk: pa.Table, row: list[str]) -> np.ndarray:
+    """A mask of the rows that equal this one, but for spaces."""
+    places = None
+    for cells, text in zip(chunk.columns, row, strict=True):
+        cells = cells if places is None else cells.take(places)
+        equal = np.flatnonzero(pc.equal(pc.utf8_trim(cells, " \t\xa0\ufeff"), text).to_numpy())
+        places = equal if places is None else places[equal]
+        if not len(places):
+            break
+    return np.isin(np.arange(len(chunk)), np.asarray(places))
+
+
+def _without_header(chunk: pa.Table, table: Table, expected: Expected) -> pa.Table:
+    """Drop the header where it comes again, as in files joined end to end."""
+    again = _rows_like(chunk, table.names)
+    if not again.any() or all(is_number(n) or expected.is_category(n) for n in table.names):
+        return chunk
+    table.note("the header comes again among the rows, and is left out there.")
+    return chunk.filter(~again)
+
+
+def _without_empty_rows(
+    chunks: Iterator[pa.Table], table: Table, every_row: bool
+) -> Iterator[pa.Table]:
+    """With `every_row`, drop only those below the table, which spreadsheets leave behind."""
+    below: list[pa.Table] = []
+    for chunk in chunks:
+        filled = ~_rows_like(chunk, [""] * len(table.names))
+        if not every_row:
+            yield chunk if filled.all() else chunk.filter(filled)
+        elif len(table.names) == 1:
+            yield chunk
+        elif filled.any():
+            end = len(chunk) - int(filled[::-1].argmax())
+            yield from [*below, chunk.slice(0, end)]
+            below = [chunk.slice(end)]
         else:
-            if filler is table.names:
-                if all(map(is_number, filler)):
-                    continue
-                table.note("the header comes again among the rows, and is left out there.")
-            chunk = chunk.filter(~np.isin(np.arange(len(chunk)), np.asarray(places)))
-    return chunk
+            below.append(chunk)
+    if count := sum(map(len, below)):
+        table.note(f"left out {counted(count, 'empty row')} below the table.")
 
 
-def _without_footer(chunks: Iterator[pa.Table], table: Table) -> Iterator[pa.Table]:
+def _without_footer(
+    chunks: Iterator[pa.Table], table: Table, expected: Expected
+) -> Iterator[pa.Table]:
     """Drop totals and remarks at the foot of the table."""
     last = next(chunks, None)
     if last is None:
@@ -104,17 +132,26 @@ def _without_footer(chunks: Iterator[pa.Table], table: Table) -> Iterator[pa.Tab
         if len(chunk) > _MOST_FOOTER_ROWS:
             yield last
         last = chunk if len(chunk) > _MOST_FOOTER_ROWS else pa.concat_tables([last, chunk])
-    for _ in range(_MOST_FOOTER_ROWS):
-        cells = [cells[-1].as_py().strip() for cells in last.columns]
+    trained = {key(text).partition(" ")[0] for text in expected.reading.footer}
+    end = len(last)
+    for row in range(len(last) - 1, max(1, len(last) - _MOST_FOOTER_ROWS - 1), -1):
+        cells = [cells[row].as_py().strip() for cells in last.columns]
+        if not any(cells):
+            continue
         place, word = next((place, cell) for place, cell in enumerate(cells) if cell)
         rest = list(filter(None, cells[place + 1 :]))
         remark = len(cells) > 2 and not rest and place == 0 and " " in word
         total = _TOTAL.fullmatch(word) and all(map(is_number, rest))
-        if len(last) < 3 or not (remark or total):
+        if not (remark or total) or expected.is_category(word):
             break
-        above = last.column(place).slice(0, len(last) - 1)
+        above = last.column(place).slice(0, row)
         if pc.any(pc.equal(pc.utf8_trim_whitespace(above), word)).as_py():
             break  # a label like any other
+        if expected.every_row and key(word).partition(" ")[0] not in trained:
+            if expected.columns:
+                table.note(f"the row {shown(word)} at the foot is taken as a row like any other.")
+            break
         table.note(f"the row {shown(word)} at the foot of the table is left out.")
-        last = last.slice(0, len(last) - 1)
-    yield last
+        table.decide(footer=tuple(dict.fromkeys([*table.reading.footer, word])))
+        end = row
+    yield from _without_empty_rows(iter([last.slice(0, end)]), table, expected.every_row)

@@ -2,25 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from rulekit.data import limits
 from rulekit.data.notation import is_number, number
-from rulekit.data.spelling import NO_NUMBER, tidy
-from rulekit.data.table import shown
+from rulekit.data.reading import Reading
+from rulekit.data.spelling import NO_NUMBER, key, tidy
+from rulekit.data.table import Expected, Table, shown
 from rulekit.errors import InputError
 from rulekit.wording import counted
 
 SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 60
+_MOST_TITLE_ROWS = 30
+_UNNAMED = re.compile(r"column \d+")
 # The line under the header of a Markdown table.
 _RULE = re.compile(r"\s*(:?-{3,}:?\s*)?")
 
 
-class Row(NamedTuple):
+class Record(NamedTuple):
     """`line` and `last_line` differ where a cell holds a line break."""
 
     line: int
@@ -36,6 +41,11 @@ class Layout:
     places: list[int]
     skip: int
     notes: list[str]
+    named: bool
+
+    def table(self, source: str, chunks: Callable[[], Iterator[pa.Table]]) -> Table:
+        reading = Reading(header=self.named, places=() if self.named else tuple(self.places))
+        return Table(source, self.names, chunks, notes=self.notes, reading=reading)
 
 
 def is_filled(cells: Sequence[str]) -> bool:
@@ -46,13 +56,15 @@ def unnamed(place: int) -> str:
     return f"column {place + 1}"
 
 
-def find_layout(sample: list[Row], source: str, header: int | None, usually_bare: bool) -> Layout:
+def find_layout(
+    sample: list[Record], source: str, header: int | None, usually_bare: bool, expected: Expected
+) -> Layout:
     """`sample` holds the first rows that are not blank. UCI's files are `usually_bare` of names."""
     if not sample:
         raise InputError(f"{source}: it is empty.")
     limits.require_shape(0, max(len(row.cells) for row in sample), source)
     if header is None:
-        start, named = _guess(sample, source, usually_bare)
+        start, named = _as_trained(sample, expected) or _guess(sample, source, usually_bare)
     else:
         start, named = 0, header > 0
         if named:
@@ -71,11 +83,27 @@ def find_layout(sample: list[Row], source: str, header: int | None, usually_bare
     width = len(first.cells) if named else Counter(map(len, body)).most_common(1)[0][0]
     columns = list(zip_longest(*body, fillvalue=""))[:width]
     places = [place for place, cells in enumerate(columns) if is_filled(cells)]
+    if not named and len(places) < len(trained := expected.reading.places):
+        # A column that happens to be empty here must not shift the names of the later ones.
+        places = [place for place in trained if place < width] or places
     names = [(named and tidy(first.cells[p])) or unnamed(n) for n, p in enumerate(places)]
     require_distinct(names, f"{source}, line {first.line}")
     ruled = len(body) > 1 and all(_RULE.fullmatch(cell) for cell in body[1])
     skip = sample[start + ruled].last_line if named else first.line - 1
-    return Layout(names, places, skip, notes)
+    return Layout(names, places, skip, notes, named)
+
+
+def _as_trained(sample: list[Record], expected: Expected) -> tuple[int, bool] | None:
+    """The first row and whether it holds names, where the training table's columns tell."""
+    if not (names := set(map(key, expected.columns))):
+        return None
+    sizes = [sum(map(bool, row.cells)) for row in sample]
+    for place, row in enumerate(sample[:_MOST_TITLE_ROWS]):
+        if 2 * sizes[place] > max(sizes) and names <= set(map(key, row.cells)):
+            return place, True
+    if expected.reading.header or not all(map(_UNNAMED.fullmatch, names)):
+        return None
+    return next((place for place, row in enumerate(sample) if len(row.cells) > 1), 0), False
 
 
 def require_distinct(names: list[str], place: str) -> None:
@@ -138,7 +166,7 @@ class _Evidence:
         )
 
 
-def _guess(sample: list[Row], source: str, usually_bare: bool) -> tuple[int, bool]:
+def _guess(sample: list[Record], source: str, usually_bare: bool) -> tuple[int, bool]:
     """The table's first row, and whether it holds names."""
     width = max(len(row.cells) for row in sample)
     half = _SAMPLE_COLUMNS // 2

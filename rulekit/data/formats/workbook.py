@@ -12,11 +12,11 @@ from typing import Any
 import pyarrow as pa
 
 from rulekit.data import limits
-from rulekit.data.formats.layout import SAMPLE_ROWS, Layout, Row, find_layout, is_filled
+from rulekit.data.formats.layout import SAMPLE_ROWS, Layout, Record, find_layout, is_filled
 from rulekit.data.formats.streams import File
 from rulekit.data.spec import ReadOptions
 from rulekit.data.spelling import Vocabulary
-from rulekit.data.table import Table, shown, text_chunks
+from rulekit.data.table import Expected, Table, shown, text_chunks
 from rulekit.errors import InputError, suggest
 from rulekit.labels import label
 from rulekit.wording import listed
@@ -24,23 +24,23 @@ from rulekit.wording import listed
 _SHEET_ROWS = 1 << 20
 
 
-def open_workbook(file: File, options: ReadOptions) -> Table:
+def open_workbook(file: File, options: ReadOptions, expected: Expected) -> Table:
     with _opened(file) as book:
         sheet = _choose(book.worksheets, options, file.source)
         title, several = sheet.title, len(book.worksheets) > 1
-        sample = list(islice(_rows(sheet, options), SAMPLE_ROWS + (options.header or 0)))
+        sample = list(islice(_records(sheet, options), SAMPLE_ROWS + (options.header or 0)))
     width = max((len(row.cells) for row in sample), default=0)
     sample = [row._replace(cells=row.cells + [""] * (width - len(row.cells))) for row in sample]
-    layout = find_layout(sample, file.source, options.header, usually_bare=False)
+    layout = find_layout(sample, file.source, options.header, usually_bare=False, expected=expected)
     if several and options.sheet is None:
         layout = replace(layout, notes=[f"read the sheet {title!r}.", *layout.notes])
 
     def chunks() -> Iterator[pa.Table]:
         with _opened(file) as book:
-            body = _body(_rows(book[title], options), layout, file.source)
+            body = _data_rows(_records(book[title], options), layout, file.source)
             yield from text_chunks(body, layout.names)
 
-    return Table(file.source, layout.names, chunks, notes=layout.notes)
+    return layout.table(file.source, chunks)
 
 
 @contextmanager
@@ -79,7 +79,7 @@ def _choose(sheets: list[Any], options: ReadOptions, source: str) -> Any:
             raise InputError(f"{source}: no sheet {word!r}; {suggest(word, by_title)}")
         return by_title[title]
     sizes = {
-        sheet.title: [sum(map(bool, row.cells)) for row in islice(_rows(sheet, options), 20)]
+        sheet.title: [sum(map(bool, row.cells)) for row in islice(_records(sheet, options), 20)]
         for sheet in sheets
         if sheet.sheet_state == "visible"
     }
@@ -93,14 +93,14 @@ def _choose(sheets: list[Any], options: ReadOptions, source: str) -> Any:
     return by_title[tables[0]] if tables else sheets[0]
 
 
-def _rows(sheet: Any, options: ReadOptions) -> Iterator[Row]:
+def _records(sheet: Any, options: ReadOptions) -> Iterator[Record]:
     sheet.reset_dimensions()  # some programs write wrong ones
     for line, values in enumerate(islice(sheet.iter_rows(values_only=True), _SHEET_ROWS), 1):
         cells = [_text(value, options.decimal or ".") for value in values]
         if is_filled(cells):
             while not cells[-1].strip():
                 cells.pop()
-            yield Row(line, line, cells)
+            yield Record(line, line, cells)
 
 
 def _text(value: object, mark: str) -> str:
@@ -111,11 +111,13 @@ def _text(value: object, mark: str) -> str:
     return label(value).replace(".", mark) if isinstance(value, float) else label(value)
 
 
-def _body(rows: Iterator[Row], layout: Layout, source: str) -> Iterator[list[str]]:
-    inside = set(layout.places)
+def _data_rows(rows: Iterator[Record], layout: Layout, source: str) -> Iterator[list[str]]:
+    inside, above = set(layout.places), layout.skip
     for line, _, cells in rows:
         if line <= layout.skip:
             continue
+        yield from [[""] * len(inside)] * (line - above - 1)
+        above = line
         for place, cell in enumerate(cells):
             if place not in inside and cell.strip():
                 raise InputError(

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.data.columns.blocks import whole_block
+from rulekit.data.columns.categories import match_labels
 from rulekit.data.dataset import Dataset, Split
 from rulekit.data.formats.files import open_table
-from rulekit.data.labels import match_labels
 from rulekit.data.sources.cache import About, obtain
 from rulekit.data.sources.download import FetchError, download
 from rulekit.data.sources.openml_process import describe

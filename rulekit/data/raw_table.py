@@ -12,15 +12,17 @@ from rulekit.data.columns.numbers import NumberReader
 from rulekit.data.formats.files import open_table
 from rulekit.data.formats.typed_tables import frame_table
 from rulekit.data.spec import ReadOptions
-from rulekit.data.table import Column
+from rulekit.data.table import Column, Expected
 
 
 def read_cells(path: str | Path, options: ReadOptions | None = None) -> pd.DataFrame:
     """Every cell as text without outer spaces ("" if empty), indexed by row number from 1."""
     options = options or ReadOptions()
-    table = open_table(path, options, keep_footer=True)
+    table = open_table(path, options, expected=Expected(every_row=True))
     cells = whole_block(table, options).cells
     cells = cells.assign(**{name: column.str.strip() for name, column in cells.items()})
+    if not (filled := cells.ne("").any(axis="columns")).all():
+        cells = cells[filled].set_axis(pd.RangeIndex(1, filled.sum() + 1))
     warn_of_notes(table)
     cells.attrs |= {
         "source": table.source,

@@ -76,6 +76,15 @@ def match_labels(column: Column, known: Sequence[str], missing: Sequence[str]) -
     return _categorical(texts, codes, [*known, *sorted(unseen.values())])
 
 
+def other_spellings(column: Column, values: pd.Categorical) -> dict[str, str | None]:
+    """The category of each cell that is spelt otherwise, or None where it means missing."""
+    distinct, codes = column.encoded
+    places, categories = np.empty(len(distinct), np.intp), [*values.categories, None]
+    places[codes] = values.codes
+    pairs = zip(map(label, distinct.to_pylist()), places.tolist(), strict=True)
+    return {text: categories[at] for text, at in sorted(pairs) if text and text != categories[at]}
+
+
 def _categorical(
     texts: list[str | None], codes: np.ndarray, categories: list[str]
 ) -> pd.Categorical:
