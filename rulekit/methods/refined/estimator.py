@@ -10,24 +10,26 @@ from rulekit.errors import InputError, suggest
 from rulekit.labels import label
 from rulekit.methods.base import RuleClassifier
 from rulekit.methods.parameters import Seed
-from rulekit.methods.refined.columns import learn_columns
-from rulekit.methods.refined.dense import bell_rules
-from rulekit.methods.refined.export import exported_bells, exported_soft, ordered_by_use
-from rulekit.methods.refined.sample import sample_rows
+from rulekit.methods.refined.bells import learn_bells
+from rulekit.methods.refined.encoding import learn_encoding
+from rulekit.methods.refined.export import exported, ordered_by_use
+from rulekit.methods.refined.sample import training_sample
 from rulekit.methods.refined.screening import promising_features
-from rulekit.methods.refined.search import LONGEST, Search
+from rulekit.methods.refined.search import Search
+from rulekit.methods.refined.tuning import MAX_CONDITIONS
 from rulekit.methods.training import Training
 from rulekit.rules import Reasoning, Rule
 
 REASONING = Reasoning(conjunction="product", combination="committed")
 # Time grows with the square of the number of classes.
-MOST_CLASSES = 200
+MAX_CLASSES = 200
 
 MaxRules = Annotated[
     int | None, Field(ge=1, description="The most rules; unset, as many as pay their price.")
 ]
 MaxConditions = Annotated[
-    int | None, Field(ge=1, description=f"The most conditions in one rule; unset, {LONGEST}.")
+    int | None,
+    Field(ge=1, description=f"The most conditions in one rule; unset, {MAX_CONDITIONS}."),
 ]
 Variant = Annotated[
     Literal["short", "bells"],
@@ -81,10 +83,10 @@ class RefinedCBRBCS(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         training = self._training(X, y, sample_weight)
-        if len(training.classes) > MOST_CLASSES:
+        if len(training.classes) > MAX_CLASSES:
             raise InputError(
                 f"{training.target} has {len(training.classes):,} classes, and cbrbcs-refined "
-                f"takes {MOST_CLASSES}; merge the rare ones, or choose another target."
+                f"takes {MAX_CLASSES}; merge the rare ones, or choose another target."
             )
         learnable = training.features and np.ptp(training.y)
         rules = self._learn(training) if learnable else []
@@ -92,21 +94,20 @@ class RefinedCBRBCS(RuleClassifier):
         return self
 
     def _learn(self, training: Training) -> list[Rule]:
-        rng, short = np.random.default_rng(self.random_state), self.variant == "short"
         weights = training.weights * self._class_weights(training)[training.y]
         weights = np.maximum(weights / weights.mean(), 1e-12)
-        features = np.arange(len(training.features))
-        if short:
-            features = promising_features(training, weights, rng)
-        columns = learn_columns(training, weights, features, robust=short)
-        rows = sample_rows(training, weights, columns, rng)
-        if short:
-            search = Search(rows, columns, self.sparsity, self.max_rules, self.max_conditions, rng)
-            return exported_soft(search.run(), columns, training)
-        bells = bell_rules(rows, columns, self.sparsity, rng, self.random_state)
-        return exported_bells(bells, columns, training)
+        if self.variant == "bells":
+            return learn_bells(training, weights, self.sparsity, self.random_state)
+        rng = np.random.default_rng(self.random_state)
+        features = promising_features(training, weights, rng)
+        encoding = learn_encoding(training, weights, features, robust=True)
+        sample = training_sample(training, weights, encoding, rng)
+        limits = self.max_rules, self.max_conditions or MAX_CONDITIONS
+        rules = Search(sample, encoding, self.sparsity, *limits, rng).run()
+        return exported(rules, encoding, training)
 
     def _class_weights(self, training: Training) -> np.ndarray:
+        """(classes,) the factor on the weight of each class's rows."""
         if self.class_weight == "balanced":
             return 1 / np.where(training.priors > 0, training.priors, 1)
         given = {label(name): weight for name, weight in (self.class_weight or {}).items()}

@@ -1,138 +1,146 @@
-"""The default variant: bells find the features, then soft ranges are tuned, pruned and grown."""
+"""The default variant: Gaussians find the features; soft thresholds are tuned, pruned and grown."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulekit.methods.refined import dense, soft
-from rulekit.methods.refined.columns import Columns
-from rulekit.methods.refined.growing import lengthened, possible_tests, with_new_rules
-from rulekit.methods.refined.loss import shares_of
-from rulekit.methods.refined.pruning import copies, needed, shortened
-from rulekit.methods.refined.sample import Rows
-from rulekit.methods.refined.soft import Penalty, Soft
+from rulekit.methods.refined import gaussian, tuning
+from rulekit.methods.refined.encoding import Encoding
+from rulekit.methods.refined.growing import grown
+from rulekit.methods.refined.loss import probabilities_of
+from rulekit.methods.refined.pruning import copies, needed_rules, shortened
+from rulekit.methods.refined.sample import Sample
+from rulekit.methods.refined.thresholds import Penalty, ThresholdRules, bounds_of, descend
 
-# In nats of training loss, on a small table.
-RULE_PRICE = 1.0
-CONDITION_PRICE = 0.35
-LONGEST = 12
-TURNS = 5
+# A Gaussian of steepness 1 is like a soft threshold of this slope, this far from its centre.
+FLANK_SLOPE, FLANK_OFFSET = 2.6, 0.9
+# A flatter Gaussian, or a side along which the data reach less far than this, gives no condition.
+MIN_STEEPNESS, MIN_REACH = 0.05, 0.4
 
 
 @dataclass(frozen=True)
 class Search:
-    rows: Rows
-    columns: Columns
+    """One search for short rules. `sparsity` and the two limits are the estimator's parameters."""
+
+    sample: Sample
+    encoding: Encoding
     sparsity: float
     max_rules: int | None
-    max_conditions: int | None
+    max_conditions: int
     rng: np.random.Generator
 
-    def run(self) -> Soft:
-        bells, noise = self._bells()
-        longest = self.max_conditions or LONGEST
-        rules = _from_bells(bells, self.columns, max(longest, LONGEST) + 2)
+    def run(self) -> ThresholdRules:
+        gaussians, noise = self._gaussian_start()
+        longest = max(self.max_conditions, tuning.MAX_CONDITIONS) + tuning.SPARE_CONDITIONS
+        rules = thresholds_from_gaussians(gaussians, self.encoding, longest)
         penalty = self._penalty(noise)
-        # Prices rise and limits tighten by turns, so that the rest can take over what is lost.
-        for left in reversed(range(TURNS)):
-            rules = soft.descend(rules, self.rows, self.columns, penalty, self._more(40), self.rng)
-            sample, price = self._sample(len(rules)), self._price * (1 - left / TURNS)
-            most = longest + max(0, left - 1)
-            rules = shortened(rules, sample, self.columns, CONDITION_PRICE * price, most)
-            rules = self._fewer(rules, sample, price, left)
+        rule_price = tuning.RULE_PRICE * self._price + tuning.CHANCE_GAIN
+        growth_prices = tuning.CONDITION_PRICE * self._price, rule_price
+        # Prices rise and limits tighten by rounds, so that the rest can take over what is lost.
+        for left in reversed(range(tuning.ROUNDS)):
+            rules = self._descend(rules, penalty, tuning.ROUND_STEPS)
+            drawn, price = self._subsample(len(rules)), self._price * (1 - left / tuning.ROUNDS)
+            longest = self.max_conditions + max(0, left - 1)
+            rules = shortened(rules, drawn, self.encoding, tuning.CONDITION_PRICE * price, longest)
+            rules = self._fewer(rules, drawn, price, left)
             if left:
-                rules = self._grown(rules, sample, penalty.coverage)
-        return soft.descend(rules, self.rows, self.columns, penalty, self._more(100), self.rng)
+                rules = grown(rules, drawn, self.encoding, growth_prices, penalty.coverage)
+        return self._descend(rules, penalty, tuning.FINAL_STEPS)
 
     @property
     def _price(self) -> float:
-        """Grows with the table, or a large one would pay for more rules than anyone reads."""
-        return self.sparsity * max(1, math.sqrt(self.rows.total / 400), self.rows.total / 2500)
+        """The factor on all prices. A large table would else buy more rules than anyone reads."""
+        rows = self.sample.total
+        growth = max(1, math.sqrt(rows / tuning.PRICE_ROOT_ROWS), rows / tuning.PRICE_LINEAR_ROWS)
+        return self.sparsity * growth
 
     def _penalty(self, noise: float) -> Penalty:
         """Noisy classes get gentler conditions and milder beliefs, which fit less of the noise."""
-        caution = max(0.6, noise / 0.22)
-        return Penalty(
-            slope=0.3 * caution,
-            # Or a large table would pay for a grade near 1 on every category.
-            cost=0.35 * caution * max(1, self._price),
-            leaning=0.12 * caution**1.5,
-            coverage=_coverage(noise),
-        )
+        caution = max(tuning.MIN_CAUTION, noise / tuning.TYPICAL_NOISE)
+        # Without the price, a large table would pay for a grade near 1 on every category.
+        cost = tuning.COST_PENALTY * caution * max(1, self._price)
+        belief = tuning.BELIEF_PENALTY * caution**1.5
+        return Penalty(tuning.SLOPE_PENALTY * caution, cost, belief, _coverage(noise))
 
-    def _more(self, count: int) -> int:
-        """A number of steps or rows, up to six times as many on a large table."""
-        return round(count * min(max(1, (self.rows.total / 1500) ** 0.4), 6))
+    def _effort(self, count: int) -> int:
+        """A number of steps or rows, raised for a large table."""
+        factor = (self.sample.total / tuning.SAMPLE_ROWS) ** tuning.EFFORT_POWER
+        return round(count * min(max(1, factor), tuning.MAX_EFFORT))
 
-    def _sample(self, rules: int) -> Rows:
-        size = max(self._more(1500), 20 * len(self.rows.targets))
-        return self.rows.drawn(size, self.rng, rules)
+    def _descend(self, rules: ThresholdRules, penalty: Penalty, steps: int) -> ThresholdRules:
+        return descend(rules, self.sample, self.encoding, penalty, self._effort(steps), self.rng)
 
-    def _tamed(self, rows: Rows) -> Rows:
-        return replace(rows, values=self.columns.tame(rows.values))
+    def _subsample(self, rules: int) -> Sample:
+        """Rows on which to weigh so many rules against each other."""
+        least = tuning.SAMPLE_ROWS_PER_CLASS * len(self.sample.targets)
+        return self.sample.drawn(max(self._effort(tuning.SAMPLE_ROWS), least), self.rng, rules)
 
-    def _bells(self) -> tuple[dense.Dense, float]:
-        """Bells on few features, and the share of the classes' variance that full ones miss."""
-        classes, numeric = len(self.rows.targets), self.columns.numeric
-        clusters = max(1, min(max(8, 24 // classes), 120 // classes))
-        sample = self._tamed(self._sample(clusters * classes))
-        seed = int(self.rng.integers(2**32))
-        start = dense.from_clusters(sample, self.columns, clusters, 1.8, seed)
-        rows = dense.expanded(self._tamed(self.rows), numeric)
-        bells = dense.descend(start, start, rows, self._more(80), self.rng, 0, coverage=0.1)
-        shares = shares_of(bells.evidence(dense.expanded(sample, numeric).values).sum(axis=0))
-        missed = 1 - (shares * sample.targets).sum() / sample.total
-        priors = sample.targets.sum(axis=1, dtype=float) / sample.total
+    def _gaussian_start(self) -> tuple[gaussian.GaussianRules, float]:
+        """Sparse Gaussian rules on the asinh scale, and the noise of the classes.
+
+        The noise is the share of the classes' Gini impurity that the dense rules leave unexplained.
+        """
+        encoding, classes, rng = self.encoding, len(self.sample.targets), self.rng
+        clusters = max(tuning.CLASS_CLUSTERS, tuning.MIN_CLUSTERS // classes)
+        clusters = max(1, min(clusters, tuning.MAX_CLUSTERS // classes))
+        both = self._subsample(clusters * classes), self.sample
+        drawn, whole = (replace(each, values=encoding.asinh_scaled(each.values)) for each in both)
+        seed, steps = int(rng.integers(2**32)), self._effort(tuning.START_STEPS)
+        start = gaussian.from_clusters(drawn, encoding, clusters, tuning.START_STEEPNESS, seed)
+        drawn, whole = (gaussian.with_quadratic_terms(s, encoding.numeric) for s in (drawn, whole))
+        dense = gaussian.descend(start, start, whole, steps, rng, coverage=tuning.START_COVERAGE)
+        predicted = probabilities_of(dense.evidence(drawn.values).sum(axis=0))
+        missed = 1 - (predicted * drawn.targets).sum() / drawn.total
+        priors = drawn.targets.sum(axis=1, dtype=float) / drawn.total
         noise = min(1, missed / max(1 - priors @ priors, 1e-6))
-        steps, sparsity = self._more(80), 0.25 * self._price**0.7
-        return dense.descend(bells, start, rows, steps, self.rng, sparsity, _coverage(noise)), noise
+        l1_penalty = tuning.L1_PENALTY * self._price**tuning.L1_POWER
+        sparse = gaussian.descend(dense, start, whole, steps, rng, l1_penalty, _coverage(noise))
+        return sparse, noise
 
-    def _fewer(self, rules: Soft, sample: Rows, price: float, turns_left: int) -> Soft:
-        most = len(rules)
+    def _fewer(
+        self, rules: ThresholdRules, drawn: Sample, price: float, rounds_left: int
+    ) -> ThresholdRules:
+        """Drop the rules that don't pay, and go part of the way down to `max_rules`."""
+        most, encoding = len(rules), self.encoding
         if self.max_rules and most > self.max_rules:
-            most = round(most * (self.max_rules / most) ** (1 / max(turns_left, 1)))
-        graded = self.columns.by_feature(np.maximum, rules.costs)[:, self.columns.first_flags] > 0
-        lengths = rules.membership.sum(axis=1) + graded.sum(axis=1)
-        prices = price * (RULE_PRICE + CONDITION_PRICE * lengths / 2)
-        evidence = rules.evidence(sample.values)
-        prices[copies(evidence)] = np.inf
+            most = round(most * (self.max_rules / most) ** (1 / max(rounds_left, 1)))
+        graded = encoding.by_feature(np.maximum, rules.costs)[:, encoding.first_indicators] > 0
+        lengths = rules.incidence.sum(axis=1) + graded.sum(axis=1)
+        prices = price * (tuning.RULE_PRICE + tuning.CONDITION_PRICE * lengths / 2)
+        evidence = rules.evidence(drawn.values)
         # A rule without a condition would take the credit for rows that the others should explain.
-        prices[lengths == 0] = np.inf
-        return rules.only(needed(evidence, sample.targets, prices, most))
-
-    def _grown(self, rules: Soft, sample: Rows, coverage: float) -> Soft:
-        tests = possible_tests(sample, self.columns)
-        if not len(tests.column):
-            return rules
-        shares = shares_of(rules.evidence(sample.values).sum(axis=0))
-        rules = lengthened(rules, sample, tests, CONDITION_PRICE * self._price, coverage)
-        # The best of hundreds of tests saves a few nats by chance alone.
-        return with_new_rules(rules, sample, shares, tests, RULE_PRICE * self._price + 3)
+        prices[copies(evidence) | (lengths == 0)] = np.inf
+        return rules.only(needed_rules(evidence, drawn.targets, prices, most))
 
 
 def _coverage(noise: float) -> float:
-    return min(max(0.04, noise / 2), 0.12)
+    """The weight of the term that asks each row's class for some evidence."""
+    return min(max(tuning.MIN_COVERAGE, noise / 2), tuning.MAX_COVERAGE)
 
 
-def _from_bells(bells: dense.Dense, columns: Columns, most: int) -> Soft:
-    """Each rule's `most` steepest conditions. A bell's flanks, if rows feel them, are ends."""
-    numeric, steepness = columns.numeric, bells.steepness
-    graded = steepness[:, numeric:]
-    contrast = (columns.by_feature(np.maximum, graded) - columns.by_feature(np.minimum, graded)) / 2
-    heights = np.hstack([steepness[:, :numeric], contrast[:, columns.first_flags]])
-    cutoff = np.maximum(np.sort(heights)[:, -most:][:, :1], 0.05)
-    rule, column = np.nonzero(steepness[:, :numeric] >= cutoff)
-    steep, centre = steepness[rule, column], bells.centres[rule, column]
-    mean, sd, least, greatest = columns.tamed[:, column]
-    ends = []
-    for side in (1, -1):
-        # A bell is near 1/2 at 0.9 / steep from its centre.
-        flank = mean + sd * (centre - side * 0.9 / steep)
+def thresholds_from_gaussians(
+    rules: gaussian.GaussianRules, encoding: Encoding, longest: int
+) -> ThresholdRules:
+    """Replace each Gaussian condition, on the asinh scale, by a lower and an upper soft threshold.
+
+    Keeps each rule's `longest` steepest conditions. A side that the training data hardly reach
+    excludes no row, and is dropped.
+    """
+    numeric, nominal = np.split(rules.steepness, [encoding.numeric], axis=1)
+    spread = encoding.by_feature(np.maximum, nominal) - encoding.by_feature(np.minimum, nominal)
+    of_features = np.hstack([numeric, spread[:, encoding.first_indicators] / 2])
+    cutoff = np.maximum(np.sort(of_features)[:, -longest:][:, :1], MIN_STEEPNESS)
+    rule, column = np.nonzero(numeric >= cutoff)
+    steepness, centre = numeric[rule, column], rules.centres[rule, column]
+    mean, sd, least, greatest = encoding.asinh_stats[:, column]
+    bounds = []
+    for side, extreme in ((1, least), (-1, greatest)):
+        flank = mean + sd * (centre - side * FLANK_OFFSET / steepness)
         threshold = np.sinh(flank.clip(least, greatest))
-        slope = side * 2.6 * steep / columns.local_sd(column, threshold)
-        farthest = ((least if side > 0 else greatest) - mean) / sd
-        felt = side * steep * (centre - farthest) > 0.4
-        ends.append(soft.ends_of(rule, column, threshold, slope)[felt])
-    leanings = bells.leanings - bells.leanings.mean(axis=1, keepdims=True)
-    return Soft(np.concatenate(ends), graded**2 * (contrast >= cutoff), bells.strengths, leanings)
+        slope = side * FLANK_SLOPE * steepness / encoding.local_sd(column, threshold)
+        reach = side * steepness * (centre - (extreme - mean) / sd)
+        bounds.append(bounds_of(rule, column, threshold, slope)[reach > MIN_REACH])
+    costs = nominal**2 * (spread / 2 >= cutoff)
+    belief_logits = rules.belief_logits - rules.belief_logits.mean(axis=1, keepdims=True)
+    return ThresholdRules(np.concatenate(bounds), costs, rules.weight_logits, belief_logits)

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from rulekit.methods.refined import dense, soft
+from rulekit.methods.refined import gaussian, thresholds
 from rulekit.methods.refined.loss import (
-    FAINT,
+    FAINT_MASS,
     log_loss,
     loss_gradient,
     loss_with_a_rule,
@@ -15,8 +15,8 @@ from rulekit.methods.refined.loss import (
     rule_beliefs,
     rule_weights,
 )
-from rulekit.methods.refined.pruning import needed
-from rulekit.methods.refined.sample import Rows, draw
+from rulekit.methods.refined.pruning import needed_rules
+from rulekit.methods.refined.sample import Sample, draw
 from tests.methods.belief import plain
 
 RULES, CLASSES, NUMERIC, FLAGS, ROWS = 4, 3, 2, 3, 12
@@ -31,7 +31,7 @@ def rng():
 def rows(rng):
     flags = np.eye(FLAGS)[rng.integers(FLAGS, size=ROWS)]
     targets = np.eye(CLASSES)[rng.integers(CLASSES, size=ROWS)].T * rng.uniform(0.5, 2, ROWS)
-    return Rows(np.hstack([rng.normal(size=(ROWS, NUMERIC)), flags]), targets)
+    return Sample(np.hstack([rng.normal(size=(ROWS, NUMERIC)), flags]), targets)
 
 
 @pytest.fixture
@@ -42,13 +42,17 @@ def consequents(rng):
 @pytest.fixture
 def short(rng, consequents):
     owners, columns = np.array([0, 0, 1, 3, 3]), np.array([0, 1, 1, 0, 0])
-    ends = soft.ends_of(owners, columns, rng.normal(size=5), np.array([2, -1, 3, 1.5, -0.5]))
-    return soft.Soft(ends, rng.random((RULES, FLAGS)), *consequents)
+    bounds = thresholds.bounds_of(
+        owners, columns, rng.normal(size=5), np.array([2, -1, 3, 1.5, -0.5])
+    )
+    return thresholds.ThresholdRules(bounds, rng.random((RULES, FLAGS)), *consequents)
 
 
 def full_loss(evidence, targets, coverage):
     total = evidence.sum(axis=0)
-    return log_loss(total, targets) + coverage * np.sum(targets * np.log1p(FAINT / np.expm1(total)))
+    return log_loss(total, targets) + coverage * np.sum(
+        targets * np.log1p(FAINT_MASS / np.expm1(total))
+    )
 
 
 def differences(loss, array):
@@ -66,10 +70,10 @@ def test_the_loss_is_that_of_dempsters_rule(short, rows):
     expected = 0
     for values, targets in zip(rows.values, rows.targets.T, strict=True):
         degrees = np.exp(-short.costs @ values[NUMERIC:])
-        for rule, column, threshold, slope in short.ends:
+        for rule, column, threshold, slope in short.bounds:
             degrees[rule] *= expit(slope * (values[column] - threshold))
-        votes = degrees * rule_weights(short.strengths)
-        masses = plain.dempster(votes[:, None] * rule_beliefs(short.leanings), CLASSES)
+        votes = degrees * rule_weights(short.weight_logits)
+        masses = plain.dempster(votes[:, None] * rule_beliefs(short.belief_logits), CLASSES)
         expected -= targets @ np.log(masses / masses.sum())
 
     assert_allclose(log_loss(short.evidence(rows.values).sum(axis=0), rows.targets), expected)
@@ -77,7 +81,10 @@ def test_the_loss_is_that_of_dempsters_rule(short, rows):
 
 def test_gradient_of_bells(rng, rows, consequents):
     centres, steepness = rng.normal(size=(RULES, NUMERIC)), rng.random((RULES, NUMERIC + FLAGS))
-    bells, terms = dense.Dense(centres, steepness, *consequents), dense.expanded(rows, NUMERIC)
+    bells, terms = (
+        gaussian.GaussianRules(centres, steepness, *consequents),
+        gaussian.with_quadratic_terms(rows, NUMERIC),
+    )
 
     def loss():
         return full_loss(bells.evidence(terms.values), rows.targets, coverage=0)
@@ -90,11 +97,13 @@ def test_gradient_of_short_rules(short, rows):
     def loss():
         return full_loss(short.evidence(rows.values), rows.targets, coverage=0.3)
 
-    found = soft.gradient(short, short.membership, rows, 0.3)
+    found = short.gradient(short.incidence, rows, 0.3)
 
-    slopes, thresholds = short.ends["slope"], short.ends["threshold"]
-    expected = [differences(loss, slopes) * slopes, differences(loss, thresholds) / slopes]
-    expected += [differences(loss, a) for a in (short.costs, short.strengths, short.leanings)]
+    slopes, cuts = short.bounds["slope"], short.bounds["threshold"]
+    expected = [differences(loss, slopes) * slopes, differences(loss, cuts) / slopes]
+    expected += [
+        differences(loss, a) for a in (short.costs, short.weight_logits, short.belief_logits)
+    ]
     for ours, theirs in zip(found, expected, strict=True):
         assert_allclose(ours, theirs, atol=1e-6)
 
@@ -105,7 +114,7 @@ def test_pruning_drops_a_copy_and_then_the_rule_of_the_smallest_class(most, clas
     targets = np.eye(3)[y].T
     evidence = 0.01 + 5 * (backs[:, None] == np.arange(3))[:, :, None] * targets
 
-    kept = needed(evidence, targets, np.full(4, 2.0), most)
+    kept = needed_rules(evidence, targets, np.full(4, 2.0), most)
 
     assert backs[kept].tolist() == classes_backed
 
@@ -122,9 +131,11 @@ def test_a_sample_keeps_a_rare_class_and_the_shares_of_all(rng):
 
 def test_the_quick_loss_with_one_more_rule_is_the_loss(short, rows):
     evidence = short.evidence(rows.values)
-    odds = odds_of(short.distances(rows.values), rule_weights(short.strengths))
+    odds = odds_of(short.distances(rows.values), rule_weights(short.weight_logits))
 
-    loss = loss_with_a_rule(evidence[1:].sum(axis=0), rule_beliefs(short.leanings)[0], rows.targets)
+    loss = loss_with_a_rule(
+        evidence[1:].sum(axis=0), rule_beliefs(short.belief_logits)[0], rows.targets
+    )
 
     assert_allclose(loss(odds[0]), log_loss(evidence.sum(axis=0), rows.targets))
 
@@ -134,8 +145,10 @@ def test_single_precision_keeps_the_gradient_of_faint_rules(rng, rows, consequen
     distances = distance + rng.random((RULES, ROWS))
 
     single, double = (
-        loss_gradient(distances.astype(kind), *consequents, rows.targets.astype(kind), 0.1)[0]
-        for kind in (np.float32, float)
+        loss_gradient(
+            distances.astype(targets.dtype), *consequents, Sample(rows.values, targets), 0.1
+        )[0]
+        for targets in (rows.targets.astype(np.float32), rows.targets)
     )
 
     assert_allclose(single, double, atol=2e-3 * np.abs(double).max())
