@@ -1,6 +1,5 @@
 """What `rulekit methods` prints."""
 
-import inspect
 import json
 
 from rich.console import Group, RenderableType
@@ -9,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rulekit.errors import InputError, suggest
+from rulekit.methods.docstring import summary
 from rulekit.methods.parameters import declared_parameters
 from rulekit.methods.table import METHODS, canonical_name
 
@@ -34,12 +34,11 @@ def method_page(asked: str) -> Group:
     for task in method.tasks:
         estimator_class = method.estimator_class(task)
         parts.append(Text(f"\nFor {task}", "bold"))
-        for paragraph in (inspect.getdoc(estimator_class) or "").split("\n\n"):
+        for paragraph in summary(estimator_class).split("\n\n"):
             parts.append(Text(" ".join(paragraph.split()) + "\n"))
         for key, parameter in declared_parameters(estimator_class).items():
             default = parameter.default
             shown = default if isinstance(default, str) else json.dumps(default)
-            choices = f" One of: {', '.join(parameter.choices)}." if parameter.choices else ""
             parts.append(Text.assemble("  ", (key, "bold"), f" = {shown}"))
-            parts.append(Padding.indent(Text(parameter.description + choices), 6))
+            parts.append(Padding.indent(Text(parameter.help), 6))
     return Group(*parts)

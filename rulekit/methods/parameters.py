@@ -21,7 +21,12 @@ class Parameter(NamedTuple):
     default: Any
     description: str
     choices: tuple[str, ...]
-    adapter: TypeAdapter
+    hint: Any
+
+    @property
+    def help(self) -> str:
+        choices = f" One of: {', '.join(self.choices)}." if self.choices else ""
+        return self.description + choices
 
 
 @cache
@@ -31,9 +36,14 @@ def declared_parameters(estimator_class: Any) -> dict[str, Parameter]:
     for name, parameter in inspect.signature(estimator_class).parameters.items():
         hint = hints.get(name, Any)
         description = FieldInfo.from_annotation(hint).description or ""
-        adapter: TypeAdapter = TypeAdapter(hint, config={"allow_inf_nan": False})
-        declared[name] = Parameter(parameter.default, description, _choices(hint), adapter)
+        declared[name] = Parameter(parameter.default, description, _choices(hint), hint)
     return declared
+
+
+@cache
+def _validator(estimator_class: type, name: str) -> TypeAdapter:
+    hint = declared_parameters(estimator_class)[name].hint
+    return TypeAdapter(hint, config={"allow_inf_nan": False})
 
 
 def _choices(hint: Any) -> tuple[str, ...]:
@@ -59,7 +69,7 @@ def converted(estimator_class: type, name: str, value: Any) -> Any:
     if isinstance(value, str):
         value = next((c for c in parameter.choices if c.casefold() == value.casefold()), value)
     try:
-        result = parameter.adapter.validate_python(value)
+        result = _validator(estimator_class, name).validate_python(value)
     except ValidationError as error:
         problem = error.errors()[0]["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
         remedy = suggest(value, parameter.choices) if parameter.choices else f"{problem}."

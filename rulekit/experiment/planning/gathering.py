@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from rulekit.data import Dataset, DatasetSpec, Unavailable, expand, load_dataset
 from rulekit.errors import InputError
@@ -10,35 +11,36 @@ from rulekit.experiment.config.file import ConfigFile
 from rulekit.experiment.config.keys import CrossValidation
 from rulekit.experiment.planning.split_file import SplitFile
 
-# Why each optional data set was left out.
-Reasons = dict[str, str]
+
+class Gathered(NamedTuple):
+    datasets: list[Dataset]
+    left_out: dict[str, str]
+    notices: list[str]
 
 
-def gather(file: ConfigFile, loaded: Dataset | None) -> tuple[list[Dataset], Reasons, list[str]]:
-    """The data sets, those left out, and notices."""
-    cv, notices = file.config.cv, []
-    datasets: list[Dataset] = []
-    left_out: Reasons = {}
+def gather(file: ConfigFile, loaded: Dataset | None) -> Gathered:
+    cv, found = file.config.cv, Gathered([], {}, [])
     with file.at("cv", "splits"):
         given = SplitFile(file.folder / cv.splits) if cv.splits else None
     for place, entry in enumerate(file.config.datasets):
         with file.at("datasets", place):
-            for dataset in [loaded] if loaded else _load(file, entry, left_out):
-                if any(dataset.name.casefold() == d.name.casefold() for d in datasets):
+            for dataset in [loaded] if loaded else _load(file, entry, found.left_out):
+                if any(dataset.name.casefold() == d.name.casefold() for d in found.datasets):
                     raise InputError(f"{dataset.name!r} is listed twice; give one another `name`.")
                 dataset = _with_splits(dataset, cv, given)
-                datasets.append(dataset)
+                found.datasets.append(dataset)
                 if entry.path or loaded:
-                    notices.append(dataset.summary())
+                    found.notices.append(dataset.summary())
                 for note in dataset.notes:
                     named = note.startswith((dataset.name, entry.path or dataset.name))
-                    notices.append(note if named else f"{dataset.name}: {note}")
-    if not datasets:
-        raise file.error(["datasets"], f"none can be had: {next(iter(left_out.values()))}")
-    return datasets, left_out, notices + [f"Left out: {why}" for why in left_out.values()]
+                    found.notices.append(note if named else f"{dataset.name}: {note}")
+    if not found.datasets:
+        raise file.error(["datasets"], f"none can be had: {next(iter(found.left_out.values()))}")
+    found.notices.extend(f"Left out: {reason}" for reason in found.left_out.values())
+    return found
 
 
-def _load(file: ConfigFile, entry: DatasetSpec, left_out: Reasons) -> Iterator[Dataset]:
+def _load(file: ConfigFile, entry: DatasetSpec, left_out: dict[str, str]) -> Iterator[Dataset]:
     config = file.config
 
     def leave_out(spec: DatasetSpec, error: Unavailable) -> None:
