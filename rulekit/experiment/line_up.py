@@ -10,8 +10,8 @@ from rulekit.data import Dataset, DatasetSpec, Task
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment.cells.splits import most_folds
-from rulekit.experiment.config.file import ConfigFile, validated
-from rulekit.experiment.config.keys import Config, file_safe
+from rulekit.experiment.config.file import config_file
+from rulekit.experiment.config.keys import file_safe
 from rulekit.experiment.config.yaml_values import yaml_text
 from rulekit.experiment.planning.plan import SAVED_CONFIG, Plan, make_plan
 
@@ -20,7 +20,7 @@ GUESSES = ("majority", "mean")
 
 FOLDS = 10
 TIME_LIMIT = 120
-# A sample has at most this many rows and cells, and at least enough rows to tell methods apart.
+# A sample has at most this many rows and values, and at least enough rows to tell methods apart.
 MAX_ROWS, MAX_VALUES, MIN_ROWS = 10_000, 300_000, 1000
 # Above this many columns, the search for restrictions takes minutes and ends at its limit.
 MAX_SEARCHED_COLUMNS = 100
@@ -87,7 +87,7 @@ def comparison_plan(
         "time_limit": TIME_LIMIT,
         "keep": ["predictions"],
     }
-    file = ConfigFile(validated(Config, content, _unplaced), out, _unplaced)
+    file = config_file(content, out, lambda place, problem: InputError(problem))
     plan = make_plan(file, None, loaded=dataset)
     heading = "# `rulekit compare` writes this file anew each time; edit a copy.\n"
     text = heading + yaml_text(content)
@@ -96,10 +96,6 @@ def comparison_plan(
 
 def _name(spec: DatasetSpec) -> str:
     return f"compare-{spec.label}"
-
-
-def _unplaced(place: object, problem: str) -> InputError:
-    return InputError(problem)
 
 
 def _affordable_rows(dataset: Dataset) -> int:

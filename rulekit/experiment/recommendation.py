@@ -38,15 +38,8 @@ def recommend(results: Results) -> Advice:
     ).corrected_t_test
     tests = {p.a if p.b == order[0] else p.b: p for p in (family.pairs if family else ())}
     # Without a test, as when the gap is the same on every fold, the scores decide.
-    worse = {
-        name
-        for name in order[1:]
-        if (
-            tests[name].better
-            if name in tests and tests[name].p_holm is not None
-            else scores[name] != scores.iloc[0]
-        )
-    }
+    tested = {name: test for name, test in tests.items() if test.p_holm is not None}
+    worse = {n for n in order if (tested[n].better if n in tested else scores[n] != scores.iloc[0])}
     savable = {spec.name for spec in results.config.methods if spec.method in METHODS}
     candidates = [name for name in order if name in savable and name not in GUESSES]
     if not (level := [name for name in candidates if name not in worse]):

@@ -16,7 +16,8 @@ from rulekit.experiment.metrics import METRICS
 from rulekit.stats import Comparison, compare_methods
 
 _TEXT = ["dataset", "method", "status", "error", "parameter", "value", "actual", "prediction"]
-_CELL = ["dataset", "method", "repeat", "fold"]
+# The columns that name a line of folds.csv.
+PLACE = ["dataset", "method", "repeat", "fold"]
 
 
 class Results:
@@ -64,11 +65,11 @@ class Results:
     @cached_property
     def folds(self) -> pd.DataFrame:
         """folds.csv, in which scores are fractions."""
-        return self._read("folds.csv", [*_CELL, "status", "error", self.metric])
+        return self._read("folds.csv", [*PLACE, "status", "error", self.metric])
 
     @property
     def failures(self) -> pd.DataFrame:
-        return self.folds.loc[self.folds["status"] != "ok", [*_CELL, "status", "error"]]
+        return self.folds.loc[self.folds["status"] != "ok", [*PLACE, "status", "error"]]
 
     @cached_property
     def sweeps(self) -> pd.DataFrame | None:
@@ -78,16 +79,16 @@ class Results:
 
     @cached_property
     def tuning(self) -> pd.DataFrame | None:
-        return self._read_if_written("tuning.csv", [*_CELL, "parameter", "value"])
+        return self._read_if_written("tuning.csv", [*PLACE, "parameter", "value"])
 
     @cached_property
     def search(self) -> pd.DataFrame | None:
         """What each fit recorded of its own search, such as cbrbcs's choice of clusters."""
-        return self._read_if_written("search.csv", _CELL)
+        return self._read_if_written("search.csv", PLACE)
 
     @cached_property
     def timings(self) -> pd.DataFrame | None:
-        return self._read_if_written("timings.csv", [*_CELL, "fit_seconds", "predict_seconds"])
+        return self._read_if_written("timings.csv", [*PLACE, "fit_seconds", "predict_seconds"])
 
     def predictions(self, dataset: str) -> pd.DataFrame | None:
         """Each method's answer for each test row, if the config keeps predictions."""
@@ -124,8 +125,8 @@ class Results:
     def fold_scores(self, metric: str | None = None) -> pd.DataFrame:
         """Like `scores`, with a row for each data set, repeat and fold."""
         metric = self.metric_named(metric)
-        cells = self.folds.reindex(columns=[*_CELL, metric]).drop_duplicates(_CELL)
-        table = cells.pivot(index=["dataset", "repeat", "fold"], columns="method", values=metric)
+        lines = self.folds.reindex(columns=[*PLACE, metric]).drop_duplicates(PLACE)
+        table = lines.pivot(index=["dataset", "repeat", "fold"], columns="method", values=metric)
         return table.reindex(columns=self.methods).astype(float) * METRICS[metric].factor
 
     def spread(self, metric: str | None = None) -> pd.DataFrame:
@@ -185,9 +186,9 @@ class Results:
         return table
 
 
-def _as_named(cells: pd.Series, names: Iterable[str]) -> pd.Series:
+def _as_named(column: pd.Series, names: Iterable[str]) -> pd.Series:
     """Without the apostrophe that kept a name from being a spreadsheet's formula."""
-    return cells.replace({safe_cell(name): name for name in names if safe_cell(name) != name})
+    return column.replace({safe_cell(name): name for name in names if safe_cell(name) != name})
 
 
 def find_results(path: str | os.PathLike[str]) -> list[Results]:

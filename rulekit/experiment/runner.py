@@ -1,6 +1,6 @@
 """A run, from a plan to its results folder."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -9,10 +9,10 @@ import joblib
 import pandas as pd
 
 from rulekit.experiment.cells.cell import Job, Outcome
+from rulekit.experiment.manifest import changes
 from rulekit.experiment.planning.plan import Notify, Plan
 from rulekit.experiment.results import Results
 from rulekit.experiment.saving import store as stores
-from rulekit.experiment.saving.changes import changes
 from rulekit.experiment.saving.folder import DrawSweeps, Folder, locked
 from rulekit.experiment.workers.pool import Finished, run_locally
 from rulekit.wording import counted, listed
@@ -51,10 +51,10 @@ def run_plan(
         if total:
             progress(0, total)
             with closing(compute(plan.jobs(outcomes))) as finished:
-                for job, cells in finished:
-                    pairs = list(zip(job.keys, cells, strict=True))
-                    store.add((key, cell) for key, cell in pairs if cell.status == "ok")
-                    outcomes.update((key, cell.without_bulk()) for key, cell in pairs)
+                for job, found in finished:
+                    pairs = list(zip(job.keys, found, strict=True))
+                    store.add((key, outcome) for key, outcome in pairs if outcome.status == "ok")
+                    outcomes.update((key, outcome.without_bulk()) for key, outcome in pairs)
                     progress(len(outcomes) - kept, total)
         for line in _warnings(plan, outcomes):
             notify(line)
@@ -69,12 +69,9 @@ def preview(plan: Plan, out: Path, *, force: bool, notify: Notify) -> pd.DataFra
         store = stack.enter_context(stores.open_store(out, create=False))
         _checked_folder(plan, out, store, force, notify, notify)
         stored = {} if force else _stored(plan, store)
-    cells = [
-        (row.dataset.name, row.entrant.label, key in stored, key not in stored)
-        for row in plan.rows
-        for key in row.keys
-    ]
-    table = pd.DataFrame(cells, columns=["dataset", "method", "stored", "to_do"])
+    lines = [(c.dataset.name, c.entrant.label, c.key in stored) for c in plan.cells]
+    table = pd.DataFrame(lines, columns=["dataset", "method", "stored"])
+    table["to_do"] = ~table["stored"]
     return table.groupby(["dataset", "method"], sort=False, as_index=False).sum()
 
 
@@ -115,16 +112,12 @@ def _stored(plan: Plan, store: stores.Store) -> dict[str, Outcome]:
 
 def _warnings(plan: Plan, outcomes: dict[str, Outcome]) -> Iterator[str]:
     """What the methods said while fitting: each thing once, and a few for each method."""
-    where: dict[tuple[str, str], dict[str, None]] = {}
-    for row in plan.rows:
-        for key in row.keys:
-            for warning in outcomes[key].warnings:
-                where.setdefault((row.entrant.label, warning), {})[row.dataset.name] = None
-    said: Counter[str] = Counter()
-    for (method, warning), datasets in where.items():
-        said[method] += 1
-        if said[method] <= MAX_WARNINGS:
-            yield f"{method} on {listed(datasets, 5)}: {warning}"
-    for method, count in said.items():
-        if count > MAX_WARNINGS:
-            yield f"{method} gave {counted(count - MAX_WARNINGS, 'more warning')}."
+    where: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    for cell in plan.cells:
+        for warning in outcomes[cell.key].warnings:
+            where[cell.entrant.label][warning][cell.dataset.name] = None
+    for method, warnings in where.items():
+        said = [f"{method} on {listed(datasets, 5)}: {what}" for what, datasets in warnings.items()]
+        yield from said[:MAX_WARNINGS]
+        if len(said) > MAX_WARNINGS:
+            yield f"{method} gave {counted(len(said) - MAX_WARNINGS, 'more warning')}."

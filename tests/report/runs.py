@@ -59,21 +59,21 @@ def write_scores(config, scores, rules=(), curves=(), wobble=0.0, search=()):
     plan, curves, random = api.planned(config), dict(curves), np.random.default_rng(0)
     noise = {}
     outcomes = {}
-    for dataset, entrant, split, cell_keys in plan.rows:
+    for dataset, entrant, split, setting, key in plan.cells:
         method = entrant.label
         if (dataset.name, method) not in noise:
             drawn = random.normal(0, wobble, len(dataset.splits))
             noise[dataset.name, method] = drawn - drawn.mean()
         score = scores.at[dataset.name, method] + noise[dataset.name, method][split.fold]
-        for key, added in zip(cell_keys, curves.get(method, {0: 0}).values(), strict=True):
-            figures = {"rules": rules[method]} if method in rules else {}
-            if plan.config.task == "regression":
-                figures |= {"rmse": score + added, "mae": 0.8 * score}
-            else:
-                figures |= {"accuracy": (score + added) / 100, "f1": 1 - score / 100}
-            outcomes[key] = Outcome("ok", figures, "", 0.25, 0.01, search=list(search))
-            if np.isnan(score):
-                outcomes[key] = Outcome("error", error="ValueError: <b>no</b> 100% luck")
+        added = curves[method][setting["n_estimators"]] if setting else 0
+        figures = {"rules": rules[method]} if method in rules else {}
+        if plan.config.task == "regression":
+            figures |= {"rmse": score + added, "mae": 0.8 * score}
+        else:
+            figures |= {"accuracy": (score + added) / 100, "f1": 1 - score / 100}
+        outcomes[key] = Outcome("ok", figures, "", 0.25, 0.01, search=list(search))
+        if np.isnan(score):
+            outcomes[key] = Outcome("error", error="ValueError: <b>no</b> 100% luck")
     out = config.parent / "results"
     out.mkdir(exist_ok=True)
     with open_store(out) as store:

@@ -3,7 +3,7 @@
 import random
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from rulekit.data import Dataset, Split
 from rulekit.errors import InputError
 from rulekit.experiment.cells.causes import cause_of
 from rulekit.experiment.cells.entrant import Entrant
-from rulekit.experiment.cells.scoring import Scored, ask, model_size, score
+from rulekit.experiment.cells.scoring import ask, model_size, score
 from rulekit.experiment.cells.splits import k_folds, most_folds
 from rulekit.experiment.metrics import METRICS
 from rulekit.methods.base import TableEstimator
@@ -43,8 +43,8 @@ class Job:
     data_hash: str
     entrant: Entrant
     split: Split
-    settings: list[dict[str, Any]]
-    keys: list[str]
+    settings: Sequence[dict[str, Any]]
+    keys: Sequence[str]
     protocol: Protocol
 
     def failed(self, status: Status, error: str) -> list["Outcome"]:
@@ -114,7 +114,7 @@ def _compute(job: Job, dataset: Dataset) -> list[Outcome]:
         scored = score(estimator, answer, test.X, test.y)
         figures = scored.scores | size | answer.measures
         scores = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
-        predictions = _plain(scored) if protocol.keep_predictions else None
+        predictions = scored.answers() if protocol.keep_predictions else None
         outcomes.append(replace(shared, scores=scores, predictions=predictions))
     return outcomes
 
@@ -158,8 +158,3 @@ def _tune(
         raise InputError(f"it yields no {protocol.metric} to tune for; choose another `metric`.")
     means = np.mean(defined, axis=0) * (-1 if METRICS[protocol.metric].lower_is_better else 1)
     return candidates[int(np.isclose(means, means.max(), rtol=1e-12, atol=0).argmax())]
-
-
-def _plain(scored: Scored) -> dict[str, Any]:
-    probabilities = None if scored.probabilities is None else scored.probabilities.tolist()
-    return {"prediction": scored.prediction.tolist(), "probabilities": probabilities}

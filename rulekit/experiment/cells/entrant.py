@@ -36,14 +36,11 @@ class Entrant:
     @property
     def settings(self) -> list[dict[str, Any]]:
         """The parameters that tell this entrant's cells on one split apart."""
-        return (
-            [{self.swept: value} for value in self.spec.sweep[self.swept]] if self.swept else [{}]
-        )
+        return _combinations(self.spec.sweep)
 
     @property
     def candidates(self) -> list[dict[str, Any]]:
-        tune = self.spec.tune
-        return [dict(zip(tune, row, strict=True)) for row in itertools.product(*tune.values())]
+        return _combinations(self.spec.tune)
 
     def estimator_class(self) -> type:
         if not self.user_code:
@@ -59,8 +56,12 @@ class Entrant:
         estimator = configure(self.estimator_class(), self.task, params, prepare=self.spec.prepare)
         return seeded(estimator, seed)
 
+    def example(self) -> Any:
+        """An unfitted estimator, to ask what it can do."""
+        return self.build(self.settings[0] | self.candidates[0], 0)
+
     def sweeps_in_one_fit(self) -> bool:
-        estimator = self.build(self.settings[0] | self.candidates[0], 0)
+        estimator = self.example()
         able = isinstance(estimator, Sweepable) and self.swept in estimator.sweep_parameters
         return able and not self.spec.tune
 
@@ -70,6 +71,10 @@ class Entrant:
         params = {**self.spec.params, **setting}
         tune = list(self.spec.tune.items())
         return digest(self.code_fingerprint, name, self.task, params, tune, self.spec.prepare)
+
+
+def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
 def read_entrants(file: ConfigFile) -> list[Entrant]:
@@ -96,11 +101,8 @@ def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> Entrant:
     with file.at("methods", place):
         for setting, candidate in itertools.product(entrant.settings, entrant.candidates):
             entrant.build(setting | candidate, 0)
-    return replace(
-        entrant,
-        spec=_in_own_types(spec, estimator_class),
-        code_fingerprint=_fingerprint(estimator_class, entrant.user_code),
-    )
+    fingerprint = _fingerprint(estimator_class, entrant.user_code)
+    return replace(entrant, spec=_in_own_types(spec, estimator_class), code_fingerprint=fingerprint)
 
 
 def _file_and_class(method: str) -> tuple[str, str]:
@@ -138,11 +140,6 @@ def _in_own_types(spec: MethodSpec, estimator_class: type) -> MethodSpec:
 
 def _fingerprint(estimator_class: type, user_code: UserCode | None) -> str:
     modules = {parent.__module__ for parent in estimator_class.__mro__}
-    fingerprints = sorted(
-        {module_fingerprint(name) for name in modules if not _is_own(name, user_code)}
-    )
-    return digest(fingerprints, user_code and user_code.fingerprint)
-
-
-def _is_own(module: str, user_code: UserCode | None) -> bool:
-    return user_code is not None and (module in user_code.modules or module.startswith("_rulekit"))
+    own = user_code.modules if user_code else {}
+    others = (name for name in modules if name not in own and not name.startswith("_rulekit"))
+    return digest(sorted(set(map(module_fingerprint, others))), user_code and user_code.fingerprint)

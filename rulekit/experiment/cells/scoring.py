@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sized
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,17 @@ from rulekit.methods.base import Answer
 _SLACK = 0.01
 
 
-@dataclass(frozen=True)
-class Scored:
+class Scored(NamedTuple):
     """`prediction` holds labels or numbers; `probabilities` has a column for each category of y."""
 
     scores: dict[str, float]
     prediction: np.ndarray
     probabilities: np.ndarray | None = None
+
+    def answers(self) -> dict[str, Any]:
+        """As JSON's own types."""
+        probabilities = None if self.probabilities is None else self.probabilities.tolist()
+        return {"prediction": self.prediction.tolist(), "probabilities": probabilities}
 
 
 def ask(estimator: Any, X: pd.DataFrame) -> Answer:

@@ -5,9 +5,10 @@ import hashlib
 import importlib.abc
 import importlib.util
 import json
+import re
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.machinery import ModuleSpec
@@ -15,24 +16,27 @@ from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any
 
+import rulekit
+
 _LIBRARIES = ("numpy", "scipy", "sklearn", "pandas")
+# These decide no score. A key has the data's content and the config's values, however they were
+# read; the others make messages; and `rulekit/__init__.py` names the whole package, lazily.
+_OUTSIDE_KEYS = re.compile(r"rulekit(\.(data|experiment\.config|errors|wording)(\..*)?)?")
+
+# By a module's name, its relative path and its source.
+Modules = dict[str, tuple[str, bytes]]
 
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def modules_under(root: Path, start: str, within: str = "") -> dict[str, tuple[str, bytes]]:
-    """`start` and all that it imports from below `root`, by name: relative path and source.
-
-    With `within`, only that package's modules count; without, all but rulekit's own.
-    """
-    found: dict[str, tuple[str, bytes]] = {}
+def modules_under(root: Path, start: str, counts: Callable[[str], object]) -> Modules:
+    """`start` and what it imports from below `root`, even lazily, through modules that count."""
+    found: Modules = {}
     waiting = [start]
     while waiting:
-        name = waiting.pop()
-        top = name.partition(".")[0]
-        if name in found or (top != within if within else top == "rulekit"):
+        if (name := waiting.pop()) in found or not counts(name):
             continue
         stem = name.replace(".", "/")
         file = next((f for f in (f"{stem}/__init__.py", f"{stem}.py") if (root / f).is_file()), "")
@@ -72,7 +76,17 @@ def module_fingerprint(name: str) -> str:
     installed = root in {Path(sysconfig.get_path(key)) for key in ("purelib", "stdlib")}
     if top in _LIBRARIES or (installed and version and top != "rulekit"):
         return version
-    return _hashed(modules_under(root, name, within=top))
+    return _hashed(deciding_modules(root, name))
+
+
+def deciding_modules(root: Path, start: str) -> Modules:
+    """`start`, and those of its package's modules that can change what it computes."""
+    own = re.compile(rf"{start.partition('.')[0]}(\..*)?")
+    return modules_under(root, start, lambda n: own.fullmatch(n) and not _OUTSIDE_KEYS.fullmatch(n))
+
+
+def _is_rulekit(module: str) -> bool:
+    return module.partition(".")[0] == "rulekit"
 
 
 def libraries_fingerprint() -> list[str]:
@@ -80,12 +94,13 @@ def libraries_fingerprint() -> list[str]:
 
 
 def package_fingerprint() -> str:
-    root = Path(__file__).parent.parent
+    """Changes with any module of rulekit."""
+    root = Path(rulekit.__file__).parent
     files = {file.relative_to(root).as_posix(): file for file in root.rglob("*.py")}
     return _hashed({name: (name, file.read_bytes()) for name, file in files.items()})
 
 
-def _hashed(modules: dict[str, tuple[str, bytes]]) -> str:
+def _hashed(modules: Modules) -> str:
     return digest({name: hashlib.sha256(code).hexdigest() for name, (_, code) in modules.items()})
 
 
@@ -95,19 +110,22 @@ class UserCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     folder: str
     main: str
-    modules: dict[str, tuple[str, bytes]]
+    modules: Modules
 
     @classmethod
     def read(cls, file: Path) -> "UserCode":
-        return cls(str(file.parent.resolve()), file.stem, modules_under(file.parent, file.stem))
+        modules = modules_under(file.parent, file.stem, lambda name: not _is_rulekit(name))
+        return cls(str(file.parent.resolve()), file.stem, modules)
 
     @property
     def fingerprint(self) -> str:
-        return _hashed(self.modules)
+        """Code that imports rulekit can reach any of it, as through `make_method`."""
+        names = (name for _, source in self.modules.values() for name in _imports(source, ""))
+        return digest(_hashed(self.modules), any(map(_is_rulekit, names)) and package_fingerprint())
 
     def load(self) -> ModuleType:
         # A name of its own, since the file may be called random.py or test.py.
-        alias = f"_rulekit_user_{self.fingerprint[:16]}"
+        alias = f"_rulekit_user_{_hashed(self.modules)[:16]}"
         if self not in sys.meta_path[:1]:
             self._take_over_imports()
         if alias not in sys.modules:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rulekit.experiment.config.values import Name, Section, as_list, folded, not_boolean
+from rulekit.experiment.config.values import KeyGroup, Name, as_list, folded, not_boolean
 
 MAX_CLAIMS = 500
 MAX_TABLES = 50
@@ -63,8 +63,10 @@ Word = Annotated[str | None, BeforeValidator(folded)]
 Renaming = dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]]
 
 
-class PublishedTable(Section):
+class PublishedTable(KeyGroup):
     """A table of scores as printed. A bare string is its `path`."""
+
+    main_key = "path"
 
     path: str = Field(description="A file beside the config, or one that comes with rulekit.")
     name: Name | None = Field(None, description="What the paper calls it, such as Table 4.")
@@ -74,13 +76,8 @@ class PublishedTable(Section):
     )
     rows: Renaming = Field({}, description="DATA SET: ROW, where the two names differ.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_bare_string(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
 
-
-class Claim(Section):
+class Claim(KeyGroup):
     """One statement of the paper, and how a run checks it."""
 
     says: str = Field(min_length=1, description="The claim in words.")
@@ -123,7 +120,7 @@ class Claim(Section):
         return self
 
 
-class Published(Section):
+class Published(KeyGroup):
     """What a paper prints and claims, to be set beside the run."""
 
     paper: Name = Field("", description="Such as Jiao, Geng and Pan (2019).")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -19,7 +19,6 @@ _TEXT_KEYS = frozenset(
     | {"paper", "says", "note", "against"}
 )
 
-Keys = TypeVar("Keys", bound=BaseModel)
 # From a place in the config and a problem there to the error that the user sees.
 Blame = Callable[[Sequence[str | int], str], InputError]
 
@@ -49,17 +48,17 @@ def read_config(name: str | Path) -> ConfigFile:
     version = source.content.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise source.error(["format_version"], "written for a newer rulekit; upgrade rulekit.")
-    config = validated(Config, {"name": source.path.stem} | source.content, source.error)
-    return ConfigFile(config, source.path.parent, source.error)
+    named = source.content | {"name": source.content.get("name") or source.path.stem}
+    return config_file(named, source.path.parent, source.error)
 
 
-def validated(kind: type[Keys], content: Mapping[str, Any], blame: Blame) -> Keys:
+def config_file(content: Mapping[str, Any], folder: Path, blame: Blame) -> ConfigFile:
     try:
-        return kind.model_validate(content)
+        return ConfigFile(Config.model_validate(content), folder, blame)
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and is the better thing to name.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise blame(fault["loc"], _explained(kind, fault)) from None
+        raise blame(fault["loc"], _explained(fault)) from None
 
 
 def _find(path: Path) -> Path:
@@ -75,10 +74,10 @@ def _find(path: Path) -> Path:
     raise InputError(f"{path}: no such file; name a YAML file or one of {', '.join(bundled)}.")
 
 
-def _explained(kind: type[BaseModel], fault: Mapping[str, Any]) -> str:
+def _explained(fault: Mapping[str, Any]) -> str:
     place, given = fault["loc"], fault["input"]
     if fault["type"] == "extra_forbidden":
-        remedy = suggest(place[-1], _keys_at(kind, place[:-1]))
+        remedy = suggest(place[-1], _keys_at(Config, place[:-1]))
         if place[0] == "methods" and not remedy.startswith("did you"):
             remedy = "write {method: NAME, params: {KEY: VALUE}}."
         return f"unknown key {place[-1]!r}; {remedy}"

@@ -7,16 +7,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rulekit.data import DatasetSpec, Task
 from rulekit.experiment.config.claims import Published
-from rulekit.experiment.config.values import Name, Section, as_list, folded, not_boolean
+from rulekit.experiment.config.values import KeyGroup, Name, as_list, folded, not_boolean
 from rulekit.experiment.metrics import DEFAULT_METRIC
 
 FORMAT_VERSION = 1
 
 Kept = Literal["predictions", "models", "splits"]
-
-
-def _as_mapping(value: Any) -> Any:
-    return {} if value is None else value
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -27,20 +23,20 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 Whole = Annotated[int, BeforeValidator(not_boolean)]
 Values = Annotated[list[Any], Field(min_length=1, max_length=1000), AfterValidator(_distinct)]
-Grid = Annotated[dict[str, Values], BeforeValidator(_as_mapping)]
+Grid = dict[str, Values]
 
 
-class MethodSpec(Section):
+class MethodSpec(KeyGroup):
     """One entry of `methods`. A bare string is its `method`."""
+
+    main_key = "method"
 
     method: str = Field(
         description="A name that `rulekit methods` lists, the import path of a scikit-learn "
         "estimator, or FILE.py:CLASS for a file beside the config."
     )
     name: Name | None = Field(None, description="The label in tables.")
-    params: Annotated[dict[str, Any], BeforeValidator(_as_mapping)] = Field(
-        {}, description="Fixed parameters."
-    )
+    params: dict[str, Any] = Field({}, description="Fixed parameters.")
     tune: Grid = Field({}, description="Values to pick from by inner cross-validation.")
     sweep: Grid = Field({}, description="One parameter's values, every one of them reported.")
     skip: Annotated[list[str], BeforeValidator(as_list)] = Field(
@@ -49,11 +45,6 @@ class MethodSpec(Section):
     prepare: bool = Field(
         True, description="False hands an estimator from elsewhere the DataFrame as it is."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_bare_string(cls, value: Any) -> Any:
-        return {"method": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _sets_each_parameter_once(self) -> Self:
@@ -65,7 +56,7 @@ class MethodSpec(Section):
         return self
 
 
-class CrossValidation(Section):
+class CrossValidation(KeyGroup):
     folds: Whole = Field(10, ge=2, le=100_000, description="Folds in each repeat.")
     repeats: Whole = Field(1, ge=1, le=100_000, description="Repeat r shuffles with seed + r.")
     seed: Whole = Field(0, ge=0, lt=2**31, description="Seeds the splits and the methods.")
@@ -76,7 +67,7 @@ class CrossValidation(Section):
     splits: str | None = Field(None, description="A CSV file of splits to use in place of these.")
 
 
-class Config(Section):
+class Config(KeyGroup):
     """A rulekit experiment."""
 
     format_version: Literal[1] = Field(1, description="The version of these keys.")
@@ -85,7 +76,7 @@ class Config(Section):
     task: Annotated[Task, BeforeValidator(folded)] = "classification"
     datasets: Annotated[list[DatasetSpec], Field(min_length=1), BeforeValidator(as_list)]
     methods: Annotated[list[MethodSpec], Field(min_length=1), BeforeValidator(as_list)]
-    cv: Annotated[CrossValidation, BeforeValidator(_as_mapping)] = CrossValidation()
+    cv: CrossValidation = CrossValidation()
     control: str | None = Field(None, description="The method that the others are tested against.")
     metric: Annotated[str | None, BeforeValidator(folded)] = Field(
         None, description="What is printed, tested and tuned for; by default accuracy, or rmse."

@@ -10,15 +10,10 @@ import pandas as pd
 
 from rulekit import shipped
 from rulekit.errors import InputError, suggest
-from rulekit.experiment.config.claims import (
-    CURVE_CHECKS,
-    Claim,
-    Published,
-    PublishedTable,
-    amount_and_unit,
-)
+from rulekit.experiment.config.claims import CURVE_CHECKS, Claim, PublishedTable, amount_and_unit
 from rulekit.experiment.config.file import ConfigFile
 from rulekit.experiment.config.keys import Config
+from rulekit.experiment.config.values import find_name, paired_names
 from rulekit.experiment.manifest import PublishedFigures
 from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.score_file import read_score_file
@@ -27,18 +22,18 @@ from rulekit.wording import listed
 
 def resolve_published(
     file: ConfigFile, config: Config, datasets: Sequence[str]
-) -> tuple[Published | None, PublishedFigures, list[str]]:
-    """The key with every name as the run spells it, the tables' figures, and notices.
+) -> tuple[Config, PublishedFigures, list[str]]:
+    """The config with the key's names as the run spells them, the tables' figures, and notices.
 
     `config` has its methods' names filled in, and `datasets` includes those left out.
     """
     if (published := config.published) is None:
-        return None, {}, []
+        return config, {}, []
     resolver = _Resolver(file, config, datasets)
     tables = [resolver.table(place, table) for place, table in enumerate(published.tables)]
     claims = [resolver.claim(place, claim) for place, claim in enumerate(published.claims)]
     resolved = published.model_copy(update={"tables": tables, "claims": claims})
-    return resolved, resolver.figures, resolver.notices
+    return config.model_copy(update={"published": resolved}), resolver.figures, resolver.notices
 
 
 @dataclass
@@ -61,12 +56,12 @@ class _Resolver:
             scores = self._scores(table.path, metric)
         with self.file.at(*at, "columns"):
             columns = _renamed(table.columns, self.methods, list(scores), "methods")
-            columns = columns or _paired(self.methods, list(scores))
+            columns = columns or paired_names(self.methods, list(scores))
             if not columns:
                 remedy = f"add, for instance, columns: {{{self.methods[0]}: {scores.columns[0]}}}"
                 raise InputError(f"no column of {table.path} is named as a method is; {remedy}.")
         with self.file.at(*at, "rows"):
-            rows = _paired(self.datasets, list(scores.index))
+            rows = paired_names(self.datasets, list(scores.index))
             rows |= _renamed(table.rows, self.datasets, list(scores.index), "data sets")
             if not rows:
                 remedy = f"add, for instance, rows: {{{self.datasets[0]}: {scores.index[0]}}}"
@@ -89,7 +84,7 @@ class _Resolver:
         for key, names in known.items():
             with self.file.at(*at, key):
                 kind = "data sets" if key == "datasets" else "methods"
-                found = [_find(name, names, kind) for name in getattr(claim, key)]
+                found = [find_name(name, names, kind) for name in getattr(claim, key)]
             claim = claim.model_copy(update={key: found})
         for names in ([*claim.methods, *claim.against], claim.datasets):
             if repeated := [name for name in names if names.count(name) > 1]:
@@ -173,29 +168,10 @@ def _check_margin(margin: float | str | None, metric: str) -> None:
         raise InputError(f"{metric} is in percent already; write {amount:g} for that many points.")
 
 
-def _paired(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
-    """Equal names first, then those that only differ as K-NN and knn do, if there is no doubt."""
-    pairs = {name: name for name in ours if name in theirs}
-    groups: dict[str, tuple[list[str], list[str]]] = {}
-    for side, names in enumerate((ours, theirs)):
-        for name in names:
-            if name not in pairs:
-                bare = re.sub(r"[-_. ]", "", name.casefold())
-                groups.setdefault(bare, ([], []))[side].append(name)
-    pairs |= {own[0]: other[0] for own, other in groups.values() if len(own) == len(other) == 1}
-    return {name: pairs[name] for name in ours if name in pairs}
-
-
-def _find(name: str, names: Sequence[str], kind: str) -> str:
-    if found := _paired([name], names):
-        return found[name]
-    raise InputError(f"{name!r} is not among the {kind}; {suggest(name, names)}")
-
-
 def _renamed(
     given: Mapping[str, str], ours: Sequence[str], theirs: Sequence[str], kind: str
 ) -> dict[str, str]:
     return {
-        _find(own, ours, kind): _find(other, theirs, f"table's {kind}")
+        find_name(own, ours, kind): find_name(other, theirs, f"table's {kind}")
         for own, other in given.items()
     }

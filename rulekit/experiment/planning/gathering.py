@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from rulekit.data import Dataset, DatasetSpec, Unavailable, expand, load_dataset
 from rulekit.errors import InputError
@@ -11,36 +10,35 @@ from rulekit.experiment.config.file import ConfigFile
 from rulekit.experiment.config.keys import CrossValidation
 from rulekit.experiment.planning.split_file import SplitFile
 
-
-class Gathered(NamedTuple):
-    datasets: list[Dataset]
-    left_out: dict[str, str]
-    notices: list[str]
+# Why each optional data set was left out.
+Reasons = dict[str, str]
 
 
-def gather(file: ConfigFile, loaded: Dataset | None) -> Gathered:
-    cv, found = file.config.cv, Gathered([], {}, [])
+def gather(file: ConfigFile, loaded: Dataset | None) -> tuple[list[Dataset], Reasons, list[str]]:
+    """The data sets, those left out, and notices."""
+    cv, notices = file.config.cv, []
+    datasets: list[Dataset] = []
+    left_out: Reasons = {}
     with file.at("cv", "splits"):
         given = SplitFile(file.folder / cv.splits) if cv.splits else None
     for place, entry in enumerate(file.config.datasets):
         with file.at("datasets", place):
-            for dataset in [loaded] if loaded else _load(file, entry, found.left_out):
-                if any(dataset.name.casefold() == d.name.casefold() for d in found.datasets):
+            for dataset in [loaded] if loaded else _load(file, entry, left_out):
+                if any(dataset.name.casefold() == d.name.casefold() for d in datasets):
                     raise InputError(f"{dataset.name!r} is listed twice; give one another `name`.")
                 dataset = _with_splits(dataset, cv, given)
-                found.datasets.append(dataset)
+                datasets.append(dataset)
                 if entry.path or loaded:
-                    found.notices.append(dataset.summary())
+                    notices.append(dataset.summary())
                 for note in dataset.notes:
                     named = note.startswith((dataset.name, entry.path or dataset.name))
-                    found.notices.append(note if named else f"{dataset.name}: {note}")
-    if not found.datasets:
-        raise file.error(["datasets"], f"none can be had: {next(iter(found.left_out.values()))}")
-    found.notices.extend(f"Left out: {reason}" for reason in found.left_out.values())
-    return found
+                    notices.append(note if named else f"{dataset.name}: {note}")
+    if not datasets:
+        raise file.error(["datasets"], f"none can be had: {next(iter(left_out.values()))}")
+    return datasets, left_out, notices + [f"Left out: {why}" for why in left_out.values()]
 
 
-def _load(file: ConfigFile, entry: DatasetSpec, left_out: dict[str, str]) -> Iterator[Dataset]:
+def _load(file: ConfigFile, entry: DatasetSpec, left_out: Reasons) -> Iterator[Dataset]:
     config = file.config
 
     def leave_out(spec: DatasetSpec, error: Unavailable) -> None:

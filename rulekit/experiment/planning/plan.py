@@ -2,23 +2,24 @@
 
 import hashlib
 from collections.abc import Callable, Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from rulekit.data import Dataset, Split
-from rulekit.errors import suggest
+from rulekit.errors import InputError, suggest
 from rulekit.experiment.cells.cell import Job, ModelWriter, Protocol
 from rulekit.experiment.cells.entrant import Entrant, read_entrants
 from rulekit.experiment.cells.source_code import digest, libraries_fingerprint, module_fingerprint
 from rulekit.experiment.config.file import ConfigFile
 from rulekit.experiment.config.keys import Config
+from rulekit.experiment.config.values import find_name
 from rulekit.experiment.manifest import PublishedFigures
 from rulekit.experiment.metrics import scores_of
 from rulekit.experiment.planning.claims_plan import resolve_published
 from rulekit.experiment.planning.gathering import gather
 from rulekit.methods.prepared import takes_weights
-from rulekit.methods.table import canonical_name
 
 MAX_CELLS = 2_000_000
 ATTACHMENTS = SAVED_CONFIG, SAVED_DATA = "config.yaml", "data.parquet"
@@ -26,13 +27,19 @@ ATTACHMENTS = SAVED_CONFIG, SAVED_DATA = "config.yaml", "data.parquet"
 Notify = Callable[[str], None]
 
 
-class Row(NamedTuple):
-    """A line of folds.csv: one cell or, for a sweep, the cells of all its values."""
+class Cell(NamedTuple):
+    """One method on one split. `setting` has the value of its swept parameter, if any."""
 
     dataset: Dataset
     entrant: Entrant
     split: Split
-    keys: list[str]
+    setting: dict[str, Any]
+    key: str
+
+    @property
+    def place(self) -> tuple[str, str, int, int]:
+        """Its line of folds.csv, which the cells of a sweep share."""
+        return self.dataset.name, self.entrant.label, self.split.repeat, self.split.fold
 
 
 @dataclass(frozen=True)
@@ -48,48 +55,42 @@ class Plan:
     protocol: Protocol
     left_out: dict[str, str]
     notices: list[str]
+    published: PublishedFigures
     attachments: dict[str, bytes] = field(default_factory=dict)
-    published: PublishedFigures = field(default_factory=dict)
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def cells(self) -> list[Cell]:
+        """By data set, method, split and setting."""
         shared = (module_fingerprint(Job.__module__), libraries_fingerprint(), self.protocol.seed)
         tuning = (self.protocol.metric, self.protocol.inner_folds)
         method_keys = [
-            [digest(shared, e.key(s), tuning if e.spec.tune else None) for s in e.settings]
+            [(s, digest(shared, e.key(s), tuning if e.spec.tune else None)) for s in e.settings]
             for e in self.entrants
         ]
-        rows = []
-        for dataset in self.datasets:
-            splits = [(split, _split_key(dataset, split)) for split in dataset.splits or ()]
-            for entrant, keys in zip(self.entrants, method_keys, strict=True):
-                if dataset.name.casefold() in map(str.casefold, entrant.spec.skip):
-                    continue
-                rows += [
-                    Row(dataset, entrant, split, [_cell_key(split_key, key) for key in keys])
-                    for split, split_key in splits
-                ]
-        return rows
+        split_keys = [[(s, _split_key(d, s)) for s in d.splits or ()] for d in self.datasets]
+        return [
+            Cell(dataset, entrant, split, setting, digest(split_key, method_key)[:32])
+            for dataset, splits in zip(self.datasets, split_keys, strict=True)
+            for entrant, settings in zip(self.entrants, method_keys, strict=True)
+            if dataset.name not in entrant.spec.skip
+            for split, split_key in splits
+            for setting, method_key in settings
+        ]
 
     @cached_property
     def keys(self) -> set[str]:
-        return {key for row in self.rows for key in row.keys}
+        return {cell.key for cell in self.cells}
 
     def jobs(self, stored: Container[str]) -> list[Job]:
         """The work left, largest tables first, so that no long cell runs alone at the end."""
         together = {e.label for e in self.entrants if e.swept and e.sweeps_in_one_fit()}
         size = {dataset.name: dataset.X.size for dataset in self.datasets}
-        taken: set[str] = set()
+        left = {cell.key: cell for cell in self.cells if cell.key not in stored}
+        cells = sorted(left.values(), key=lambda cell: -size[cell.dataset.name])
         jobs = []
-        for dataset, entrant, split, keys in sorted(self.rows, key=lambda r: -size[r.dataset.name]):
-            cells = zip(keys, entrant.settings, strict=True)
-            left = {key: s for key, s in cells if key not in stored and key not in taken}
-            taken.update(left)
-            batches = [list(left)] if left and entrant.label in together else [[k] for k in left]
-            jobs += [
-                Job(dataset.content_hash, entrant, split, [left[k] for k in b], b, self.protocol)
-                for b in batches
-            ]
+        for _, batch in groupby(cells, lambda c: c.place if c.entrant.label in together else c.key):
+            (dataset, *_), (entrant, *_), (split, *_), settings, keys = zip(*batch, strict=True)
+            jobs.append(Job(dataset.content_hash, entrant, split, settings, keys, self.protocol))
         return jobs
 
 
@@ -98,23 +99,17 @@ def _split_key(dataset: Dataset, split: Split) -> str:
     return digest(dataset.content_hash, [hashlib.sha256(part).hexdigest() for part in parts])
 
 
-def _cell_key(split_key: str, method_key: str) -> str:
-    return hashlib.sha256((split_key + method_key).encode()).hexdigest()[:32]
-
-
 def make_plan(
     file: ConfigFile, write_model: ModelWriter | None, loaded: Dataset | None = None
 ) -> Plan:
     """`loaded` spares reading the config's only data set again."""
-    entrants = read_entrants(file)
-    metric = _metric(file)
-    config = file.config.model_copy(
-        update={
-            "methods": [e.spec.model_copy(update={"name": e.label}) for e in entrants],
-            "control": _control(file, entrants),
-            "metric": metric,
-        }
-    )
+    config, entrants = file.config, read_entrants(file)
+    if (metric := config.chosen_metric) not in (scores := scores_of(config.task)):
+        problem = f"{config.task} has no score {metric!r}; {suggest(metric, scores)}"
+        raise file.error(["metric"], problem)
+    labels = [entrant.label for entrant in entrants]
+    with file.at("control"):
+        control = config.control and find_name(config.control, labels, "methods")
     protocol = Protocol(
         config.cv.seed,
         metric,
@@ -127,43 +122,21 @@ def make_plan(
     if settings * config.cv.folds * config.cv.repeats * len(config.datasets) > MAX_CELLS:
         raise file.error(["cv"], f"more than {MAX_CELLS:,} cells; split the experiment.")
     datasets, left_out, notices = gather(file, loaded)
-    if any(dataset.weights is not None for dataset in datasets):
-        built = {e.label: e.build(e.settings[0] | e.candidates[0], 0) for e in entrants}
-        if blind := ", ".join(label for label, made in built.items() if not takes_weights(made)):
-            notices.append(f"Fitted without the weights, which they can't take: {blind}.")
+    weighted = any(dataset.weights is not None for dataset in datasets)
+    if blind := ", ".join(e.label for e in entrants if weighted and not takes_weights(e.example())):
+        notices.append(f"Fitted without the weights, which they can't take: {blind}.")
     names = [*(dataset.name for dataset in datasets), *left_out]
-    _check_skips(file, names)
-    published, figures, remarks = resolve_published(file, config, names)
-    config = config.model_copy(update={"published": published})
-    notices += remarks
-    return Plan(config, datasets, entrants, protocol, left_out, notices, published=figures)
+    entrants = [_with_skips(file, place, e, names) for place, e in enumerate(entrants)]
+    methods = [e.spec.model_copy(update={"name": e.label}) for e in entrants]
+    config = config.model_copy(update={"methods": methods, "control": control, "metric": metric})
+    config, figures, remarks = resolve_published(file, config, names)
+    return Plan(config, datasets, entrants, protocol, left_out, notices + remarks, figures)
 
 
-def _check_skips(file: ConfigFile, datasets: list[str]) -> None:
-    known = {name.casefold() for name in datasets}
-    for place, method in enumerate(file.config.methods):
-        for name in method.skip:
-            if name.casefold() not in known:
-                problem = f"{name!r} is not among the data sets; {suggest(name, datasets)}"
-                raise file.error(("methods", place, "skip"), problem)
-        if known <= set(map(str.casefold, method.skip)):
-            problem = "it skips every data set; remove the method instead."
-            raise file.error(("methods", place, "skip"), problem)
-
-
-def _metric(file: ConfigFile) -> str:
-    task, metric = file.config.task, file.config.metric
-    if metric and metric not in scores_of(task):
-        problem = f"{task} has no score {metric!r}; {suggest(metric, scores_of(task))}"
-        raise file.error(["metric"], problem)
-    return file.config.chosen_metric
-
-
-def _control(file: ConfigFile, entrants: list[Entrant]) -> str | None:
-    if (control := file.config.control) is None:
-        return None
-    labels = {entrant.label.casefold(): entrant.label for entrant in entrants}
-    if label := labels.get(control.casefold()) or labels.get(canonical_name(control)):
-        return label
-    problem = f"{control!r} is not among the methods; {suggest(control, labels.values())}"
-    raise file.error(["control"], problem)
+def _with_skips(file: ConfigFile, place: int, entrant: Entrant, datasets: list[str]) -> Entrant:
+    """With the data sets that it skips spelt as the run spells them."""
+    with file.at("methods", place, "skip"):
+        skip = [find_name(name, datasets, "data sets") for name in entrant.spec.skip]
+        if set(skip) == set(datasets):
+            raise InputError("it skips every data set; remove the method instead.")
+    return replace(entrant, spec=entrant.spec.model_copy(update={"skip": skip}))

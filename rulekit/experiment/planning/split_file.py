@@ -79,8 +79,8 @@ class SplitFile:
             splits.append(Split(int(repeat), int(fold), train, test))
         return splits
 
-    def _require(self, good: pd.Series, cells: pd.Series, remedy: str) -> None:
+    def _require(self, good: pd.Series, column: pd.Series, remedy: str) -> None:
         if not (good := good.fillna(False).astype(bool)).all():
             line = good.idxmin()
             place = f"{self._path}, data row {line}"
-            raise InputError(f"{place}: `{cells.name}` can't be {str(cells[line])!r}; {remedy}.")
+            raise InputError(f"{place}: `{column.name}` can't be {str(column[line])!r}; {remedy}.")

@@ -20,7 +20,7 @@ from rulekit.experiment.manifest import DatasetRecord, Manifest
 from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.planning.plan import ATTACHMENTS, Plan
 from rulekit.experiment.planning.split_file import splits_table
-from rulekit.experiment.results import Results
+from rulekit.experiment.results import PLACE, Results
 from rulekit.experiment.saving.store import Store
 from rulekit.experiment.saving.tables import Outcomes, predictions_table, tables
 
@@ -99,10 +99,10 @@ class Folder:
         self._remove([manifests.FILE_NAME, _STATS, *(self._own - files)])
         for file, write in writers.items():
             write(self.path / file)
-        _write_text(self.path / manifests.FILE_NAME, self.manifest(files).text())
+        _write_bytes(self.manifest(files).text().encode(), self.path / manifests.FILE_NAME)
         results = Results(self.path)
         statistics = json.dumps(results.compare().to_dict(), indent=2, allow_nan=False)
-        _write_text(self.path / _STATS, statistics + "\n")
+        _write_bytes(f"{statistics}\n".encode(), self.path / _STATS)
         if _SWEEP_FIGURE in files:
             draw_sweeps(results, self.path / _SWEEP_FIGURE)
         self._store.set_note("files", sorted(files))
@@ -110,11 +110,8 @@ class Folder:
 
     def _other_files(self) -> list[str]:
         plan = self._plan
-        files = [
-            _STATS,
-            *plan.attachments,
-            *filter(None, map(self._predictions_file, plan.datasets)),
-        ]
+        files = [_STATS, *plan.attachments]
+        files += filter(None, map(self._predictions_file, plan.datasets))
         files += [_SPLITS] if "splits" in plan.config.keep else []
         return files + ([_SWEEP_FIGURE] if any(e.swept for e in plan.entrants) else [])
 
@@ -129,8 +126,8 @@ class Folder:
         methods = _file_stems(entrant.label for entrant in self._plan.entrants)
         return {
             f"models/{self._stems[dataset.name]}/{methods[entrant.label]}"
-            f"/repeat{split.repeat}-fold{split.fold}.json": keys[0]
-            for dataset, entrant, split, keys in self._plan.rows
+            f"/repeat{split.repeat}-fold{split.fold}.json": key
+            for dataset, entrant, split, _, key in self._plan.cells
             if not entrant.swept
         }
 
@@ -149,17 +146,15 @@ class Folder:
         )
 
     def _write_model(self, key: str, path: Path) -> None:
-        _write_text(path, self._store.model(key))
+        _write_bytes(self._store.model(key).encode(), path)
 
     def _write_predictions(self, dataset: Dataset, outcomes: Outcomes, path: Path) -> None:
         parts = [
-            predictions_table(row, setting, self._store.predictions(key))
-            for row in self._plan.rows
-            if row.dataset is dataset
-            for setting, key in zip(row.entrant.settings, row.keys, strict=True)
-            if outcomes[key].status == "ok"
+            predictions_table(cell, self._store.predictions(cell.key))
+            for cell in self._plan.cells
+            if cell.dataset is dataset and outcomes[cell.key].status == "ok"
         ]
-        header = ["dataset", "method", "repeat", "fold", "row", "actual", "prediction"]
+        header = [*PLACE, "row", "actual", "prediction"]
         write_csv(pd.concat(parts) if parts else pd.DataFrame(columns=header), path)
 
     def _remove(self, files: Iterable[str]) -> None:
@@ -172,10 +167,6 @@ class Folder:
                     (self.path / parent).rmdir()
 
 
-def _write_text(path: Path, text: str) -> None:
-    _write_bytes(text.encode(), path)
-
-
 def _write_bytes(content: bytes, path: Path) -> None:
     with atomic_write(path, "wb") as stream:
         stream.write(content)
@@ -184,11 +175,9 @@ def _write_bytes(content: bytes, path: Path) -> None:
 def _file_stems(names: Iterable[str]) -> dict[str, str]:
     """A file name for each name, distinct even where letter case does not count."""
     stems: dict[str, str] = {}
-    taken = set()
     for name in names:
         stem = file_safe(name)
-        while stem.casefold() in taken:
+        while stem.casefold() in map(str.casefold, stems.values()):
             stem += "_"
-        taken.add(stem.casefold())
         stems[name] = stem
     return stems

@@ -28,7 +28,7 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def add(self, cells: Iterable[tuple[str, Outcome]]) -> None:
+    def add(self, outcomes: Iterable[tuple[str, Outcome]]) -> None:
         rows = [
             (
                 key,
@@ -36,7 +36,7 @@ class Store:
                 outcome.predictions and json.dumps(outcome.predictions),
                 outcome.model,
             )
-            for key, outcome in cells
+            for key, outcome in outcomes
         ]
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?)", rows)

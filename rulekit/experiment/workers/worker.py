@@ -22,19 +22,9 @@ from rulekit.experiment.cells.causes import cause_of
 from rulekit.experiment.cells.cell import Job, Outcome, run_job
 
 # One thread each, however many workers there are: the results then don't depend on that number.
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "BLIS_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMEXPR_NUM_THREADS",
-        "NUMBA_NUM_THREADS",
-        "LOKY_MAX_CPU_COUNT",
-    ),
-    "1",
-)
+_THREADED = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in _THREADED}
+_ONE_THREAD |= {"VECLIB_MAXIMUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
 # On a cluster, nothing else ends the process after the last cell.
 _IDLE_SECONDS = 20
 _ENVIRONMENT = _ONE_THREAD | {"PYTHONHASHSEED": "0"}

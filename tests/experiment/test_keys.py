@@ -1,0 +1,94 @@
+"""Which edits to rulekit's own code discard stored cells, and which a cluster notices."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import rulekit
+from rulekit import api
+from rulekit.experiment.cells import source_code
+from rulekit.experiment.cells.cell import run_job
+from rulekit.methods import METHODS
+
+PACKAGE = Path(rulekit.__file__).parent
+ALL = {"c45", "lem2", "GaussianNB"}
+
+
+@pytest.fixture
+def edit(monkeypatch, tmp_path):
+    """Add a comment to a module, in a copy of the package that the hashes then read."""
+    copy = tmp_path / "copy" / "rulekit"
+    shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__", "bundle"))
+    monkeypatch.setattr(rulekit, "__file__", str(copy / "__init__.py"))
+    return lambda file: (copy / file).write_bytes((copy / file).read_bytes() + b"# edited\n")
+
+
+def test_an_edit_discards_just_the_cells_that_it_can_change(write, edit):
+    methods = "c45, lem2, sklearn.naive_bayes.GaussianNB"
+    config = write("a.yaml", f"datasets: [iris]\nmethods: [{methods}]\ncv: {{folds: 2}}")
+    expected = {
+        "report/figures/plotting.py": set(),
+        "cli/run.py": set(),
+        "api.py": set(),
+        "__init__.py": set(),
+        "data/formats/workbook.py": set(),
+        "experiment/results.py": set(),
+        "experiment/config/claims.py": set(),
+        "methods/belief/ecm.py": set(),
+        "methods/baselines/c45.py": {"c45"},
+        "methods/rough/covering.py": {"lem2"},
+        "methods/base.py": ALL,
+        "methods/training.py": ALL,
+        "experiment/metrics.py": ALL,
+        "experiment/cells/scoring.py": ALL,
+    }
+    discarded, stored = {}, api.planned(config).keys
+    for file in expected:
+        edit(file)
+        plan = api.planned(config)
+        discarded[file], stored = {job.entrant.label for job in plan.jobs(stored)}, plan.keys
+
+    assert discarded == expected
+
+
+def test_a_users_method_that_builds_on_rulekits_follows_their_code(write, edit):
+    code = "import rulekit\nfrom sklearn.dummy import DummyClassifier as Mine\nrulekit.make_method"
+    write("mine.py", code)
+    config = write("a.yaml", "datasets: [iris]\nmethods: [mine.py:Mine]")
+    before = api.planned(config).keys
+
+    edit("methods/baselines/c45.py")
+
+    assert before.isdisjoint(api.planned(config).keys)
+
+
+@pytest.mark.parametrize("method", ["c45", "frbcs", "frnn-owa"])
+def test_a_key_covers_every_module_of_methods_and_rules_that_a_cell_runs(write, method):
+    plan = api.planned(write("a.yaml", f"datasets: [iris]\nmethods: [{method}]"))
+    job, ran = plan.jobs(())[0], set()
+    sys.setprofile(lambda frame, *_: ran.add(frame.f_globals.get("__name__")))
+    try:
+        run_job(job, plan.datasets[0])
+    finally:
+        sys.setprofile(None)
+
+    own = f"rulekit.methods.{METHODS[method].module}"
+    covered = source_code.deciding_modules(PACKAGE.parent, own).keys()
+    covered |= source_code.deciding_modules(PACKAGE.parent, run_job.__module__).keys()
+    assert own in ran
+    assert {n for n in ran if str(n).startswith(("rulekit.methods", "rulekit.rules"))} <= covered
+
+
+@pytest.mark.parametrize("file", ["methods/base.py", "rules/rule_set.py", "experiment/metrics.py"])
+def test_a_dask_worker_with_other_code_refuses_cells(edit, monkeypatch, file):
+    pytest.importorskip("distributed")
+    from rulekit.experiment.workers import cluster
+
+    monkeypatch.setattr(cluster, "_install", cluster._install.__wrapped__)
+    senders = cluster._install()
+    edit(file)
+
+    with pytest.raises(RuntimeError, match="versions differ"):
+        cluster._run_there(None, None, None, senders)
