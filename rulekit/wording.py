@@ -41,3 +41,7 @@ def markdown_text(text: str, *, starts_line: bool = False) -> str:
     """Text that no renderer reads as markup. At a line's start, it opens no heading or list."""
     plain = _MARKDOWN.sub(r"\\\g<0>", escaped(text).strip())
     return _MARKDOWN_BLOCK.sub(r"\1\\", plain) if starts_line else plain
+
+
+def markdown_row(texts: Iterable[str]) -> str:
+    return f"| {' | '.join(map(markdown_text, texts))} |"

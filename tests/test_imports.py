@@ -1,6 +1,7 @@
 """Who may import whom, as docs/adding-a-method.md lists it, and what is public."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 import rulekit
 
 PACKAGE = Path(rulekit.__file__).parent
-FOR_ALL = {"errors", "wording", "labels", "atomic", "shipped", "__version__"}
+FOR_ALL = {"errors", "wording", "labels", "rule_format", "atomic", "shipped", "__version__"}
 MAY_IMPORT = {
     "rules": set(),
     "data": set(),
@@ -63,3 +64,18 @@ def test_the_public_names_are_all_there():
     public = ["InputError", "Model", "Results", "compare", "fit", "load", "make_method", "run"]
 
     assert [getattr(rulekit, name).__name__ for name in rulekit.__all__] == public
+
+
+def test_the_modules_of_rules_import_in_no_circle():
+    modules = {
+        ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts): file
+        for file in (PACKAGE / "rules").rglob("*.py")
+    }
+    needs = {
+        module.removesuffix(".__init__"): {name.rpartition(".")[0] for name in imported_by(file)}
+        for module, file in modules.items()
+    }
+
+    order = graphlib.TopologicalSorter(needs).static_order()
+
+    assert set(needs) <= set(order)

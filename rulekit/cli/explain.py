@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from rulekit.cli.model_options import ModelPath, Rows
+from rulekit.cli.model_options import ModelPath, NewRows
 from rulekit.cli.table_options import READING, Choices, read_options, table_options
 
 
 @table_options(READING)
 def explain(
     model: ModelPath,
-    data: Rows,
+    data: NewRows,
     row: Annotated[int, typer.Option(metavar="N", help="The row, from 1, without the header.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print everything, as JSON.")] = False,
     *,

@@ -44,12 +44,10 @@ def fit(
     training = load_dataset(spec, task=task.value)
     for line in (*training.summary().splitlines(), *training.notes):
         notify(line)
-    model = fitted(estimator, method, training, spec)
+    model = fitted(estimator, method, training)
     model.save(out)
     notify(f"Saved {out}: {model}.")
-    if hasattr(estimator, "neighbours"):
-        notify("The file holds the training rows themselves, so share it only as you would them.")
-    elif hasattr(getattr(estimator, "machine_", None), "support"):
-        notify("The file holds some training rows, scaled, so share it only as you would them.")
-    elif hasattr(estimator, "rules_"):
+    if held := model._file.body.training_rows_held():
+        notify(f"The file holds {held}, so share it only as you would them.")
+    elif model._predictor.rules is not None:
         notify(f"Read it with: {shlex.join(['rulekit', 'rules', str(out)])}")

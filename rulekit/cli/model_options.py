@@ -10,7 +10,7 @@ from rulekit.errors import InputError
 ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model file that `rulekit fit` wrote.")
 ]
-Rows = Annotated[
+NewRows = Annotated[
     str,
     typer.Argument(metavar="DATA", help="A table with the model's columns, or a data set's name."),
 ]

@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 from rulekit.cli.console import notify, output
-from rulekit.cli.model_options import ModelPath, Rows, check_out
+from rulekit.cli.model_options import ModelPath, NewRows, check_out
 from rulekit.cli.table_options import READING, Choices, read_options, table_options
 
 
 @table_options(READING)
 def predict(
     model: ModelPath,
-    data: Rows,
+    data: NewRows,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The CSV file to write; by default standard output."),

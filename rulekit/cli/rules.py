@@ -1,26 +1,19 @@
 """rulekit rules"""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from rulekit.cli.model_options import ModelPath
 from rulekit.errors import InputError
-
-
-class Format(StrEnum):
-    text = "text"
-    markdown = "markdown"
-    json = "json"
-    sql = "sql"
+from rulekit.rule_format import RuleFormat
 
 
 def rules(
     model: ModelPath,
     form: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="The form of the output.")
-    ] = Format.text,
+        RuleFormat, typer.Option("--format", case_sensitive=False, help="The form of the output.")
+    ] = RuleFormat.text,
     table: Annotated[
         str, typer.Option(metavar="NAME", help="The table that the SQL query reads.")
     ] = "data",

@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rulekit.data.columns.blocks import Block, read_blocks, typed_frame  # noqa: F401
-    from rulekit.data.dataset import Dataset, Split, Unavailable  # noqa: F401
-    from rulekit.data.loading import expand, from_frame, load_dataset  # noqa: F401
-    from rulekit.data.raw_table import parse_numbers, read_cells  # noqa: F401
-    from rulekit.data.reading import Reading  # noqa: F401
-    from rulekit.data.spec import DatasetSpec, ReadOptions, Task  # noqa: F401
-    from rulekit.data.writing import safe_cell, write_csv  # noqa: F401
+    from rulekit.data.columns.blocks import Block, read_blocks, typed_frame
+    from rulekit.data.dataset import Dataset, Split, Unavailable
+    from rulekit.data.loading import expand, from_frame, load_dataset
+    from rulekit.data.raw_table import parse_numbers, read_cells
+    from rulekit.data.reading import Reading
+    from rulekit.data.spec import DatasetSpec, ReadOptions, Task
+    from rulekit.data.writing import safe_cell, write_csv
 
 # Imported when first used, so that a command that reads no table starts quickly.
 _HOMES = {

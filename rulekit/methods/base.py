@@ -1,8 +1,10 @@
 """What the estimators share: input checks, and prediction from a rule set."""
 
+import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, Protocol, get_origin, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -14,19 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rulekit.errors import InputError
 from rulekit.labels import label
+from rulekit.methods.docstring import document
 from rulekit.methods.parameters import check_values
+from rulekit.methods.saved.base import Answer, SavedForm
+from rulekit.methods.saved.rules import RulePredictor, SavedRules
 from rulekit.methods.training import Fill, Training, learn_features
 from rulekit.rules import RuleSet
 from rulekit.rules.features import encode
-
-
-@dataclass(frozen=True)
-class Answer:
-    """All that one pass over the test rows yields. `measures` become columns of folds.csv."""
-
-    prediction: np.ndarray
-    probabilities: np.ndarray | None = None
-    measures: dict[str, float] = field(default_factory=dict)
 
 
 @runtime_checkable
@@ -40,10 +36,20 @@ class Sweepable(Protocol):
 
 
 class TableEstimator(BaseEstimator):
-    """Takes a DataFrame of numeric, nominal and missing values, or an array."""
+    """Takes a DataFrame of numeric, nominal and missing values, or an array.
+
+    A subclass declares each parameter as an `Annotated` attribute with a default, and gets from
+    that its `__init__`, its checks and its help.
+    """
 
     # scikit-learn's estimator checks that the algorithm can't meet, each with its reason.
     expected_failed_checks: ClassVar[dict[str, str]] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if any(get_origin(hint) is Annotated for hint in inspect.get_annotations(cls).values()):
+            dataclass(cls, kw_only=True, eq=False, repr=False)
+        document(cls)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -79,9 +85,13 @@ class TableEstimator(BaseEstimator):
         return Training(matrix, self.features_, target, weights, classes, str(name))
 
     def _encoded(self, X: ArrayLike) -> np.ndarray:
-        """The first step of any prediction: rows by `features_`."""
+        """Rows by `features_`."""
+        return encode(self._fitted_frame(X), self.features_)
+
+    def _fitted_frame(self, X: ArrayLike) -> pd.DataFrame:
+        """The first step of any prediction."""
         check_is_fitted(self)
-        return encode(self._frame(X, reset=False), self.features_)
+        return self._frame(X, reset=False)
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         if not isinstance(X, pd.DataFrame) or X.empty:
@@ -121,37 +131,46 @@ def _checked_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray:
     return weights
 
 
-class RuleClassifier(ClassifierMixin, TableEstimator):
+class OwnEstimator(TableEstimator, ABC):
+    """One of rulekit's own. Every prediction comes from `answer`."""
+
+    @abstractmethod
+    def answer(self, X: ArrayLike) -> Answer: ...
+
+    @abstractmethod
+    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
+        """The fitted method as plain data. It is given its training rows, and their numbers."""
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.answer(X).prediction
+
+    def _labelled(self, answer: Answer) -> Answer:
+        """With the classes' labels for their positions."""
+        labels = self.classes_[answer.prediction] if is_classifier(self) else answer.prediction
+        return replace(answer, prediction=labels)
+
+
+class ProbabilityClassifier(ClassifierMixin, OwnEstimator):
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return np.asarray(self.answer(X).probabilities)
+
+
+class RuleEstimator(OwnEstimator):
     """A subclass's `fit` sets `rules_`, which then makes every prediction."""
 
     rules_: RuleSet
 
     def answer(self, X: ArrayLike) -> Answer:
-        matrix = self._encoded(X)
-        votes = self.rules_.vote(matrix)
-        probabilities = self.rules_.probabilities(votes)
-        unfired = float(np.mean(votes.top_degree == 0))
-        prediction = self.classes_[probabilities.argmax(axis=1)]
-        return Answer(prediction, probabilities, {"unfired": unfired})
+        frame = self._fitted_frame(X)
+        return self._labelled(RulePredictor(self.rules_).answer(frame))
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.answer(X).prediction
-
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        matrix = self._encoded(X)
-        return self.rules_.probabilities(self.rules_.vote(matrix))
+    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
+        return SavedRules.of(self.rules_)
 
 
-class RuleRegressor(RegressorMixin, TableEstimator):
-    """A subclass's `fit` sets `rules_`, with a forecast."""
+class RuleClassifier(ProbabilityClassifier, RuleEstimator):
+    pass
 
-    rules_: RuleSet
 
-    def answer(self, X: ArrayLike) -> Answer:
-        matrix = self._encoded(X)
-        votes = self.rules_.vote(matrix)
-        unfired = float(np.mean(votes.top_degree == 0))
-        return Answer(self.rules_.choose(votes), measures={"unfired": unfired})
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.answer(X).prediction
+class RuleRegressor(RegressorMixin, RuleEstimator):
+    pass

@@ -1,4 +1,4 @@
-"""Parameters are declared once, as annotations of `__init__`, and checked and shown from there."""
+"""Parameters are declared once, as annotations, and checked and shown from there."""
 
 import inspect
 import typing

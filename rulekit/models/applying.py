@@ -15,16 +15,16 @@ from rulekit.data.columns.numbers import Numbers
 from rulekit.data.formats.typed_tables import frame_table
 from rulekit.data.spelling import Vocabulary
 from rulekit.errors import InputError
-from rulekit.models.arguments import Table, checked, is_file, require_table
-from rulekit.models.body import Answers, Predictor
+from rulekit.methods.saved.base import Answer, Predictor
+from rulekit.models.arguments import TableSource, checked, is_file, require_table
 from rulekit.models.explanation import Explanation, explanation
 from rulekit.models.model_file import ModelFile
 from rulekit.wording import counted, listed
 
-Rows: TypeAlias = Block | pd.DataFrame
+Batch: TypeAlias = Block | pd.DataFrame
 
 # The most probabilities, rows times classes, that are held at a time.
-PART_CELLS = 1 << 21
+PART_SIZE = 1 << 21
 _EXAMPLES = 3
 
 
@@ -32,23 +32,23 @@ class Part(NamedTuple):
     """Some rows as the user gave them, with their answers and, if asked for, their targets."""
 
     cells: pd.DataFrame
-    answers: Answers
+    answer: Answer
     truth: pd.Series | None
 
 
 class Application:
     def __init__(
-        self, file: ModelFile, predictor: Predictor, data: Table, reading: Mapping[str, Any]
+        self, file: ModelFile, predictor: Predictor, data: TableSource, reading: Mapping[str, Any]
     ) -> None:
         require_table(data)
         options = checked(ReadOptions, reading)
         # What meant "missing" in training must not be read as a value now.
-        missing = tuple(dict.fromkeys([*file.missing, *options.missing]))
+        missing = tuple(dict.fromkeys([*file.reading.missing, *options.missing]))
         self._options = options.model_copy(update={"missing": missing})
         self.file, self._predictor, self._data = file, predictor, data
         self._source = "the table" if isinstance(data, pd.DataFrame) else os.fspath(data)
         numeric = [f.name for f in file.features if f.categories is None]
-        lenient = set(file.lenient)
+        lenient = set(file.reading.lenient)
         self._numeric = [name for name in numeric if name not in lenient]
         self._lenient = [name for name in numeric if name in lenient]
         self._strays: Counter[str] = Counter()
@@ -66,7 +66,7 @@ class Application:
             )
 
     def parts(self, *, with_truth: bool = False) -> Iterator[Part]:
-        step = max(1, PART_CELLS // max(1, len(self.file.classes)))
+        step = max(1, PART_SIZE // max(1, len(self.file.classes)))
         done = 0
         for rows in self._blocks():
             cells, typed = _cells(rows), self._typed(rows)
@@ -77,8 +77,8 @@ class Application:
                 with_truth = truth is not None
             for start in range(0, max(1, len(cells)), step):
                 part = slice(start, start + step)
-                answers = self._answers(typed.iloc[part], done + start)
-                yield Part(cells.iloc[part], answers, None if truth is None else truth.iloc[part])
+                answer = self._answer(typed.iloc[part], done + start)
+                yield Part(cells.iloc[part], answer, None if truth is None else truth.iloc[part])
             done += len(cells)
         self._warn_of_unseen()
         if strays := [f"{name} ({counted(n, 'row')})" for name, n in self._strays.items() if n]:
@@ -92,23 +92,24 @@ class Application:
         for rows in self._blocks():
             if row <= done + len(_cells(rows)):
                 typed = self._typed(rows).iloc[[row - done - 1]]
-                answers = self._answers(typed, row - 1)
-                return explanation(self.file, self._predictor, row, typed, answers)
+                answer = self._answer(typed, row - 1)
+                return explanation(self.file, self._predictor, row, typed, answer)
             done += len(_cells(rows))
         raise InputError(
             f"{self._source}: no row {row}; it has {counted(done, 'row')}, without the header."
         )
 
-    def _blocks(self) -> Iterator[Rows]:
+    def _blocks(self) -> Iterator[Batch]:
         frame = self._data
         if not isinstance(frame, pd.DataFrame):
             if is_file(frame):
-                return read_blocks(self._source, self._options)
+                columns = {feature.name: feature.categories for feature in self.file.features}
+                return read_blocks(self._source, self._options, self.file.reading, columns)
             named = load_dataset(self._source, task=self.file.task)
             frame = named.X.assign(**{str(named.y.name): named.y})
         return iter([_without(frame, self._options.missing)])
 
-    def _typed(self, rows: Rows) -> pd.DataFrame:
+    def _typed(self, rows: Batch) -> pd.DataFrame:
         if not self.file.features:
             return pd.DataFrame(index=_cells(rows).index)
         typed = typed_frame(rows, numeric=self._numeric, nominal=self._nominal)
@@ -117,7 +118,7 @@ class Application:
             self._strays[name] += len(numbers.strays)
         return typed
 
-    def _lenient_numbers(self, rows: Rows) -> dict[str, Numbers]:
+    def _lenient_numbers(self, rows: Batch) -> dict[str, Numbers]:
         """The columns that `--numeric` named, in which any other cell counts as missing."""
         if not self._lenient:
             return {}
@@ -126,7 +127,7 @@ class Application:
         columns = rows.columns(self._lenient)
         return {name: rows.numbers.read(column) for name, column in columns.items()}
 
-    def _truth(self, rows: Rows) -> pd.Series | None:
+    def _truth(self, rows: Batch) -> pd.Series | None:
         target, classes = self.file.target, self.file.classes
         try:
             if classes:
@@ -137,20 +138,20 @@ class Application:
             warnings.warn(f"The predictions are not scored: {error}", stacklevel=2)
             return None
 
-    def _answers(self, typed: pd.DataFrame, rows_before: int) -> Answers:
+    def _answer(self, typed: pd.DataFrame, rows_before: int) -> Answer:
         if not len(typed):
-            return Answers(np.empty(0, np.intp), np.empty((0, len(self.file.classes))))
+            return Answer(np.empty(0, np.intp), np.empty((0, len(self.file.classes))))
         with np.errstate(all="ignore"):
-            answers = self._predictor.answer(typed)
-        sound = np.isfinite(answers.chosen)
-        if answers.probabilities is not None:
-            sound &= np.isfinite(answers.probabilities).all(axis=1)
+            answer = self._predictor.answer(typed)
+        sound = np.isfinite(answer.prediction)
+        if answer.probabilities is not None:
+            sound &= np.isfinite(answer.probabilities).all(axis=1)
         if not sound.all():
             raise InputError(
                 f"{self._source}, row {rows_before + sound.argmin() + 1}: its numbers are too "
                 "large for this model; correct or empty them."
             )
-        return answers
+        return answer
 
     def _count_unseen(self, typed: pd.DataFrame) -> None:
         for name, known in self._nominal.items():
@@ -169,7 +170,7 @@ class Application:
             warnings.warn(f"Categories not seen in training: {listed(columns, 5)}.", stacklevel=4)
 
 
-def _cells(rows: Rows) -> pd.DataFrame:
+def _cells(rows: Batch) -> pd.DataFrame:
     return rows.cells if isinstance(rows, Block) else rows
 
 

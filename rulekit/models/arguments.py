@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from rulekit.data import DatasetSpec, ReadOptions, Task
 from rulekit.errors import InputError, suggest
 
-Table: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+TableSource: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 Options = TypeVar("Options", bound=ReadOptions)
 
 
@@ -19,14 +19,14 @@ def require_task(task: str) -> None:
         raise InputError(f"no task {task!r}; {suggest(task, get_args(Task))}")
 
 
-def require_table(data: Table) -> None:
+def require_table(data: TableSource) -> None:
     if not isinstance(data, pd.DataFrame | str | os.PathLike):
         raise InputError(f"data must be a DataFrame or a path, not a {type(data).__name__}.")
     if isinstance(data, str) and not data.strip():
         raise InputError("data is empty; give a DataFrame, or the name of a file.")
 
 
-def spec_of(data: Table, choices: Mapping[str, Any]) -> DatasetSpec:
+def spec_of(data: TableSource, choices: Mapping[str, Any]) -> DatasetSpec:
     require_table(data)
     if "path" in choices:
         raise InputError("no option 'path'; give the file as `data`.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from rulekit.models.body import Answers, Predictor, plain_cell
+from rulekit.methods.saved.base import Answer, Predictor, plain_cell
 from rulekit.models.model_file import ModelFile
 from rulekit.rules.numbers import number, significant
 from rulekit.wording import escaped, listed
@@ -99,14 +99,14 @@ class Explanation:
 
 
 def explanation(
-    file: ModelFile, predictor: Predictor, row: int, typed: pd.DataFrame, answers: Answers
+    file: ModelFile, predictor: Predictor, row: int, typed: pd.DataFrame, answer: Answer
 ) -> Explanation:
     reasons, values = predictor.reasons(typed), typed.iloc[0]
     features = [feature for feature in file.features if feature.name not in predictor.unused]
     cells = {feature.name: plain_cell(values[feature.name]) for feature in features}
-    chosen, probabilities = answers.chosen[0], None
-    if answers.probabilities is not None:
-        probabilities = dict(zip(file.classes, answers.probabilities[0].tolist(), strict=True))
+    chosen, probabilities = answer.prediction[0], None
+    if answer.probabilities is not None:
+        probabilities = dict(zip(file.classes, answer.probabilities[0].tolist(), strict=True))
     nominal = (feature for feature in features if feature.categories)
     return Explanation(
         {

@@ -8,32 +8,21 @@ import pandas as pd
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from rulekit.data import Dataset, DatasetSpec, Task, from_frame, load_dataset
-from rulekit.data.spelling import Vocabulary
+from rulekit.data import Dataset, Task, from_frame, load_dataset
 from rulekit.errors import InputError
 from rulekit.labels import label
+from rulekit.methods.saved.base import distinct
 from rulekit.methods.table import METHODS, canonical_name, make_method, seeded
-from rulekit.models.arguments import Table, require_task, spec_of
-from rulekit.models.body import Body, distinct
+from rulekit.models.arguments import TableSource, require_task, spec_of
 from rulekit.models.model import Model
-from rulekit.models.model_file import (
-    FORMAT,
-    FORMAT_VERSION,
-    LABEL_READERS,
-    LabelType,
-    ModelFile,
-)
-from rulekit.models.neighbour_body import NeighbourBody
-from rulekit.models.rule_body import RuleBody
-from rulekit.models.vector_body import VectorBody
-from rulekit.rules.features import Feature
+from rulekit.models.model_file import FORMAT, FORMAT_VERSION, LABEL_READERS, LabelType, ModelFile
 
 SEED = 0
 _LABEL_TYPES: dict[str, LabelType] = {"i": "integer", "u": "integer", "f": "float", "b": "boolean"}
 
 
 def fit(
-    data: Table,
+    data: TableSource,
     method: str,
     *,
     target: str | int | None = None,
@@ -62,7 +51,7 @@ def fit(
     aside = [f"Set aside {name!r} ({reason})." for name, reason in training.set_aside]
     for note in (*training.notes, *aside):
         warnings.warn(note, stacklevel=2)
-    return fitted(estimator, method, training, spec, labels)
+    return fitted(estimator, method, training, labels)
 
 
 def unfitted(method: str, task: str, params: Mapping[str, Any]) -> Any:
@@ -74,21 +63,16 @@ def unfitted(method: str, task: str, params: Mapping[str, Any]) -> Any:
         raise InputError("give the method's name from `rulekit methods`, and not an estimator.")
     name = canonical_name(method)
     # An import path is refused unseen, since importing it would run it.
-    estimator = None if "." in name else make_method(name, task, **params)
-    if not _body_type(estimator):
+    if "." in name:
         raise InputError(
             f"{name} can't be saved as plain data; choose a method from `rulekit methods`, "
             "or fit this estimator in Python."
         )
-    return seeded(estimator, SEED)
+    return seeded(make_method(name, task, **params), SEED)
 
 
 def fitted(
-    estimator: Any,
-    method: str,
-    training: Dataset,
-    spec: DatasetSpec,
-    labels: pd.Series | None = None,
+    estimator: Any, method: str, training: Dataset, labels: pd.Series | None = None
 ) -> Model:
     """`labels` is the target as the user's DataFrame has it, so that predictions get its type."""
     from rulekit.methods.prepared import takes_weights
@@ -99,7 +83,7 @@ def fitted(
         warnings.warn(f"{name} can't take weights, and is fitted without them.", stacklevel=3)
         weights = {}
     estimator.fit(training.X, training.y, **weights)
-    file = _model_file(estimator, name, training, labels, spec)
+    file = _model_file(estimator, name, training, labels)
     # Through its text, so that the model in hand and the one loaded later are the same.
     return Model(ModelFile.model_validate_json(file.text()))
 
@@ -107,7 +91,7 @@ def fitted(
 def saved_text(estimator: Any, method_name: str, training: Dataset) -> str | None:
     """The model file of a fitted estimator. None if it can have none, or one past the limits."""
     name = canonical_name(method_name)
-    if name not in METHODS or not _body_type(estimator):
+    if name not in METHODS:
         return None
     try:
         return _model_file(estimator, name, training).text()
@@ -115,26 +99,10 @@ def saved_text(estimator: Any, method_name: str, training: Dataset) -> str | Non
         return None
 
 
-def _body_type(estimator: Any) -> type[Body] | None:
-    from rulekit.methods.base import RuleClassifier, RuleRegressor
-    from rulekit.methods.baselines.vectors import VectorEstimator
-
-    if isinstance(estimator, RuleClassifier | RuleRegressor):
-        return RuleBody
-    if isinstance(estimator, VectorEstimator):
-        return VectorBody
-    return NeighbourBody if hasattr(estimator, "neighbours") else None
-
-
 def _model_file(
-    estimator: Any,
-    method: str,
-    training: Dataset,
-    labels: pd.Series | None = None,
-    spec: DatasetSpec | None = None,
+    estimator: Any, method: str, training: Dataset, labels: pd.Series | None = None
 ) -> ModelFile:
     classes = tuple(map(label, getattr(estimator, "classes_", ())))
-    body: Any = _body_type(estimator)
     try:
         return ModelFile(
             format=FORMAT,
@@ -146,10 +114,9 @@ def _model_file(
             classes=classes,
             label_type=_label_type(classes, labels),
             training_rows=len(training.y),
-            missing=spec.missing if spec else (),
-            lenient=_named(spec.numeric if spec else (), estimator.features_),
+            reading=training.reading,
             features=estimator.features_,
-            body=body.of(estimator, training),
+            body=estimator.saved_form(training.X, training.y, training.row_numbers),
         )
     except ValidationError as error:
         problem = error.errors()[0]["msg"]
@@ -157,11 +124,6 @@ def _model_file(
             f"{training.name}: {method} gives a model that can't be saved ({problem}); "
             "check the target, and rescale columns of huge numbers."
         ) from None
-
-
-def _named(columns: tuple[str | int, ...], features: tuple[Feature, ...]) -> tuple[str, ...]:
-    names = Vocabulary(feature.name for feature in features)
-    return tuple(filter(None, (names.find(c) for c in columns if isinstance(c, str))))
 
 
 def _label_type(classes: tuple[str, ...], labels: pd.Series | None) -> LabelType:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,12 @@ from rulekit.atomic import atomic_write
 from rulekit.data.spelling import MISSING
 from rulekit.errors import InputError, suggest
 from rulekit.models.applying import Application
-from rulekit.models.arguments import Table
+from rulekit.models.arguments import TableSource
 from rulekit.models.explanation import Explanation
 from rulekit.models.model_file import LABEL_READERS, ModelFile, damaged, read_model_file
-from rulekit.models.rule_body import RulePredictor
+from rulekit.rule_format import RuleFormat
 from rulekit.rules import RuleSet
-from rulekit.rules.json_form import rules_as_json
-from rulekit.rules.markdown import rules_as_markdown
-from rulekit.rules.sql import rules_as_sql
 from rulekit.wording import counted
-
-RuleFormat = Literal["text", "markdown", "json", "sql"]
 
 
 class Model:
@@ -37,7 +32,7 @@ class Model:
 
     def __repr__(self) -> str:
         file = self._file
-        if isinstance(self._predictor, RulePredictor):
+        if self._predictor.rules is not None:
             conditions = sum(rule.size for rule in self.rules)
             size = f"{counted(len(self.rules), 'rule')} with {counted(conditions, 'condition')}"
         else:
@@ -48,46 +43,39 @@ class Model:
     @property
     def rules(self) -> RuleSet:
         """The rules of a rule learner: print them, count them or iterate over them."""
-        if not isinstance(self._predictor, RulePredictor):
+        if self._predictor.rules is None:
             raise InputError(
                 f"this {self._file.method} model holds {self._file.body.holds}, not rules; "
                 "use `explain` on a row, or fit a rule learner such as cbrbcs-refined or c45."
             )
         return self._predictor.rules
 
-    def rules_as(self, format: RuleFormat = "text", *, table: str = "data") -> str:
+    def rules_as(self, format: str = "text", *, table: str = "data") -> str:
         """The rules as text, Markdown, JSON, or an SQL query that reads `table`."""
-        forms = {
-            "text": str,
-            "markdown": rules_as_markdown,
-            "json": rules_as_json,
-            "sql": lambda rules: rules_as_sql(
-                rules, table, [*self._file.missing, *sorted(MISSING)]
-            ),
-        }
-        if format not in forms:
-            raise InputError(f"no format {format!r}; {suggest(format, forms)}")
-        return forms[format](self.rules)  # type: ignore[operator]
+        if format not in list(RuleFormat):
+            raise InputError(f"no format {format!r}; {suggest(format, map(str, RuleFormat))}")
+        sql = {"table": table, "missing": [*self._file.reading.missing, *sorted(MISSING)]}
+        return RuleFormat(format).write(self.rules, **sql if format == RuleFormat.sql else {})
 
-    def predict(self, data: Table, **reading: Any) -> pd.Series:
+    def predict(self, data: TableSource, **reading: Any) -> pd.Series:
         """Each row's class or number, with a DataFrame's own index."""
         parts = self._application(data, reading).parts()
-        chosen = [part.answers.chosen for part in parts]
+        chosen = [part.answer.prediction for part in parts]
         if self._file.classes:
             values = self._labels()[np.concatenate([np.empty(0, np.intp), *chosen])]
         else:
             values = np.concatenate([np.empty(0), *chosen])
         return pd.Series(values, _index(data), name="prediction")
 
-    def predict_proba(self, data: Table, **reading: Any) -> pd.DataFrame:
+    def predict_proba(self, data: TableSource, **reading: Any) -> pd.DataFrame:
         """A column for each class. In each row the predicted class has the highest value."""
         application = self._application(data, reading)
         application.require_probabilities()
-        shares: list[Any] = [part.answers.probabilities for part in application.parts()]
+        shares: list[Any] = [part.answer.probabilities for part in application.parts()]
         values = np.vstack([np.empty((0, len(self._file.classes))), *shares])
         return pd.DataFrame(values, _index(data), self._labels())
 
-    def explain(self, data: Table, row: int = 1, **reading: Any) -> Explanation:
+    def explain(self, data: TableSource, row: int = 1, **reading: Any) -> Explanation:
         """Why one row gets its answer. `row` counts from 1, without the header."""
         return self._application(data, reading).explain(row)
 
@@ -96,7 +84,7 @@ class Model:
         with atomic_write(path) as stream:
             stream.write(self._file.text())
 
-    def _application(self, data: Table, reading: dict[str, Any]) -> Application:
+    def _application(self, data: TableSource, reading: dict[str, Any]) -> Application:
         return Application(self._file, self._predictor, data, reading)
 
     def _labels(self) -> np.ndarray:
@@ -104,7 +92,7 @@ class Model:
         return pd.Index([read(label) for label in self._file.classes]).to_numpy()
 
 
-def _index(data: Table) -> pd.Index | None:
+def _index(data: TableSource) -> pd.Index | None:
     return data.index if isinstance(data, pd.DataFrame) else None
 
 

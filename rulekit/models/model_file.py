@@ -7,16 +7,18 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from rulekit import __version__
 from rulekit.data import Task
+from rulekit.data.reading import Reading
 from rulekit.errors import InputError
-from rulekit.models.body import Many, Predictor, Setting, Stored, distinct, require
-from rulekit.models.neighbour_body import NeighbourBody
-from rulekit.models.rule_body import RuleBody
-from rulekit.models.vector_body import VectorBody
+from rulekit.methods import METHODS, make_method
+from rulekit.methods.saved.base import Context, Many, Predictor, Stored, distinct, require
+from rulekit.methods.saved.neighbours import SavedNeighbours
+from rulekit.methods.saved.rules import SavedRules
+from rulekit.methods.saved.vectors import SavedVectors
 from rulekit.rules import Feature
 from rulekit.wording import escaped
 
 FORMAT = "rulekit-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 200_000_000
 MAX_VALUES = 10_000_000
 MAX_CLASSES = 10_000
@@ -34,7 +36,7 @@ class ModelFile(Stored):
     """docs/model-format.md describes each field."""
 
     format: Literal["rulekit-model"]
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     written_by: str = __version__
     method: str
     params: dict[str, JsonValue]
@@ -43,10 +45,12 @@ class ModelFile(Stored):
     classes: Annotated[Many[str], Field(max_length=MAX_CLASSES)]
     label_type: LabelType = "text"
     training_rows: Annotated[int, Field(ge=1)]
-    missing: Many[str] = ()
-    lenient: Many[str] = ()
+    reading: Reading = Reading()
+    # All that version 1 kept of `reading`.
+    missing: Annotated[Many[str], Field(exclude=True)] = ()
+    lenient: Annotated[Many[str], Field(exclude=True)] = ()
     features: Many[Feature]
-    body: Annotated[RuleBody | NeighbourBody | VectorBody, Field(discriminator="kind")]
+    body: Annotated[SavedRules | SavedNeighbours | SavedVectors, Field(discriminator="kind")]
 
     def predictor(self) -> Predictor:
         """Raises ValueError if the parts contradict each other."""
@@ -60,8 +64,13 @@ class ModelFile(Stored):
         require(distinct(feature.name for feature in self.features), "two features have one name")
         for feature in self.features:
             require(_is_sound(feature), f"the categories and fill of {feature.name!r} disagree")
-        setting = Setting(self.method, self.params, self.target, self.classes, self.features)
-        return self.body.predictor(setting)
+        context = Context(self.method, self._unfitted, self.target, self.classes, self.features)
+        return self.body.predictor(context)
+
+    def _unfitted(self) -> Any:
+        # An import path would run code.
+        require(self.method in METHODS, f"there is no method {self.method!r}")
+        return make_method(self.method, self.task, **self.params)
 
     def text(self) -> str:
         text = self.model_dump_json() + "\n"
@@ -99,9 +108,13 @@ def read_model_file(path: Path) -> ModelFile:
     except UnicodeDecodeError:
         raise _no_model(path) from None
     try:
-        return ModelFile.model_validate_json(text, strict=True)
+        file = ModelFile.model_validate_json(text, strict=True)
     except ValidationError as error:
         raise _refusal(path, text, error) from None
+    if file.format_version == 1:
+        reading = Reading(missing=file.missing, lenient=file.lenient)
+        return file.model_copy(update={"format_version": FORMAT_VERSION, "reading": reading})
+    return file
 
 
 class _Header(BaseModel):

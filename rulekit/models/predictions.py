@@ -23,7 +23,7 @@ def write_predictions(application: Application, stream: IO[str], *, proba: bool)
     for place, part in enumerate(application.parts(with_truth=True)):
         if not place:
             names = _out_of_the_way(list(part.cells.columns), added)
-        chosen, probabilities, _ = part.answers
+        chosen, probabilities = part.answer.prediction, part.answer.probabilities
         columns = [pd.Categorical.from_codes(chosen, classes) if classes else chosen]
         columns += list(probabilities.T) if proba and probabilities is not None else []
         answers = pd.DataFrame(dict(zip(added, columns, strict=True)), index=part.cells.index)
@@ -61,10 +61,10 @@ class Tally:
 
     def add(self, part: Part) -> None:
         self.rows += len(part.cells)
-        self.unfired += part.answers.unfired
+        self.unfired += round(part.answer.measures.get("unfired", 0) * len(part.cells))
         if part.truth is not None and (known := part.truth.notna().to_numpy()).any():
             add = self._add_classes if self._classes else self._add_numbers
-            add(part.truth[known], part.answers.chosen[known])
+            add(part.truth[known], part.answer.prediction[known])
             self.scored += int(known.sum())
 
     def _add_classes(self, truth: pd.Series, chosen: np.ndarray) -> None:

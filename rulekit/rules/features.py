@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from rulekit.labels import label
 UNSEEN = -1.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Feature:
     """A numeric column or, if it has `categories`, a nominal one, encoded by their positions.
 
@@ -29,8 +30,12 @@ class Feature:
     def nominal(self) -> bool:
         return self.categories is not None
 
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {category: position for position, category in enumerate(self.categories or ())}
+
     def code(self, category: str) -> int:
-        return (self.categories or ()).index(category)
+        return self.codes[category]
 
     def encode(self, column: pd.Series) -> np.ndarray:
         values = self._positions(column) if self.nominal else self._numbers(column)
@@ -41,10 +46,9 @@ class Feature:
 
     def _positions(self, column: pd.Series) -> np.ndarray:
         codes, labels = labelled_codes(column)
-        known = {category: position for position, category in enumerate(self.categories or ())}
         unseen = np.nan if self.unseen_is_missing else UNSEEN
         # An empty cell has code -1, and so reads the last entry.
-        return np.array([*(known.get(name, unseen) for name in labels), np.nan])[codes]
+        return np.array([*(self.codes.get(name, unseen) for name in labels), np.nan])[codes]
 
     def _numbers(self, column: pd.Series) -> np.ndarray:
         try:

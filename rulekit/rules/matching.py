@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from rulekit.rules.conditions import Condition
 from rulekit.rules.features import Feature
-from rulekit.rules.fuzzy import FuzzySet
 from rulekit.rules.reasoning import TIE
-from rulekit.rules.rule import Condition, Rule
+from rulekit.rules.rule import Rule
 
 # The most pairs of a rule and a row that `firing` looks at in one go.
-_FIRING_CELLS = 1 << 22
-_CACHED_CELLS = 1 << 16
+_FIRING_PAIRS = 1 << 22
+_CACHED_PAIRS = 1 << 16
 
 
 class Matcher:
@@ -26,7 +26,7 @@ class Matcher:
         distinct: dict[Condition, int] = {}
         index = {key: distinct.setdefault(c, len(distinct)) for key, c in objects.items()}
         columns = {feature.name: (column, feature) for column, feature in enumerate(features)}
-        self._columns = len(features)
+        self._names = list(columns)
         self._conditions = [(c, *columns[c.feature]) for c in distinct]
         self._lengths = np.array([len(alternative) for alternative in alternatives], dtype=np.intp)
         self._divisors = np.maximum(self._lengths, 1)
@@ -60,7 +60,7 @@ class Matcher:
         with each operation. Without OR, an alternative's position is its rule's. It does not serve
         `min`.
         """
-        step = 64 * max(1, _FIRING_CELLS // (64 * self.width))
+        step = 64 * max(1, _FIRING_PAIRS // (64 * self.width))
         for start in range(0, len(matrix), step):
             block = matrix[start : start + step]
             logs = np.vstack([self._logs(block), np.zeros(len(block))])
@@ -80,22 +80,15 @@ class Matcher:
     def nearest(self, matrix: np.ndarray) -> np.ndarray:
         """1 for the rules whose fuzzy sets lie nearest to the row, else 0."""
         matrix = matrix.clip(*self._outermost_tops)
-        squares = (
-            c.distance(matrix[:, i]) ** 2 if isinstance(c, FuzzySet) else np.zeros(len(matrix))
-            for c, i, _ in self._conditions
-        )
+        squares = (c.distance(matrix[:, i]) ** 2 for c, i, _ in self._conditions)
         squared = self._sums(squares, matrix)
         limit = (np.sqrt(squared.min(axis=0, initial=np.inf)) + TIE) ** 2
         return self._best_alternative((squared <= limit).astype(float))
 
     @cached_property
     def _outermost_tops(self) -> np.ndarray:
-        """Each column's lowest and highest. Beyond them one far value would outweigh all others."""
-        tops: list[list[float]] = [[] for _ in range(self._columns)]
-        for condition, column, _ in self._conditions:
-            if isinstance(condition, FuzzySet):
-                tops[column] += (condition.rise or ())[1:] + (condition.fall or ())[:1]
-        return np.array([(min(t, default=-np.inf), max(t, default=np.inf)) for t in tops]).T
+        tops = outermost_tops(condition for condition, _, _ in self._conditions)
+        return np.array([tops.get(name, (-np.inf, np.inf)) for name in self._names]).T
 
     @cached_property
     def _members(self) -> np.ndarray:
@@ -119,7 +112,7 @@ class Matcher:
         order, places = self._longest_first
         minima = np.empty((len(order), len(matrix)))
         # A few rows at a time stay in the processor's cache.
-        step = max(16, _CACHED_CELLS // max(1, len(order)))
+        step = max(16, _CACHED_PAIRS // max(1, len(order)))
         for start in range(0, len(matrix), step):
             block = np.ascontiguousarray(degrees[:, start : start + step])
             lowest = np.ones((len(order), block.shape[1]))
@@ -141,6 +134,14 @@ class Matcher:
         if len(degrees) == len(self._first_alternatives):
             return degrees
         return np.maximum.reduceat(degrees, self._first_alternatives, axis=0)
+
+
+def outermost_tops(conditions: Iterable[Condition]) -> dict[str, tuple[float, float]]:
+    """Each column's lowest and highest. Beyond them one far value would outweigh all others."""
+    tops: dict[str, list[float]] = {}
+    for condition in conditions:
+        tops.setdefault(condition.feature, []).extend(condition.tops)
+    return {name: (min(values), max(values)) for name, values in tops.items() if values}
 
 
 def _common_columns(holds: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -23,3 +23,7 @@ def midpoint(low: float, high: float) -> float:
     """A cut with low <= cut < high: the middle, without the noise of float arithmetic."""
     cut = round_to_scale(low / 2 + high / 2, high - low, digits=3)
     return cut if low <= cut < high else float(low)
+
+
+def are_shares(*values: float) -> bool:
+    return all(0 <= value <= 1 for value in values)

@@ -3,14 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rulekit.rules.crisp import Interval, Is
-from rulekit.rules.fuzzy import FuzzySet
-from rulekit.rules.graded import Bell, Grades, SoftRange
-
-Condition = Is | Interval | FuzzySet | Bell | SoftRange | Grades
+from rulekit.rules.conditions import Condition
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rule:
     """IF all conditions of any one alternative in `premise` hold THEN `consequent`.
 
@@ -30,6 +26,15 @@ class Rule:
     @property
     def size(self) -> int:
         return sum(map(len, self.premise))
+
+    @property
+    def leading_outcome(self) -> int:
+        return self.consequent.index(max(self.consequent))
+
+
+def distinct_conditions(rules: Iterable[Rule]) -> list[Condition]:
+    # Hashing a condition is slow, and large rule bases repeat a few objects.
+    return list(dict.fromkeys({id(c): c for rule in rules for c in rule.conditions}.values()))
 
 
 def only(outcome: int, outcomes: int) -> tuple[float, ...]:

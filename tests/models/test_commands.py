@@ -14,6 +14,8 @@ from rulekit.cli.settings import read_settings
 from rulekit.models import applying
 from tests.models.tables import as_text_cells, new_patients, patients, patients_model
 
+GRADES = list(enumerate(["Average", "Good"] * 20))
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -159,9 +161,9 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers(cli):
     assert written["prediction"][:2].tolist() == ["'=A1", "-1"]
 
 
-@pytest.mark.parametrize("cells_at_a_time", [applying.PART_CELLS, 20])
+@pytest.mark.parametrize("cells_at_a_time", [applying.PART_SIZE, 20])
 def test_scores_agree_with_scikit_learn(cells_at_a_time, cli, monkeypatch):
-    monkeypatch.setattr(applying, "PART_CELLS", cells_at_a_time)
+    monkeypatch.setattr(applying, "PART_SIZE", cells_at_a_time)
     table = patients(2, 80)
     table.loc[:4, "outcome"] = [None, None, None, "Other", "Other"]
     table.to_csv("rows.csv", index=False)
@@ -183,7 +185,7 @@ def test_scores_agree_with_scikit_learn(cells_at_a_time, cli, monkeypatch):
 
 
 def test_a_forecast_is_scored_as_by_scikit_learn(cli, monkeypatch):
-    monkeypatch.setattr(applying, "PART_CELLS", 7)
+    monkeypatch.setattr(applying, "PART_SIZE", 7)
     patients(task="regression").to_csv("train.csv", index=False)
     patients(2, task="regression").to_csv("rows.csv", index=False)
     cli("fit", "train.csv", "--method", "linear", "--task", "regression", "--out", "model.json")
@@ -241,3 +243,25 @@ def test_explain_names_the_rules_as_the_printout_does(cli):
 )
 def test_settings_as_people_type_them(setting, params):
     assert read_settings([setting]) == params
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_last_row_that_looks_like_a_total_is_predicted(cli, tmp_path):
+    rows = "".join(f"{grade},{n},{'yes' if grade == 'Good' else 'no'}\n" for n, grade in GRADES)
+    (tmp_path / "train.csv").write_text(f"grade,x,y\n{rows}")
+    (tmp_path / "new.csv").write_text("grade,x\nGood,1\nGood,3\nAverage,2\n")
+    rulekit.fit(tmp_path / "train.csv", "c45").save(tmp_path / "model.json")
+
+    done = cli("predict", tmp_path / "model.json", tmp_path / "new.csv")
+
+    assert as_text_cells(done.out)["prediction"].tolist() == ["yes", "yes", "no"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_column_made_numeric_by_position_stays_lenient(tmp_path):
+    rows = "".join(f"{grade},{n % 7 or 'pending'},{n % 7 > 3}\n" for n, grade in GRADES)
+    (tmp_path / "train.csv").write_text(f"grade,x,y\n{rows}")
+
+    named, placed = (rulekit.fit(tmp_path / "train.csv", "c45", numeric=[c]) for c in ("x", 2))
+
+    assert placed.predict(tmp_path / "train.csv").equals(named.predict(tmp_path / "train.csv"))

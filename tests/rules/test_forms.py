@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from rulekit.rules import Bell, Feature, Is, Reasoning, Rule, RuleSet
-from rulekit.rules.markdown import rules_as_markdown
+from rulekit.rules.formats import rules_as_markdown
 from tests.models.tables import RULE_LEARNERS, patients_model
 from tests.rules.by_hand import Printed
 
@@ -81,3 +81,8 @@ def test_a_bell_on_categories_names_them(centre, words):
     text = str(one_rule(Bell("size", centre, 1.0, 1.0), ("low", "mid", "top")))
 
     assert f"IF size is about {centre} ({words}) THEN" in text
+
+
+def test_an_unknown_combination_is_an_error():
+    with pytest.raises(ValueError, match="no combination 'average'"):
+        RuleSet("y", ("a",), (1.0,), (), (), Reasoning(combination="average"))

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import rulekit
 from rulekit.rules import Feature, Interval, Reasoning, Rule, RuleSet
-from rulekit.rules.sql import MOST_COLUMNS, rules_as_sql
+from rulekit.rules.sql.export import MOST_COLUMNS, rules_as_sql
 from tests.models.tables import RULE_LEARNERS, new_patients, patients, patients_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen")

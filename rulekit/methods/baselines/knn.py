@@ -3,23 +3,23 @@
 from typing import Annotated, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field
 from scipy.spatial.distance import cdist
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import gen_batches
 
-from rulekit.methods.base import TableEstimator
-from rulekit.rules.reasoning import favouring
+from rulekit.methods.base import OwnEstimator, ProbabilityClassifier
+from rulekit.methods.saved.base import Answer, SavedForm
+from rulekit.methods.saved.neighbours import SavedNeighbours
+from rulekit.rules.reasoning import break_ties
 
-BLOCK_CELLS = 1 << 20
+BLOCK_SIZE = 1 << 20
 
 
-class _KNN(TableEstimator):
-    def __init__(
-        self, *, k: Annotated[int, Field(ge=1, description="How many neighbours vote.")] = 3
-    ) -> None:
-        self.k = k
+class _KNN(OwnEstimator):
+    k: Annotated[int, Field(ge=1, description="How many neighbours vote.")] = 3
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y)
@@ -33,9 +33,12 @@ class _KNN(TableEstimator):
     def neighbours(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest training rows, as positions, and 1 / (1 + distance) for each."""
         matrix = self._encoded(X)
-        blocks = gen_batches(len(matrix), max(1, BLOCK_CELLS // len(self.targets_)))
+        blocks = gen_batches(len(matrix), max(1, BLOCK_SIZE // len(self.targets_)))
         rows, squares = zip(*(self._nearest(matrix[block]) for block in blocks), strict=True)
         return np.vstack(rows), 1 / (1 + np.sqrt(np.vstack(squares)))
+
+    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
+        return SavedNeighbours.of(self, X, y, numbers)
 
     def _parts(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         numbers = (matrix[:, ~self.nominal_] - self.lowest_) / self.range_
@@ -56,24 +59,21 @@ class _KNN(TableEstimator):
         return rows[nearest], found[nearest]
 
 
-class KNNClassifier(ClassifierMixin, _KNN):
+class KNNClassifier(ProbabilityClassifier, _KNN):
     """The k nearest neighbours vote.
 
     Euclidean distance on min-max scaled columns, where two different categories are 1 apart. Of
     equally near rows the earliest count; a tied vote goes to the class of the nearest.
     """
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def answer(self, X: ArrayLike) -> Answer:
         rows, _ = self.neighbours(X)
         labels, queries = self.targets_[rows], np.arange(len(rows))
         votes = np.zeros((len(rows), len(self.classes_)))
         np.add.at(votes, (queries[:, None], labels), 1)
         nearest_winner = np.take_along_axis(votes, labels, axis=1).argmax(axis=1)
-        return favouring(votes / rows.shape[1], labels[queries, nearest_winner])
+        chosen = labels[queries, nearest_winner]
+        return Answer(self.classes_[chosen], break_ties(votes / rows.shape[1], chosen))
 
 
 class KNNRegressor(RegressorMixin, _KNN):
@@ -83,6 +83,6 @@ class KNNRegressor(RegressorMixin, _KNN):
     equally near rows the earliest count.
     """
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
+    def answer(self, X: ArrayLike) -> Answer:
         rows, _ = self.neighbours(X)
-        return self.targets_[rows].mean(axis=1)
+        return Answer(self.targets_[rows].mean(axis=1))

@@ -2,17 +2,19 @@
 
 import numpy as np
 from scipy import linalg
+from sklearn.base import RegressorMixin
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
+from rulekit.methods.base import ProbabilityClassifier
 from rulekit.methods.baselines.machines import Network
-from rulekit.methods.baselines.vectors import SoftmaxClassifier, VectorRegressor
+from rulekit.methods.baselines.vectors import VectorEstimator
 
 # scikit-learn's LDA drops a direction that has no spread within the classes, although that is
 # where they part best. This much added variance keeps it.
 RIDGE = 1e-6
 
 
-class LDA(SoftmaxClassifier):
+class LDA(ProbabilityClassifier, VectorEstimator):
     """Linear discriminant analysis.
 
     Gaussian classes with one covariance, and their shares in training as priors. Each category
@@ -29,7 +31,7 @@ class LDA(SoftmaxClassifier):
         return Network((weights,), (np.log(sizes / len(y)) - (means.T * weights).sum(axis=0) / 2,))
 
 
-class LinearClassifier(SoftmaxClassifier):
+class LinearClassifier(ProbabilityClassifier, VectorEstimator):
     """Logistic regression.
 
     Multinomial, on z-scores, with scikit-learn's default penalty (L2, C = 1). Each category is a
@@ -41,7 +43,7 @@ class LinearClassifier(SoftmaxClassifier):
         return Network((fitted.coef_.T.copy(),), (fitted.intercept_,))
 
 
-class LinearRegressor(VectorRegressor):
+class LinearRegressor(RegressorMixin, VectorEstimator):
     """Least squares.
 
     No penalty; of equally good fits, the one with the smallest weights on z-scores. Each category

@@ -5,25 +5,19 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.svm import SVC, SVR
 
 from rulekit.methods.baselines.machines import KernelMachine
-from rulekit.methods.baselines.vectors import VectorClassifier, VectorEstimator, VectorRegressor
+from rulekit.methods.baselines.vectors import VectorEstimator
 
 
 class _SVM(VectorEstimator):
-    def __init__(
-        self,
-        *,
-        C: Annotated[float, Field(gt=0, description="The cost of an error in training.")] = 100.0,
-        gamma: Annotated[
-            float, Field(gt=0, description="The kernel is exp(-gamma x squared distance).")
-        ] = 0.01,
-        scale: Annotated[bool, Field(description="Turn numeric columns into z-scores.")] = True,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.scale = scale
+    C: Annotated[float, Field(gt=0, description="The cost of an error in training.")] = 100.0
+    gamma: Annotated[
+        float, Field(gt=0, description="The kernel is exp(-gamma x squared distance).")
+    ] = 0.01
+    scale: Annotated[bool, Field(description="Turn numeric columns into z-scores.")] = True
 
     def _arrays(self, fitted: SVC | SVR) -> KernelMachine:
         support = fitted.support_vectors_
@@ -31,7 +25,7 @@ class _SVM(VectorEstimator):
         return KernelMachine(self.gamma, support, counts, fitted.dual_coef_, fitted.intercept_)
 
 
-class SVMClassifier(_SVM, VectorClassifier):
+class SVMClassifier(ClassifierMixin, _SVM):
     """Support vector machine with a Gaussian kernel.
 
     Each pair of classes has a machine, and the class with most wins is predicted. A tie goes to
@@ -42,11 +36,12 @@ class SVMClassifier(_SVM, VectorClassifier):
         return self._arrays(SVC(C=self.C, gamma=self.gamma, random_state=0).fit(vectors, y))
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        scores = self._scores(X)
+        matrix = self._encoded(X)
+        scores = self.predictor_.scores(matrix)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
 
-class SVMRegressor(_SVM, VectorRegressor):
+class SVMRegressor(RegressorMixin, _SVM):
     """Support vector regression with a Gaussian kernel.
 
     The target is standardised, so errors under 0.1 standard deviations cost nothing, whatever

@@ -48,22 +48,12 @@ class CBRBCS(RuleClassifier):
     tie. A tie between classes goes to the first of `classes_`.
     """
 
-    def __init__(
-        self,
-        *,
-        clusters: ClusterCounts = None,
-        accuracy_weight: AccuracyWeight = 0.5,
-        alpha: Alpha = 2.0,
-        beta: Beta = 2.0,
-        class_coding: ClassCoding = "one-hot",
-        random_state: Seed = None,
-    ) -> None:
-        self.clusters = clusters
-        self.accuracy_weight = accuracy_weight
-        self.alpha = alpha
-        self.beta = beta
-        self.class_coding = class_coding
-        self.random_state = random_state
+    clusters: ClusterCounts = None
+    accuracy_weight: AccuracyWeight = 0.5
+    alpha: Alpha = 2.0
+    beta: Beta = 2.0
+    class_coding: ClassCoding = "one-hot"
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 # Masses are made for a block of rows at a time: it stays in the cache, and memory stays bounded.
-_BLOCK_CELLS = 1 << 16
+_BLOCK_SIZE = 1 << 16
 _LEAST_SQUARED_DISTANCE = 1e-12
 
 
@@ -68,7 +68,7 @@ class EvidentialCMeans:
         penalties = self.sizes[:, None] ** self._alpha
         terms = [-2 * barycentres, (barycentres**2).sum(axis=1), np.ones(len(barycentres))]
         coefficients = penalties * np.column_stack(terms)
-        step = max(64, _BLOCK_CELLS // len(barycentres))
+        step = max(64, _BLOCK_SIZE // len(barycentres))
         for start in range(0, self._lifted.shape[1], step):
             block = slice(start, start + step)
             costs = coefficients @ self._lifted[:, block]

@@ -1,4 +1,4 @@
-"""The grid methods: one rule for each cell of a fuzzy grid that holds a training row."""
+"""The grid methods: one rule for each region of a fuzzy grid that holds a training row."""
 
 from typing import Annotated, Self
 
@@ -8,13 +8,13 @@ from pydantic import Field
 from scipy.special import softmax
 
 from rulekit.methods.base import RuleClassifier
-from rulekit.methods.belief.cells import occupied_cells
 from rulekit.methods.belief.consequents import (
     Antecedent,
     belief_rules,
     class_totals,
     finished_rules,
 )
+from rulekit.methods.belief.regions import occupied_regions
 from rulekit.methods.training import Training
 from rulekit.rules import Reasoning, Rule
 from rulekit.rules.matching import Matcher
@@ -26,18 +26,17 @@ SetCount = Annotated[int, Field(ge=2, le=100, description="Triangular sets on ea
 class BRBCS(RuleClassifier):
     """Belief rules on a fuzzy grid, joined by Dempster's rule.
 
-    Each occupied cell gives a rule, whose beliefs and weight come from the rows in it. If no rule
-    fires, the nearest cells answer. A value midway between two sets goes to the lower, and a tie
+    Each occupied region gives a rule, whose beliefs and weight come from the rows in it. If no rule
+    fires, the nearest regions answer. A value midway between two sets goes to the lower, and a tie
     between classes to the first of `classes_`.
     """
 
-    def __init__(self, *, n_sets: SetCount = 5) -> None:
-        self.n_sets = n_sets
+    n_sets: SetCount = 5
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)
-        antecedents, cell_of_row, matching = occupied_cells(training, self.n_sets)
-        rules = belief_rules(antecedents, cell_of_row, matching, training.y, len(training.classes))
+        antecedents, regions, matching = occupied_regions(training, self.n_sets)
+        rules = belief_rules(antecedents, regions, matching, training.y, len(training.classes))
         reasoning = Reasoning("geometric-mean", "pignistic", fallback="nearest", ties="first")
         self.rules_ = training.rule_set(rules, reasoning)
         return self
@@ -46,21 +45,20 @@ class BRBCS(RuleClassifier):
 class FRBCS(RuleClassifier):
     """Fuzzy rules on a grid, of which the strongest decides.
 
-    Each occupied cell gives a rule for the class that matches it most, weighted by its certainty
-    grade. If no rule fires, the nearest cells answer. A value midway between two sets goes to the
+    Each occupied region gives a rule for the class that matches it most, weighted by its certainty
+    grade. If no rule fires, the nearest regions answer. A value midway between two sets goes to the
     lower, a tie within a rule to the first of `classes_`, and one between rules to the first rule.
     """
 
-    def __init__(self, *, n_sets: SetCount = 5) -> None:
-        self.n_sets = n_sets
+    n_sets: SetCount = 5
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)
-        antecedents, cell_of_row, _ = occupied_cells(training, self.n_sets)
+        antecedents, regions, _ = occupied_regions(training, self.n_sets)
         shares = _class_shares(antecedents, training)
         best = (shares >= shares.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
         consequents = (best[:, None] == np.arange(shares.shape[1])).astype(float)
-        counts = class_totals(cell_of_row, training.y, shares.shape)
+        counts = class_totals(regions, training.y, shares.shape)
         rules = finished_rules(antecedents, consequents, _certainty_grades(shares), counts)
         reasoning = Reasoning("product", "winner", fallback="nearest", ties="first")
         self.rules_ = training.rule_set(rules, reasoning)

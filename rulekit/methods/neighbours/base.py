@@ -1,21 +1,23 @@
 """What the estimators share: the fit, sweeps over k, and the choice of a class."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 
 from rulekit.errors import InputError, suggest
-from rulekit.methods.base import Answer, TableEstimator
+from rulekit.methods.base import OwnEstimator, ProbabilityClassifier
 from rulekit.methods.neighbours.block import Block, Measure, blocks
 from rulekit.methods.neighbours.similarity import Similarity
 from rulekit.methods.neighbours.space import Space
 from rulekit.methods.parameters import converted, declared_parameters
-from rulekit.rules.reasoning import TIE, favouring
+from rulekit.methods.saved.base import Answer, SavedForm
+from rulekit.methods.saved.neighbours import SavedNeighbours
+from rulekit.rules.reasoning import TIE, break_ties
 
 
 class Approximations(NamedTuple):
@@ -25,7 +27,7 @@ class Approximations(NamedTuple):
     upper: np.ndarray
 
 
-class NeighbourEstimator(TableEstimator, ABC):
+class NeighbourEstimator(OwnEstimator):
     sweep_parameters: ClassVar[tuple[str, ...]] = ("k", "k_fraction")
     _most_neighbours: ClassVar[float] = math.inf
 
@@ -43,8 +45,8 @@ class NeighbourEstimator(TableEstimator, ABC):
         self._own_ks()  # Refuses too many neighbours now, and not at the first prediction.
         return self
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.answer(X).prediction
+    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
+        return SavedNeighbours.of(self, X, y, numbers)
 
     def answer(self, X: ArrayLike) -> Answer:
         return self.answer_sweep(X, "k_fraction", [self.k_fraction])[0]
@@ -102,10 +104,7 @@ class NeighbourEstimator(TableEstimator, ABC):
         return np.array([self._count(self.k, self.k_fraction)])
 
 
-class NeighbourClassifier(ClassifierMixin, NeighbourEstimator):
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        return np.asarray(self.answer(X).probabilities)
-
+class NeighbourClassifier(ProbabilityClassifier, NeighbourEstimator):
     def class_scores(self, X: ArrayLike) -> np.ndarray:
         """Queries by classes: the method's own scores, which need not add up to 1."""
         return np.vstack([self._scores(block, self._own_ks())[0] for block in self._blocks(X)])
@@ -165,4 +164,4 @@ def _probabilities(block: Block, support: np.ndarray) -> np.ndarray:
         precedence = block.class_precedence(unclear)
         chosen[:, unclear] = np.where(tied[:, unclear], precedence, classes).argmin(axis=2)
     probabilities = shares(support, 1 / classes).reshape(-1, classes)
-    return favouring(probabilities, chosen.ravel()).reshape(support.shape)
+    return break_ties(probabilities, chosen.ravel()).reshape(support.shape)

@@ -10,7 +10,7 @@ import numpy as np
 from rulekit.methods.neighbours.shells import Ranking, class_precedence, rank
 from rulekit.methods.neighbours.space import Points, Space
 
-BLOCK_CELLS = 2**19
+BLOCK_SIZE = 2**19
 
 Weigh = Callable[[np.ndarray], np.ndarray]
 
@@ -79,7 +79,7 @@ class Block:
 
 
 def blocks(measure: Measure, queries: Points) -> Iterator[Block]:
-    size = max(1, BLOCK_CELLS // len(measure.space))
+    size = max(1, BLOCK_SIZE // len(measure.space))
     for start in range(0, len(queries), size):
         part = queries[start : start + size]
         yield Block(measure, part, measure.distances(part))

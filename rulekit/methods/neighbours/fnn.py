@@ -34,10 +34,9 @@ class FNNClassifier(NeighbourClassifier):
     smallest distance wins, then at the next, and so on.
     """
 
-    def __init__(self, *, k: K = 10, k_fraction: KFraction = None, m: Fuzzifier = 2.0) -> None:
-        self.k = k
-        self.k_fraction = k_fraction
-        self.m = m
+    k: K = 10
+    k_fraction: KFraction = None
+    m: Fuzzifier = 2.0
 
     def _measure_in(self, space: Space) -> Measure:
         return Euclidean(space)

@@ -30,22 +30,12 @@ class FRSClassifier(RoughClassifier):
     highest similarity wins, then at the next, and so on.
     """
 
-    def __init__(
-        self,
-        *,
-        k: K = None,
-        k_fraction: KFraction = None,
-        similarity: SimilarityName = "linear",
-        aggregation: Aggregation = "mean-square",
-        tnorm: TNorm = "min",
-        implicator: Implicator = "kleene-dienes",
-    ) -> None:
-        self.k = k
-        self.k_fraction = k_fraction
-        self.similarity = similarity
-        self.aggregation = aggregation
-        self.tnorm = tnorm
-        self.implicator = implicator
+    k: K = None
+    k_fraction: KFraction = None
+    similarity: SimilarityName = "linear"
+    aggregation: Aggregation = "mean-square"
+    tnorm: TNorm = "min"
+    implicator: Implicator = "kleene-dienes"
 
     def _approximations(self, block: Block, ks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # On crisp classes, every T(R, 1) is R and every I(R, 0) is 1 - R.
@@ -66,22 +56,12 @@ class FRSRegressor(RegressorMixin, NeighbourEstimator):
 
     _most_neighbours = 5_000
 
-    def __init__(
-        self,
-        *,
-        k: K = 10,
-        k_fraction: KFraction = None,
-        similarity: SimilarityName = "linear",
-        aggregation: Aggregation = "mean-square",
-        tnorm: TNorm = "min",
-        implicator: Implicator = "kleene-dienes",
-    ) -> None:
-        self.k = k
-        self.k_fraction = k_fraction
-        self.similarity = similarity
-        self.aggregation = aggregation
-        self.tnorm = tnorm
-        self.implicator = implicator
+    k: K = 10
+    k_fraction: KFraction = None
+    similarity: SimilarityName = "linear"
+    aggregation: Aggregation = "mean-square"
+    tnorm: TNorm = "min"
+    implicator: Implicator = "kleene-dienes"
 
     def _measure_in(self, space: Space) -> Measure:
         return Similarity(space, self.similarity, self.aggregation)

@@ -25,18 +25,10 @@ class OWAClassifier(RoughClassifier):
     classes, the one with most rows at the highest similarity wins, then at the next, and so on.
     """
 
-    def __init__(
-        self,
-        *,
-        k: KInEachSet = 20,
-        k_fraction: KFraction = None,
-        similarity: SimilarityName = "linear",
-        aggregation: Aggregation = "mean",
-    ) -> None:
-        self.k = k
-        self.k_fraction = k_fraction
-        self.similarity = similarity
-        self.aggregation = aggregation
+    k: KInEachSet = 20
+    k_fraction: KFraction = None
+    similarity: SimilarityName = "linear"
+    aggregation: Aggregation = "mean"
 
     def _approximations(self, block: Block, ks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         space, most = block.measure.space, ks[-1]

@@ -63,10 +63,9 @@ class OwnershipClassifier(NeighbourClassifier):
     one with most rows at the smallest distance wins, then at the next, and so on.
     """
 
-    def __init__(self, *, k: K = None, k_fraction: KFraction = None, m: Fuzzifier = 2.0) -> None:
-        self.k = k
-        self.k_fraction = k_fraction
-        self.m = m
+    k: K = None
+    k_fraction: KFraction = None
+    m: Fuzzifier = 2.0
 
     def _measure_in(self, space: Space) -> Measure:
         return OwnershipDistance(space, 2 / (self.m - 1))

@@ -40,22 +40,12 @@ class VQRSClassifier(RoughClassifier):
     the next, and so on.
     """
 
-    def __init__(
-        self,
-        *,
-        k: K = 10,
-        k_fraction: KFraction = None,
-        similarity: SimilarityName = "linear",
-        aggregation: Aggregation = "mean-square",
-        most: Most = (0.2, 1.0),
-        some: Some = (0.1, 0.6),
-    ) -> None:
-        self.k = k
-        self.k_fraction = k_fraction
-        self.similarity = similarity
-        self.aggregation = aggregation
-        self.most = most
-        self.some = some
+    k: K = 10
+    k_fraction: KFraction = None
+    similarity: SimilarityName = "linear"
+    aggregation: Aggregation = "mean-square"
+    most: Most = (0.2, 1.0)
+    some: Some = (0.1, 0.6)
 
     def _approximations(self, block: Block, ks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         share = shares(block.per_class(ks, similarities), 0)

@@ -17,8 +17,8 @@ Conjunction = tuple[int, ...]
 Premise = tuple[Conjunction, ...]
 
 BLOCK_ROWS = 2048
-BLOCK_CELLS = 1 << 20
-CACHED_CELLS = 1 << 15
+BLOCK_SIZE = 1 << 20
+CACHED_SIZE = 1 << 15
 
 
 class SetTable:
@@ -89,7 +89,7 @@ class SetTable:
     def _blocks(
         self, sets: np.ndarray, rows: np.ndarray | None = None, width: int = 1
     ) -> Iterator[tuple[slice, np.ndarray]]:
-        step = max(1, min(BLOCK_ROWS, BLOCK_CELLS // max(len(sets), width, 1)))
+        step = max(1, min(BLOCK_ROWS, BLOCK_SIZE // max(len(sets), width, 1)))
         start, rise, end, fall = self._slopes[sets].T[:, :, None]
         for at in range(0, self._values.shape[1] if rows is None else len(rows), step):
             block = slice(at, at + step)
@@ -130,7 +130,7 @@ def _sums(
     degrees: np.ndarray, combinations: np.ndarray, combine: np.ufunc, tally: np.ndarray
 ) -> np.ndarray:
     sums = np.empty((len(combinations), 2))
-    step = max(1, CACHED_CELLS // len(tally))
+    step = max(1, CACHED_SIZE // len(tally))
     for at in range(0, len(combinations), step):
         first, *others = combinations[at : at + step].T
         combined = degrees.take(first, axis=0)

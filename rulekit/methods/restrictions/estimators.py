@@ -65,38 +65,20 @@ MaxRules = Annotated[int, Field(ge=1, description="Most rules kept for one outco
 
 
 class _Restrictions(TableEstimator):
-    def __init__(
-        self,
-        *,
-        alpha: Alpha = 0.05,
-        correction: Correction = "none",
-        min_certainty: MinCertainty = 0.0,
-        min_representativeness: MinRepresentativeness = None,
-        n_sets: Sets = 5,
-        borders: Borders = None,
-        core: Core = 0.0,
-        edge: Edge = 0.5,
-        fit_shapes: FitShapes = False,
-        max_order: MaxOrder = 3,
-        max_disjuncts: MaxDisjuncts = 2,
-        max_pool: MaxPool = 100,
-        max_candidates: MaxCandidates = 1_000_000,
-        max_rules: MaxRules = 5000,
-    ) -> None:
-        self.alpha = alpha
-        self.correction = correction
-        self.min_certainty = min_certainty
-        self.min_representativeness = min_representativeness
-        self.n_sets = n_sets
-        self.borders = borders
-        self.core = core
-        self.edge = edge
-        self.fit_shapes = fit_shapes
-        self.max_order = max_order
-        self.max_disjuncts = max_disjuncts
-        self.max_pool = max_pool
-        self.max_candidates = max_candidates
-        self.max_rules = max_rules
+    alpha: Alpha = 0.05
+    correction: Correction = "none"
+    min_certainty: MinCertainty = 0.0
+    min_representativeness: MinRepresentativeness = None
+    n_sets: Sets = 5
+    borders: Borders = None
+    core: Core = 0.0
+    edge: Edge = 0.5
+    fit_shapes: FitShapes = False
+    max_order: MaxOrder = 3
+    max_disjuncts: MaxDisjuncts = 2
+    max_pool: MaxPool = 100
+    max_candidates: MaxCandidates = 1_000_000
+    max_rules: MaxRules = 5000
 
     def check_params(self) -> None:
         super().check_params()
@@ -212,42 +194,7 @@ class RestrictionsRegressor(RuleRegressor, _Restrictions):
     their effectiveness, and drawn to the training mean as far as no rule fires in full.
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: Alpha = 0.05,
-        correction: Correction = "none",
-        min_certainty: MinCertainty = 0.0,
-        min_representativeness: MinRepresentativeness = None,
-        n_sets: Sets = 5,
-        n_result_sets: ResultSets = 5,
-        borders: Borders = None,
-        core: Core = 0.0,
-        edge: Edge = 0.5,
-        fit_shapes: FitShapes = False,
-        max_order: MaxOrder = 3,
-        max_disjuncts: MaxDisjuncts = 2,
-        max_pool: MaxPool = 100,
-        max_candidates: MaxCandidates = 1_000_000,
-        max_rules: MaxRules = 5000,
-    ) -> None:
-        super().__init__(
-            alpha=alpha,
-            correction=correction,
-            min_certainty=min_certainty,
-            min_representativeness=min_representativeness,
-            n_sets=n_sets,
-            borders=borders,
-            core=core,
-            edge=edge,
-            fit_shapes=fit_shapes,
-            max_order=max_order,
-            max_disjuncts=max_disjuncts,
-            max_pool=max_pool,
-            max_candidates=max_candidates,
-            max_rules=max_rules,
-        )
-        self.n_result_sets = n_result_sets
+    n_result_sets: ResultSets = 5
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, fill="mean")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.rules import FuzzySet
-from rulekit.rules.fuzzy import set_names
+from rulekit.rules.conditions.fuzzy_set import set_names
 from rulekit.rules.numbers import round_to_scale
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from rulekit.methods.restrictions.sets import Shape, fuzzy_sets
 from rulekit.methods.restrictions.weighing import Found
 from rulekit.rules import RuleSet
+from rulekit.rules.combinations import Votes
 from rulekit.rules.reasoning import TIE
-from rulekit.rules.rule_set import Votes
 
 SHAPES = [Shape(core, edge) for core in (0.0, 0.4, 0.8) for edge in (0.25, 0.5, 0.75)]
 

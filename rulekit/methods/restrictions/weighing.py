@@ -7,9 +7,9 @@ import numpy as np
 
 from rulekit.methods.restrictions.coverage import Premise, SetTable, padded
 from rulekit.rules import Rule
+from rulekit.rules.combinations import Votes
 from rulekit.rules.numbers import significant
 from rulekit.rules.rule import only
-from rulekit.rules.rule_set import Votes
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from rulekit.methods.rough.voting import Cover, Draft
 from rulekit.methods.training import Training
 from rulekit.rules import FuzzySet, Reasoning, Rule
 from rulekit.rules.numbers import significant
-from rulekit.rules.reasoning import TIE
+from rulekit.rules.reasoning import TIE, best_class
 
 VOTING = Reasoning()
 # What subtraction leaves of a vote that should be 0.
@@ -104,7 +104,7 @@ def _pruned(rules: list[Rule], covers: list[Cover], cases: Training) -> list[Rul
         return np.outer(covers[place].degrees * rules[place].weight, rules[place].consequent)
 
     def error(rows: np.ndarray, votes: np.ndarray) -> float:
-        return cases.weights[rows] @ (VOTING.choose(votes, priors) != cases.y[rows])
+        return cases.weights[rows] @ (best_class(votes, priors) != cases.y[rows])
 
     votes = np.zeros((len(cases.y), len(priors)))
     for place, cover in enumerate(covers):

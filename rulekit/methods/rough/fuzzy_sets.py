@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from rulekit.rules import FuzzySet
-from rulekit.rules.fuzzy import set_names
+from rulekit.rules.conditions.fuzzy_set import set_names
 from rulekit.rules.numbers import number, round_to_scale
 from rulekit.rules.reasoning import TIE
 

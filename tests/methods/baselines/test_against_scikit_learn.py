@@ -92,5 +92,5 @@ def test_only_the_commonest_categories_get_a_column():
 
     model = make_method("linear").fit(table, y)
 
-    assert len(model.coding_.columns) == MOST_CATEGORIES
+    assert len(model.predictor_.coding.columns) == MOST_CATEGORIES
     assert model.score(table, y) == 1

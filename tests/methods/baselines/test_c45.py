@@ -10,7 +10,6 @@ from rulekit.data import load_dataset
 from rulekit.methods.baselines import tree
 from rulekit.methods.baselines.c45 import C45
 from rulekit.methods.baselines.gain_ratio import Cases, SplitChooser
-from rulekit.rules.text import rule_text
 
 # Quinlan (1993), figure 2-2.
 GOLF = pd.DataFrame(
@@ -25,7 +24,7 @@ PLAY = pd.Series([{"y": "yes", "n": "no"}[c] for c in "ynnnyyyyynnyyy"], name="p
 
 
 def texts(model):
-    return [rule_text(rule, model.rules_) for rule in model.rules_]
+    return [model.rules_.rule_text(rule) for rule in model.rules_]
 
 
 def test_the_golf_tree_is_quinlans_and_splits_outlook_three_ways():

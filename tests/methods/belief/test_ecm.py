@@ -76,7 +76,7 @@ def test_the_objective_falls_until_it_changes_by_less_than_the_tolerance():
 
 def test_neither_the_origin_nor_the_block_size_matters(monkeypatch):
     expected = all_masses(moved(POINTS, START, 5))
-    monkeypatch.setattr(ecm_module, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(ecm_module, "_BLOCK_SIZE", 1)
 
     assert_allclose(all_masses(moved(POINTS + 1e7, START + 1e7, 5)), expected, atol=1e-6)
 

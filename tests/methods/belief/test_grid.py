@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rulekit.errors import InputError
 from rulekit.methods import make_method
-from rulekit.methods.belief import cells as cells_module
+from rulekit.methods.belief import regions
 from rulekit.rules import Feature, Interval, Rule, matching
 from tests.methods.belief import plain
 
@@ -110,7 +110,7 @@ def test_thousands_of_columns_do_not_underflow_into_a_guess(name):
 @both
 @pytest.mark.parametrize("limit", ["MOST_RULES", "MOST_CONDITIONS"])
 def test_too_large_a_rule_base_is_refused(name, limit, monkeypatch):
-    monkeypatch.setattr(cells_module, limit, 4)
+    monkeypatch.setattr(regions, limit, 4)
 
     with pytest.raises(InputError, match=r"5 rules of 1 condition.*n_sets"):
         make_method(name).fit(np.arange(5)[:, None], [0, 0, 1, 1, 1])
@@ -118,7 +118,7 @@ def test_too_large_a_rule_base_is_refused(name, limit, monkeypatch):
 
 @pytest.mark.parametrize("rows", [1, 64, 150])
 def test_firing_lists_the_degrees_above_zero(rows, monkeypatch):
-    monkeypatch.setattr(matching, "_FIRING_CELLS", 1)
+    monkeypatch.setattr(matching, "_FIRING_PAIRS", 1)
     a, b = Interval("a", 0.3, None, 0.25), Interval("b", None, 0.6, 0.5)
     rules = [Rule((conditions,), ()) for conditions in [(a, b), (), (b,), (b, a), (a,)]]
     matcher = matching.Matcher(rules, [Feature("a"), Feature("b")])
@@ -134,7 +134,7 @@ def test_firing_lists_the_degrees_above_zero(rows, monkeypatch):
 @both
 @pytest.mark.parametrize("width", [2, 6, 200])
 def test_voting_by_the_rules_that_fire_equals_voting_by_all(name, width, monkeypatch):
-    monkeypatch.setattr(matching, "_FIRING_CELLS", 1)
+    monkeypatch.setattr(matching, "_FIRING_PAIRS", 1)
     rng = np.random.default_rng(0)
     X = rng.random((40, width))
     queries = np.vstack([X, rng.uniform(-0.2, 1.2, (100, width))])
@@ -145,4 +145,4 @@ def test_voting_by_the_rules_that_fire_equals_voting_by_all(name, width, monkeyp
     votes = rules.vote(queries)
 
     assert_allclose(votes.top_degree, top_degree)
-    assert_allclose(votes.scores, rules.reasoning.scores(degrees * weights[:, None], beliefs))
+    assert_allclose(votes.scores, rules.combination.scores(degrees * weights[:, None], beliefs))

@@ -13,8 +13,7 @@ from numpy.testing import assert_allclose
 from rulekit.data import load_dataset
 from rulekit.rules import Feature, Grades, SoftRange
 from rulekit.rules.features import encode
-from rulekit.rules.sql import rules_as_sql
-from rulekit.rules.text import rule_text
+from rulekit.rules.sql.export import rules_as_sql
 from tests.methods.refined.tables import clinic, fitted
 from tests.rules.by_hand import Printed
 
@@ -116,7 +115,7 @@ def test_is_not_holds_for_a_category_never_seen():
 def test_a_divided_belief_says_so(model, shares, words):
     rule = replace(model.rules_[0], consequent=shares)
 
-    assert rule_text(rule, model.rules_).endswith(f" is {words.format(*model.rules_.outcomes)}")
+    assert model.rules_.rule_text(rule).endswith(f" is {words.format(*model.rules_.outcomes)}")
 
 
 def test_every_rule_has_a_condition_where_one_class_is_the_usual():

@@ -13,7 +13,6 @@ from rulekit.methods.restrictions.estimators import RestrictionsClassifier, Rest
 from rulekit.methods.restrictions.sets import TRIANGLE, fuzzy_sets, quantile_borders, with_ends
 from rulekit.methods.restrictions.thresholds import Thresholds, count_conjunctions, critical_z
 from rulekit.rules import Feature
-from rulekit.rules.text import leading_outcome, rule_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -112,7 +111,7 @@ def rules_for(model, outcome):
     return {
         frozenset(frozenset(c.text() for c in part) for part in rule.premise): rule
         for rule in model.rules_
-        if leading_outcome(rule) == outcome
+        if rule.leading_outcome == outcome
     }
 
 
@@ -165,7 +164,7 @@ def test_the_size_of_a_batch_changes_no_rule(monkeypatch):
     whole = RestrictionsClassifier(min_certainty=0.3).fit(X, y).rules_
     monkeypatch.setattr(candidates, "PAIRS_AT_ONCE", 7)
     monkeypatch.setattr(coverage, "BLOCK_ROWS", 64)
-    monkeypatch.setattr(coverage, "CACHED_CELLS", 100)
+    monkeypatch.setattr(coverage, "CACHED_SIZE", 100)
 
     assert RestrictionsClassifier(min_certainty=0.3).fit(X, y).rules_ == whole
 
@@ -175,7 +174,7 @@ def test_xor_gives_four_rules_of_order_two():
 
     rules = RestrictionsClassifier().fit(X, X["a"] ^ X["b"]).rules_
 
-    assert sorted(rule_text(rule, rules) for rule in rules) == [
+    assert sorted(rules.rule_text(rule) for rule in rules) == [
         "IF a is high AND b is high THEN class is 0",
         "IF a is high AND b is low THEN class is 1",
         "IF a is low AND b is high THEN class is 1",
@@ -191,7 +190,7 @@ def test_two_values_too_rare_alone_are_significant_together():
 
     [rule] = model.fit(X, y).rules_
 
-    assert rule_text(rule, model.rules_) == "IF v is a OR v is b THEN class is positive"
+    assert model.rules_.rule_text(rule) == "IF v is a OR v is b THEN class is positive"
     assert rule.measures == {"representativeness": 0.16, "effectiveness": 0.6875}
     assert not model.set_params(max_disjuncts=1).fit(X, y).rules_
     assert not model.set_params(max_disjuncts=2, max_pool=1).fit(X, y).rules_

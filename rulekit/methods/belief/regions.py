@@ -1,4 +1,4 @@
-"""A grid of triangular sets over the features, and the cells that training rows occupy."""
+"""A grid of triangular sets over the features, and the regions that training rows occupy."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,28 +9,28 @@ from rulekit.errors import InputError
 from rulekit.methods.belief.consequents import Antecedent
 from rulekit.methods.training import Training
 from rulekit.rules import Feature, FuzzySet
-from rulekit.rules.fuzzy import set_names
+from rulekit.rules.conditions.fuzzy_set import set_names
 from rulekit.rules.numbers import round_to_scale
 from rulekit.rules.reasoning import TIE
 
-# Nearly every row of a large table has a cell of its own, and each query meets every rule.
+# Nearly every row of a large table has a region of its own, and each query meets every rule.
 MOST_RULES = 200_000
 MOST_CONDITIONS = 10_000_000
 _MOST_NAMED_CATEGORIES = 5
 
 
-class Cells(NamedTuple):
-    """The occupied cells, ordered by their set on the first feature, then the second, and so on."""
+class Regions(NamedTuple):
+    """The occupied ones, ordered by their set on the first feature, then the second, and so on."""
 
     antecedents: list[Antecedent]
     of_row: np.ndarray
-    matching: np.ndarray  # of each row with its own cell, as a geometric mean
+    matching: np.ndarray  # of each row with its own region, as a geometric mean
 
 
-def occupied_cells(training: Training, n_sets: int) -> Cells:
+def occupied_regions(training: Training, n_sets: int) -> Regions:
     rows, width = training.matrix.shape
     if not width:
-        return Cells([()], np.zeros(rows, dtype=np.intp), np.ones(rows))
+        return Regions([()], np.zeros(rows, dtype=np.intp), np.ones(rows))
     sets = np.empty((width, n_sets), dtype=object)
     levels = np.empty((width, rows), dtype=np.uint8)
     logs = np.zeros(rows)
@@ -40,10 +40,10 @@ def occupied_cells(training: Training, n_sets: int) -> Cells:
         sets[column, : len(peaks)] = _sets(feature, peaks)
         levels[column], offsets = _nearest_peak(values, peaks)
         logs += np.log1p(-offsets)
-    cells, of_row = _distinct_columns(levels)
-    _check_size(cells.shape[1], width)
-    antecedents = list(map(tuple, sets[np.arange(width), cells.T].tolist()))
-    return Cells(antecedents, of_row, np.exp(logs / width))
+    regions, of_row = _distinct_columns(levels)
+    _check_size(regions.shape[1], width)
+    antecedents = list(map(tuple, sets[np.arange(width), regions.T].tolist()))
+    return Regions(antecedents, of_row, np.exp(logs / width))
 
 
 def _check_size(rules: int, width: int) -> None:

@@ -1,5 +1,6 @@
 """svm, lda, mlp and linear are saved as their plain numbers."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -7,23 +8,22 @@ import pandas as pd
 from pydantic import Field
 from scipy.special import softmax
 
-from rulekit.data import Dataset
 from rulekit.methods.baselines.coding import NUMERIC, Coding
 from rulekit.methods.baselines.machines import KernelMachine, Machine, Network
-from rulekit.models.body import (
-    Answers,
-    Body,
+from rulekit.methods.saved.base import (
+    Answer,
+    Context,
     Many,
     Predictor,
     Reasons,
-    Setting,
+    SavedForm,
     Stored,
     plain_cell,
     require,
 )
-from rulekit.rules.features import encode
+from rulekit.rules.features import Feature, encode
 
-BLOCK_CELLS = 1 << 21
+BLOCK_SIZE = 1 << 21
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Positive = Annotated[float, Field(gt=0)]
@@ -84,7 +84,7 @@ def _array(matrix: Matrix, rows: int, columns: int) -> np.ndarray:
     return np.array(matrix, dtype=float).reshape(rows, columns)
 
 
-class VectorBody(Body):
+class SavedVectors(SavedForm):
     """A forecast is `target_mean` plus `target_scale` times the machine's output."""
 
     holds = "plain numbers"
@@ -97,8 +97,8 @@ class VectorBody(Body):
     machine: Annotated[StoredNetwork | StoredKernel, Field(discriminator="kind")]
 
     @classmethod
-    def of(cls, estimator: Any, training: Dataset) -> Self:
-        coding, machine = estimator.coding_, estimator.machine_
+    def of(cls, fitted: "VectorPredictor") -> Self:
+        coding, machine = fitted.coding, fitted.machine
         parts = (coding.columns, coding.levels, coding.centres, coding.scales)
         inputs = [
             Input(feature=i, category=None if level == NUMERIC else level, centre=mid, scale=scale)
@@ -112,17 +112,20 @@ class VectorBody(Body):
         else:
             stored = StoredKernel(**{k: np.asarray(v).tolist() for k, v in vars(machine).items()})
         return cls(
-            probabilities=hasattr(estimator, "predict_proba"),
-            target_mean=estimator.target_scale_[0],
-            target_scale=estimator.target_scale_[1],
+            probabilities=fitted.gives_probabilities,
+            target_mean=fitted.target_scale[0],
+            target_scale=fitted.target_scale[1],
             inputs=tuple(inputs),
             machine=stored,
         )
 
-    def predictor(self, setting: Setting) -> "VectorPredictor":
+    def training_rows_held(self) -> str | None:
+        return "some training rows, scaled" if isinstance(self.machine, StoredKernel) else None
+
+    def predictor(self, context: Context) -> "VectorPredictor":
         for item in self.inputs:
-            require(item.feature < len(setting.features), "an input reads no feature")
-            feature = setting.features[item.feature]
+            require(item.feature < len(context.features), "an input reads no feature")
+            feature = context.features[item.feature]
             if item.category is None:
                 suits = not feature.nominal
             else:
@@ -136,38 +139,41 @@ class VectorBody(Body):
             np.array([item.scale for item in self.inputs]),
         )
         machine, outputs = self.machine.machine(len(self.inputs))
-        classes = len(setting.classes)
+        classes = len(context.classes)
         fits = outputs == classes or (outputs == 1 and classes <= 2)
         require(fits, "the machine's outputs are not the classes")
-        return VectorPredictor(self, setting, coding, machine)
+        unit = self.target_mean, self.target_scale
+        return VectorPredictor(context.features, classes, coding, machine, unit, self.probabilities)
 
 
+@dataclass(eq=False)
 class VectorPredictor(Predictor):
-    def __init__(self, body: VectorBody, setting: Setting, coding: Coding, machine: Machine):
-        self.gives_probabilities = body.probabilities
-        self._body, self._coding, self._machine = body, coding, machine
-        self._features, self._classes = setting.features, setting.classes
-        self._step = max(1, BLOCK_CELLS // (machine.width + len(body.inputs) + len(self._features)))
+    """`classes` is their number, or 0 for a forecast, whose unit is `target_scale`."""
 
-    def answer(self, frame: pd.DataFrame) -> Answers:
-        matrix = encode(frame, self._features)
-        starts = range(0, len(matrix), self._step)
-        scores = np.vstack([self._scores(matrix[start : start + self._step]) for start in starts])
-        if not self._classes:
-            return Answers(scores[:, 0])
+    features: tuple[Feature, ...]
+    classes: int
+    coding: Coding
+    machine: Machine
+    target_scale: tuple[float, float]
+    gives_probabilities: bool
+
+    def answer(self, frame: pd.DataFrame) -> Answer:
+        scores = self.scores(encode(frame, self.features))
+        if not self.classes:
+            return Answer(scores[:, 0])
         if not self.gives_probabilities:
-            return Answers(scores.argmax(axis=1))
+            return Answer(scores.argmax(axis=1))
         probabilities = softmax(scores, axis=1)
-        return Answers(probabilities.argmax(axis=1), probabilities)
+        return Answer(probabilities.argmax(axis=1), probabilities)
 
     def reasons(self, row: pd.DataFrame) -> Reasons:
         """There are no rules to show, so each cell in turn is made typical."""
-        matrix = encode(row, self._features)
-        typical = encode(pd.DataFrame(np.nan, row.index, row.columns), self._features)
-        chosen = int(self._scores(matrix).argmax())
+        matrix = encode(row, self.features)
+        typical = encode(pd.DataFrame(np.nan, row.index, row.columns), self.features)
+        chosen = int(self.scores(matrix).argmax())
         lead = self._lead(matrix, chosen)
         records: list[dict[str, Any]] = []
-        for column, feature in enumerate(self._features):
+        for column, feature in enumerate(self.features):
             changed = matrix.copy()
             changed[0, column] = typical[0, column]
             records.append(
@@ -179,19 +185,21 @@ class VectorPredictor(Predictor):
                 }
             )
         records.sort(key=lambda record: -abs(record["effect"]))
-        what = "the class's lead in score" if self._classes else "the forecast"
+        what = "the class's lead in score" if self.classes else "the forecast"
         summary = f"This model has no rules. What each cell adds to {what}, beside a typical one:"
         return Reasons("columns", summary, records)
 
     def _lead(self, matrix: np.ndarray, chosen: int) -> float:
-        scores = self._scores(matrix)[0]
+        scores = self.scores(matrix)[0]
         rivals = np.delete(scores, chosen)
         return float(scores[chosen] - (rivals.max() if len(rivals) else 0))
 
-    def _scores(self, matrix: np.ndarray) -> np.ndarray:
-        outputs = self._machine.outputs(self._coding.vectors(matrix))
-        if not self._classes:
-            return self._body.target_mean + self._body.target_scale * outputs
-        if outputs.shape[1] < len(self._classes):
-            return np.hstack([np.zeros_like(outputs), outputs])
-        return outputs
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        """Rows by classes, or by 1. For two classes a machine may give only the second's lead."""
+        step = max(1, BLOCK_SIZE // (self.machine.width + len(self.coding.columns)))
+        blocks = (self.coding.vectors(matrix[at : at + step]) for at in range(0, len(matrix), step))
+        outputs = np.vstack([self.machine.outputs(block) for block in blocks])
+        if not self.classes:
+            return self.target_scale[0] + self.target_scale[1] * outputs
+        lacks_first = outputs.shape[1] < self.classes
+        return np.hstack([np.zeros_like(outputs), outputs]) if lacks_first else outputs

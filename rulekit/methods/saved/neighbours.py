@@ -5,16 +5,14 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from rulekit.data import Dataset
 from rulekit.labels import label
-from rulekit.methods.table import METHODS, make_method
-from rulekit.models.body import (
-    Answers,
-    Body,
+from rulekit.methods.saved.base import (
+    Answer,
+    Context,
     Many,
     Predictor,
     Reasons,
-    Setting,
+    SavedForm,
     plain_cell,
     require,
 )
@@ -23,7 +21,7 @@ from rulekit.rules import Feature
 MOST_SHOWN = 100
 
 
-class NeighbourBody(Body):
+class SavedNeighbours(SavedForm):
     """`columns` follow the features. A category or a class is held as its position, from 0.
 
     `row_numbers` are the rows' numbers in the user's table, unless those are simply 1 to n.
@@ -37,42 +35,39 @@ class NeighbourBody(Body):
     row_numbers: Many[int] = ()
 
     @classmethod
-    def of(cls, estimator: Any, training: Dataset) -> Self:
+    def of(cls, estimator: Any, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> Self:
         unfilled = [Feature(feature.name, feature.categories) for feature in estimator.features_]
         classes = tuple(map(label, getattr(estimator, "classes_", ()))) or None
-        numbers = training.row_numbers
-        if numbers is None or len(numbers) != len(training.y):
-            numbers = np.empty(0, int)
         return cls(
-            columns=tuple(_listed(f.encode(training.X[f.name])) for f in unfilled),
-            targets=tuple(Feature("", classes).encode(training.y).tolist()),
-            row_numbers=tuple(numbers.tolist()),
+            columns=tuple(_listed(f.encode(X[f.name])) for f in unfilled),
+            targets=tuple(Feature("", classes).encode(y).tolist()),
+            row_numbers=() if numbers is None or len(numbers) != len(y) else numbers.tolist(),
         )
 
-    def predictor(self, setting: Setting) -> "NeighbourPredictor":
-        # An import path would run code.
-        require(setting.method in METHODS, f"there is no method {setting.method!r}")
-        task = "classification" if setting.classes else "regression"
-        estimator = make_method(setting.method, task, **setting.params)
-        require(hasattr(estimator, "neighbours"), f"{setting.method} is no neighbour method")
+    def training_rows_held(self) -> str:
+        return "the training rows themselves"
+
+    def predictor(self, context: Context) -> "NeighbourPredictor":
+        estimator = context.unfitted()
+        require(hasattr(estimator, "neighbours"), f"{context.method} is no neighbour method")
         lengths = [len(column) for column in self.columns]
         require(
-            self.targets and lengths == [len(self.targets)] * len(setting.features),
+            self.targets and lengths == [len(self.targets)] * len(context.features),
             "each feature needs a column as long as the targets",
         )
         numbers = self.row_numbers or range(1, len(self.targets) + 1)
         require(len(numbers) == len(self.targets), "each row needs a number")
-        pairs = zip(setting.features, self.columns, strict=True)
+        pairs = zip(context.features, self.columns, strict=True)
         rows = pd.DataFrame(
             {feature.name: _decoded(values, feature.categories) for feature, values in pairs},
             index=pd.Index(numbers, dtype=object),
         )
         targets = np.array(self.targets)
-        if setting.classes:
+        if context.classes:
             present = np.unique(targets).tolist()
-            require(present == list(range(len(setting.classes))), "the targets are not the classes")
+            require(present == list(range(len(context.classes))), "the targets are not the classes")
             targets = targets.astype(np.intp)
-        return NeighbourPredictor(estimator, rows, targets, setting.classes)
+        return NeighbourPredictor(estimator, rows, targets, context.classes)
 
 
 def _listed(values: np.ndarray) -> tuple[float | None, ...]:
@@ -95,11 +90,8 @@ class NeighbourPredictor(Predictor):
         self._rows, self._targets, self._classes = rows, targets, classes
         self._estimator = estimator.fit(self._columns(rows), targets)
 
-    def answer(self, frame: pd.DataFrame) -> Answers:
-        if not self._classes:
-            return Answers(self._estimator.predict(self._columns(frame)))
-        probabilities = self._estimator.predict_proba(self._columns(frame))
-        return Answers(probabilities.argmax(axis=1), probabilities)
+    def answer(self, frame: pd.DataFrame) -> Answer:
+        return self._estimator.answer(self._columns(frame))
 
     def reasons(self, row: pd.DataFrame) -> Reasons:
         found = self._estimator.neighbours(self._columns(row))

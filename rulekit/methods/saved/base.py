@@ -1,16 +1,15 @@
-"""The part of a model file that predicts. Each kind of method has its own."""
+"""What every saved form does. One is the `body` of a model file."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, FailFast
 
-from rulekit.data import Dataset
-from rulekit.rules import Feature
+from rulekit.rules import Feature, RuleSet
 
 Item = TypeVar("Item")
 # Listing every fault of a long list would take far longer than reading it.
@@ -22,33 +21,38 @@ class Stored(BaseModel):
 
 
 @dataclass(frozen=True)
-class Setting:
-    """What a body needs of the rest of the file. A regression has no `classes`."""
+class Context:
+    """What a saved form needs of the rest of the file. A regression has no `classes`."""
 
     method: str
-    params: dict[str, Any]
+    unfitted: Callable[[], Any]  # the method's estimator, with its parameters
     target: str
     classes: tuple[str, ...]
     features: tuple[Feature, ...]
 
 
-class Answers(NamedTuple):
-    """`chosen` holds positions among the classes, or forecasts. `unfired` counts rows."""
+@dataclass(frozen=True)
+class Answer:
+    """All that one pass over some rows yields. `measures` become columns of folds.csv.
 
-    chosen: np.ndarray
+    A predictor gives each class as its position, and an estimator as its label.
+    """
+
+    prediction: np.ndarray
     probabilities: np.ndarray | None = None
-    unfired: int = 0
+    measures: dict[str, float] = field(default_factory=dict)
 
 
 class Predictor:
-    """A body made ready for use. Its frames hold the features, typed as in training."""
+    """Answer for an estimator, and for its saved form. Its frames are typed as in training."""
 
     gives_probabilities = True
     # Features that can't change an answer, so their cells are not worth a notice.
     unused: frozenset[str] = frozenset()
+    rules: RuleSet | None = None
 
     @abstractmethod
-    def answer(self, frame: pd.DataFrame) -> Answers: ...
+    def answer(self, frame: pd.DataFrame) -> Answer: ...
 
     @abstractmethod
     def reasons(self, row: pd.DataFrame) -> "Reasons": ...
@@ -63,16 +67,16 @@ class Reasons(NamedTuple):
     fallback: str | None = None
 
 
-class Body(Stored):
+class SavedForm(Stored):
     # Completes "this model holds ...".
     holds: ClassVar[str]
 
-    @classmethod
-    @abstractmethod
-    def of(cls, estimator: Any, training: Dataset) -> Self: ...
+    def training_rows_held(self) -> str | None:
+        """Completes "the file holds ...", if it discloses any."""
+        return None
 
     @abstractmethod
-    def predictor(self, setting: Setting) -> Predictor:
+    def predictor(self, context: Context) -> Predictor:
         """Raises ValueError if the parts contradict each other."""
 
 

@@ -1,19 +1,28 @@
-"""A rule set as JSON for other programs: each rule stands whole, with its text and its numbers."""
+"""A rule set in each `RuleFormat`."""
 
 import json
 from dataclasses import asdict
 from typing import Any
 
-from rulekit.rules.rule import Condition, Rule
+from rulekit.rules.conditions import Condition
+from rulekit.rules.rule import Rule
 from rulekit.rules.rule_set import RuleSet
-from rulekit.rules.text import largest_outcome, leading_outcome, rule_text
+from rulekit.rules.sql.export import rules_as_sql as rules_as_sql
 
 FORMAT_VERSION = 1
 
 
+def rules_as_text(rules: RuleSet) -> str:
+    return str(rules)
+
+
+def rules_as_markdown(rules: RuleSet) -> str:
+    return "\n".join(rules.combination.markdown(rules))
+
+
 def rules_as_json(rules: RuleSet) -> str:
-    conditions = {c: asdict(c) for c in {c for rule in rules for c in rule.conditions}}
-    forecast = rules.forecast
+    """For other programs: each rule stands whole, with its text and its numbers."""
+    conditions = {c: asdict(c) for c in rules.conditions}  # type: ignore[call-overload]
     content = {
         "format": "rulekit-rules",
         "format_version": FORMAT_VERSION,
@@ -21,9 +30,9 @@ def rules_as_json(rules: RuleSet) -> str:
         "outcomes": rules.outcomes,
         "priors": rules.priors,
         "rules": [_rule(n, rule, rules, conditions) for n, rule in enumerate(rules, 1)],
-        "default": forecast.mean if forecast else rules.outcomes[largest_outcome(rules)],
+        "default": rules.combination.default(rules),
         "reasoning": asdict(rules.reasoning),
-        "forecast": forecast and asdict(forecast),
+        "forecast": rules.forecast and asdict(rules.forecast),
         "features": [asdict(feature) for feature in rules.features],
     }
     return json.dumps(content, indent=2, allow_nan=False)
@@ -34,8 +43,8 @@ def _rule(
 ) -> dict[str, Any]:
     return {
         "rule": number,
-        "text": rule_text(rule, rules),
-        "class": rules.outcomes[leading_outcome(rule)],
+        "text": rules.rule_text(rule),
+        "class": rules.outcomes[rule.leading_outcome],
         "premise": [[conditions[c] for c in alternative] for alternative in rule.premise],
         "consequent": rule.consequent,
         "weight": rule.weight,

@@ -5,9 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from rulekit.rules.condition import BaseCondition
+from rulekit.rules.conditions.base import Condition
 from rulekit.rules.features import Feature
 from rulekit.rules.numbers import number
+from rulekit.rules.sql.terms import Term, case, greatest, least, total
 
 NEGLIGIBLE = 1e-9
 
@@ -26,7 +27,7 @@ def set_names(count: int) -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class FuzzySet(BaseCondition):
+class FuzzySet(Condition):
     """Goes from 0 to 1 over `rise` and back to 0 over `fall`. Without one, that side stays at 1.
 
     On a nominal feature the corners are positions among its categories.
@@ -37,6 +38,13 @@ class FuzzySet(BaseCondition):
     rise: tuple[float, float] | None
     fall: tuple[float, float] | None
     kind: Literal["fuzzy-set"] = "fuzzy-set"
+
+    shared_under = "Fuzzy sets (linear between the corners)"
+    reads_positions = True
+
+    @property
+    def tops(self) -> tuple[float, ...]:
+        return (self.rise or ())[1:] + (self.fall or ())[:1]
 
     def degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
         degree = np.ones(len(values))
@@ -59,6 +67,9 @@ class FuzzySet(BaseCondition):
         return f"{self.feature} is {self.label}"
 
     def definition(self) -> str:
+        return f"{self.text()}: {self._corners()}"
+
+    def _corners(self) -> str:
         if self.rise and self.fall:
             start, top, top_end, end = map(number, (*self.rise, *self.fall))
             plateau = f"at {top}" if top == top_end else f"from {top} to {top_end}"
@@ -68,3 +79,19 @@ class FuzzySet(BaseCondition):
         if self.fall:
             return f"1 up to {number(self.fall[0])}, 0 at {number(self.fall[1])}"
         return "1 everywhere"
+
+    def suits(self, feature: Feature) -> bool:
+        slopes = filter(None, (self.rise, self.fall))
+        return feature.fill is not None and all(start < end for start, end in slopes)
+
+    def sql(self, x: Term, feature: Feature) -> Term:
+        lowest = least([1.0, *self._sql_slopes(x)])
+        return case((lowest > NEGLIGIBLE, lowest), otherwise=0.0)
+
+    def sql_distance(self, x: Term) -> Term:
+        return total(greatest([1 - height, 0.0]) for height in self._sql_slopes(x))
+
+    def _sql_slopes(self, x: Term) -> list[Term]:
+        rise, fall = self.rise, self.fall
+        slopes = [(x - rise[0]) / (rise[1] - rise[0])] if rise else []
+        return [*slopes, (fall[1] - x) / (fall[1] - fall[0])] if fall else slopes

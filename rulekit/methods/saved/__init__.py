@@ -1,0 +1,1 @@
+"""The saved forms of fitted methods: plain data, and what predicts from it."""

@@ -1,0 +1,14 @@
+"""The ways to combine rules. A new one is a module here and a line in COMBINATIONS."""
+
+from rulekit.rules.combinations.base import Combination, Votes
+from rulekit.rules.combinations.dempster import Committed, Pignistic
+from rulekit.rules.combinations.forecast import Forecast
+from rulekit.rules.combinations.voting import Sum
+from rulekit.rules.combinations.winner import Winner
+
+COMBINATIONS: dict[str, type[Combination]] = {
+    "sum": Sum,
+    "winner": Winner,
+    "pignistic": Pignistic,
+    "committed": Committed,
+}

@@ -1,0 +1,159 @@
+"""Every rule votes with its degree times its weight, and the votes add up."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rulekit.rules.combinations.base import Account, Combination, Votes
+from rulekit.rules.legend import exact_numbers
+from rulekit.rules.numbers import are_shares
+from rulekit.rules.reasoning import TIE, best_class, break_ties
+from rulekit.rules.rule_base import RuleBase
+from rulekit.rules.sql.query import Query
+from rulekit.rules.sql.terms import Term, case, greatest, total
+from rulekit.wording import counted
+
+FAINT = 0.01
+_CONJUNCTIONS = {"min": "lowest", "product": "product", "geometric-mean": "geometric mean"}
+
+
+class Sum(Combination):
+    """A subclass pools the votes in another way, with its own scores and their words."""
+
+    formula = "Each rule adds degree x weight x share to a class's score. The highest score wins."
+    pooling = "their votes add up"
+    default_words = "the largest class"
+
+    def scores(self, votes: np.ndarray, consequents: np.ndarray) -> np.ndarray:
+        """Rows by outcomes, from votes (rules by rows) and consequents (rules by outcomes)."""
+        return votes.T @ consequents
+
+    def sparse_scores(
+        self, rules: np.ndarray, rows: np.ndarray, votes: np.ndarray, consequents: np.ndarray
+    ) -> np.ndarray:
+        """`scores` from the pairs of a rule and a row that fire, which name every row."""
+        return np.column_stack([np.bincount(rows, votes * share[rules]) for share in consequents.T])
+
+    def sql_scores(self, rules: RuleBase, query: Query, votes: list[Term]) -> list[Term]:
+        return sql_sums(rules, lambda place, share: votes[place] * share)
+
+    def shares(self, scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        whole = scores.sum(axis=1, keepdims=True)
+        return np.divide(scores, whole, out=np.tile(priors, (len(scores), 1)), where=whole > 0)
+
+    def vote(self, rules: RuleBase, matrix: np.ndarray) -> Votes:
+        votes = Votes(np.empty((len(matrix), len(rules.outcomes))), np.zeros(len(matrix)))
+        if _is_a_grid(rules):
+            self._vote_on_a_grid(rules, matrix, votes)
+            return votes
+        for block in rules.blocks(len(matrix)):
+            degrees, votes.top_degree[block] = rules.activations(matrix[block])
+            votes.scores[block] = self._weighted_scores(rules, degrees)
+        return votes
+
+    def _vote_on_a_grid(self, rules: RuleBase, matrix: np.ndarray, votes: Votes) -> None:
+        """Of a grid's many rules few fire on a row, and only those are computed."""
+        for places, rows, logs in rules.matcher.firing(matrix, rules.reasoning.conjunction):
+            degrees = np.exp(logs)
+            np.maximum.at(votes.top_degree, rows, degrees)
+            fired, rows = np.unique(rows, return_inverse=True)
+            strengths = degrees * rules.weights[places]
+            votes.scores[fired] = self.sparse_scores(places, rows, strengths, rules.consequents)
+        unfired = np.flatnonzero(votes.top_degree == 0)
+        for block in rules.blocks(len(unfired)):
+            degrees = rules.matcher.nearest(matrix[unfired[block]])
+            votes.scores[unfired[block]] = self._weighted_scores(rules, degrees)
+
+    def _weighted_scores(self, rules: RuleBase, degrees: np.ndarray) -> np.ndarray:
+        degrees *= rules.weights[:, None]
+        return self.scores(degrees, rules.consequents) if rules else degrees.T @ rules.consequents
+
+    def choose(self, rules: RuleBase, votes: Votes) -> np.ndarray:
+        preferred = best_class(votes.scores, -np.argsort(tie_order(rules)))
+        return np.where(votes.scores.any(axis=1), preferred, rules.largest_class)
+
+    def probabilities(self, rules: RuleBase, votes: Votes) -> np.ndarray:
+        shares = self.shares(votes.scores, np.array(rules.priors))
+        return break_ties(shares, self.choose(rules, votes))
+
+    def sql(self, rules: RuleBase, query: Query) -> Term:
+        degrees, top_degree = rules.sql_activations(query)
+        votes = query.step("vote", (d * r.weight for d, r in zip(degrees, rules, strict=True)))
+        scores = query.step("score", self.sql_scores(rules, query, votes))
+        return self.sql_choice(rules, query, scores, top_degree)
+
+    def sql_choice(self, rules: RuleBase, query: Query, scores: list[Term], top: Term) -> Term:
+        best = query.value("best", greatest(scores))
+        tied = ((scores[k] >= best * (1 - TIE), rules.outcomes[k]) for k in tie_order(rules))
+        return case((best.equals(0), self.default(rules)), *tied, otherwise=None)
+
+    def explain(self, rules: RuleBase, row: np.ndarray) -> Account:
+        activations, top_degree = rules.activations(row)
+        degrees = activations[:, 0]
+        votes = degrees * rules.weights
+        # The sort is stable, so of equally strong rules the first leads, as it does in `winner`.
+        strongest_first = sorted(np.flatnonzero(degrees).tolist(), key=lambda place: -votes[place])
+        acting = {place: float(degrees[place]) for place in strongest_first}
+        if not votes.any():
+            cause = "No rule with any weight fired" if top_degree[0] else "No rule fired"
+            summary = f"{cause}, so the fallback decided: {self.default_words} in training."
+            return Account(summary, {}, "default")
+        if rules.fallback and not top_degree[0]:
+            summary = f"No rule fired, so the fallback decided: {rules.fallback.outcome}."
+            return Account(summary, acting, rules.reasoning.fallback)
+        summary = f"{len(acting):,} of {counted(len(rules), 'rule')} fired"
+        if len(acting) > 1 or not rules.priors:
+            summary += f"; {self.pooling}"
+        if top_degree[0] < FAINT:
+            summary += ". None fits this row well, so trust the answer less"
+        return Account(f"{summary}.", acting)
+
+    def check(self, rules: RuleBase) -> None:
+        for position, rule in enumerate(rules, 1):
+            if len(rule.consequent) != len(rules.outcomes) or not are_shares(*rule.consequent):
+                raise ValueError(f"rule {position} must give each outcome a share from 0 to 1")
+
+    def default(self, rules: RuleBase) -> str | float:
+        return rules.outcomes[rules.largest_class]
+
+    def closing(self, rules: RuleBase) -> list[str]:
+        before = [rules.fallback.before_else] if rules.fallback else []
+        return [*before, f"ELSE {rules.target} is {self.default(rules)}"]
+
+    def tie_words(self, rules: RuleBase) -> str:
+        order = ", ".join(rules.outcomes[outcome] for outcome in tie_order(rules))
+        return f"A tie goes to the first of: {order}." if rules.priors else ""
+
+    def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
+        conjunction = _CONJUNCTIONS[rules.reasoning.conjunction]
+        unseen_is_missing = any(f.nominal and f.unseen_is_missing for f in rules.features)
+        lines = [
+            "The rules are not tried in order: each fires to a degree from 0 to 1.",
+            *dict.fromkeys(condition.formula for condition in rules.conditions),
+            f"A rule's degree is the {conjunction} of its conditions' degrees.",
+            "OR takes the highest degree." * any(len(rule.premise) > 1 for rule in rules),
+            self.formula,
+            self.tie_words(rules),
+            rules.fallback.formula if rules.fallback else "",
+            "A category not seen in training counts as an empty cell." * unseen_is_missing,
+        ]
+        how = list(filter(None, lines)) if rules else []
+        return {"How the rules combine": how, "Exact numbers": exact_numbers(rules)}
+
+
+def tie_order(rules: RuleBase) -> list[int]:
+    order = list(range(len(rules.priors)))
+    if rules.reasoning.ties == "largest":
+        order.sort(key=lambda outcome: -rules.priors[outcome])
+    return order
+
+
+def sql_sums(rules: RuleBase, part: Callable[[int, float], Term]) -> list[Term]:
+    """For each outcome, the sum of `part(place, share)` over the rules that give it a share."""
+    columns = rules.consequents.T.tolist()
+    return [total(part(n, share) for n, share in enumerate(shares) if share) for shares in columns]
+
+
+def _is_a_grid(rules: RuleBase) -> bool:
+    sparse = rules.reasoning.fallback == "nearest" and rules.reasoning.conjunction != "min"
+    return sparse and {len(rule.premise) for rule in rules} == {1}

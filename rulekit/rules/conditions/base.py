@@ -1,0 +1,85 @@
+"""What every condition does: one object matches, prints, validates itself and writes SQL."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from rulekit.rules.features import Feature
+from rulekit.rules.sql.terms import Term, call, constant
+
+
+class Condition(ABC):
+    """A subclass is a frozen dataclass. Its fields are its saved form, and `kind` names it there.
+
+    `values` are one column of an encoded matrix, and `x` is the same in SQL.
+    """
+
+    __slots__ = ()
+    feature: str
+    kind: str
+
+    # The legend's sentence on how the degree is computed.
+    formula: ClassVar[str] = ""
+    # The legend's heading for a kind that rules share. Others are defined under each rule.
+    shared_under: ClassVar[str] = ""
+    # Whether a category counts as its position.
+    reads_positions: ClassVar[bool] = False
+    # Whether degrees come so near 0 that their product needs logarithms.
+    has_tails: ClassVar[bool] = False
+
+    @abstractmethod
+    def degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        """How far each value meets the condition, from 0 to 1."""
+
+    @abstractmethod
+    def text(self) -> str:
+        """The condition as it is read aloud."""
+
+    @abstractmethod
+    def suits(self, feature: Feature) -> bool:
+        """Whether a condition from a file can be applied to this feature."""
+
+    @abstractmethod
+    def sql(self, x: Term, feature: Feature) -> Term:
+        """`degree` in SQL."""
+
+    def text_on(self, feature: Feature) -> str:
+        """`text`, with whatever only the feature can tell."""
+        return self.text()
+
+    def definition(self) -> str | None:
+        """The legend's line with the exact numbers that `text` leaves out, if any."""
+        return None
+
+    def log_degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self.degree(values, feature))
+
+    def sql_log(self, x: Term, feature: Feature) -> Term:
+        """NULL where the degree is 0."""
+        return call("LN", call("NULLIF", self.sql(x, feature), 0))
+
+    @property
+    def tops(self) -> tuple[float, ...]:
+        """Where the degree reaches 1. With `distance`, it serves the fallback `nearest`."""
+        return ()
+
+    def distance(self, values: np.ndarray) -> np.ndarray:
+        return np.zeros(len(values))
+
+    def sql_distance(self, x: Term) -> Term:
+        return constant(0.0)
+
+
+class Smooth(Condition):
+    """Its degree is never 0, and is computed as its logarithm, which a subclass gives."""
+
+    __slots__ = ()
+    has_tails = True
+
+    def degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        return np.exp(self.log_degree(values, feature))
+
+    def sql(self, x: Term, feature: Feature) -> Term:
+        return call("EXP", self.sql_log(x, feature))

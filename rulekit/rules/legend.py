@@ -1,0 +1,51 @@
+"""What follows the rules: the exact numbers and the arithmetic behind them."""
+
+from rulekit.rules.numbers import number
+from rulekit.rules.rule_base import RuleBase
+
+_MEASURES = {
+    "rows": "the training rows that the rule was made from; it fires on others too",
+    "correct": "how many of those have its class",
+    "decides": "the training rows on which it backs the predicted class the most",
+    "right": "how many of those are predicted rightly",
+    "cases": "the training rows that reach the rule",
+    "errors": "how many of those have another class",
+    "strength": "the training rows of its class that the rule covers",
+    "confidence": "their share of all the rows that it covers",
+    "representativeness": "the share of the training rows that the rule covers",
+    "effectiveness": "the share of those for which its conclusion holds",
+}
+
+
+def legend(rules: RuleBase, arithmetic: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Lines under each title."""
+    measures = dict.fromkeys(name for rule in rules for name in rule.measures)
+    sections = {"Figures": [f"{m}: {_MEASURES[m]}" for m in measures if m in _MEASURES]}
+    sections |= arithmetic
+    order = {feature.name: position for position, feature in enumerate(rules.features)}
+    for condition in sorted(rules.conditions, key=lambda c: (order[c.feature], c.tops)):
+        if condition.shared_under:
+            sections.setdefault(condition.shared_under, []).append(str(condition.definition()))
+    measured = {condition.feature for condition in rules.conditions if condition.reads_positions}
+    sections["Categories as numbers"] = [
+        f"{feature.name}: " + ", ".join(f"{name} = {code}" for name, code in feature.codes.items())
+        for feature in rules.used_features
+        if feature.nominal and feature.name in measured
+    ]
+    sections["An empty cell counts as"] = [
+        f"{feature.name}: {feature.fill if isinstance(feature.fill, str) else number(feature.fill)}"
+        for feature in rules.used_features
+        if feature.fill is not None
+    ]
+    return {title: lines for title, lines in sections.items() if lines}
+
+
+def exact_numbers(rules: RuleBase) -> list[str]:
+    lines = []
+    for position, rule in enumerate(rules, 1):
+        pairs = zip(rules.outcomes, rule.consequent, strict=True)
+        shares = ", ".join(f"{outcome} {number(share)}" for outcome, share in pairs if share)
+        lines.append(f"rule {position}: weight {number(rule.weight)}; shares {shares or 'none'}")
+        own = (c.definition() for c in rule.conditions if not c.shared_under)
+        lines += [f"  {definition}" for definition in own if definition]
+    return lines

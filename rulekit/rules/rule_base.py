@@ -1,0 +1,132 @@
+"""Rules over a table's features, and the degree to which each fires on a row."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit.rules.conditions import Condition
+from rulekit.rules.features import Feature
+from rulekit.rules.matching import Matcher
+from rulekit.rules.reasoning import Reasoning
+from rulekit.rules.rule import Rule, distinct_conditions
+from rulekit.rules.sql.matching import SqlMatcher
+from rulekit.rules.sql.query import Query
+from rulekit.rules.sql.terms import Term, case, greatest
+
+# Rows are matched in blocks, so that memory does not grow with rows times rules.
+BLOCK_SIZE = 1 << 20
+
+
+class Fallback(NamedTuple):
+    """What stands in for the rules' degrees where none fires, and its words."""
+
+    degrees: Callable[[Matcher, np.ndarray], np.ndarray]
+    sql: Callable[[SqlMatcher, Term], list[Term]]
+    before_else: str
+    formula: str
+    outcome: str
+
+
+FALLBACKS = {
+    "partial": Fallback(
+        Matcher.partial,
+        SqlMatcher.partial,
+        "Where no rule fires, those that match in part vote. Only if there are none:",
+        "If no rule fires, each rule's degree is the mean of its conditions' degrees.",
+        "the rules that match in part voted",
+    ),
+    "nearest": Fallback(
+        Matcher.nearest,
+        SqlMatcher.nearest,
+        "Where no rule fires, the nearest ones stand in. Only if they have no weight:",
+        "If no rule fires, the nearest rules get degree 1 (Euclidean distance from the tops of "
+        "their sets, in lengths of a set's slope; a value past the outer tops is clipped to them).",
+        "the nearest rules stood in",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class RuleBase:
+    """A sequence of rules: all of a `RuleSet` but the way in which they combine.
+
+    `outcomes` are the classes or, in a forecast, the fuzzy sets of the target; `priors` are the
+    classes' shares in training. Methods that take a `matrix` expect `encode(frame, features)`.
+    """
+
+    target: str
+    outcomes: tuple[str, ...]
+    priors: tuple[float, ...]
+    features: tuple[Feature, ...]
+    rules: tuple[Rule, ...]
+    reasoning: Reasoning
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self.rules)
+
+    def __getitem__(self, position: int) -> Rule:
+        return self.rules[position]
+
+    def activations(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rules' degrees (rules by rows) after the fallback, and each row's top one before."""
+        degrees = self.matcher.degrees(matrix, self.reasoning.conjunction)
+        top_degree = degrees.max(axis=0, initial=0.0)
+        if self.fallback and (unfired := top_degree == 0).any():
+            degrees[:, unfired] = self.fallback.degrees(self.matcher, matrix[unfired])
+        return degrees, top_degree
+
+    def sql_activations(self, query: Query) -> tuple[list[Term], Term]:
+        """`activations` in SQL."""
+        matcher = SqlMatcher(query, self.rules, self.features)
+        degrees = matcher.degrees(self.reasoning.conjunction)
+        top_degree = query.value("top_degree", greatest(degrees))
+        if self.fallback:
+            unfired = top_degree.equals(0)
+            pairs = zip(degrees, self.fallback.sql(matcher, unfired), strict=True)
+            degrees = [case((unfired, stand_in), otherwise=own) for own, stand_in in pairs]
+        return query.step("degree", degrees), top_degree
+
+    def blocks(self, rows: int) -> Iterator[slice]:
+        step = max(16, BLOCK_SIZE // self.matcher.width)
+        return (slice(start, start + step) for start in range(0, rows, step))
+
+    @property
+    def fallback(self) -> Fallback | None:
+        return FALLBACKS.get(self.reasoning.fallback) if self.rules else None
+
+    @property
+    def largest_class(self) -> int:
+        return self.priors.index(max(self.priors))
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        return distinct_conditions(self.rules)
+
+    @cached_property
+    def used_features(self) -> list[Feature]:
+        used = {condition.feature for condition in self.conditions}
+        return [feature for feature in self.features if feature.name in used]
+
+    @cached_property
+    def features_by_name(self) -> dict[str, Feature]:
+        return {feature.name: feature for feature in self.features}
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.rules, self.features)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.array([rule.weight for rule in self.rules], dtype=float)
+
+    @cached_property
+    def consequents(self) -> np.ndarray:
+        """Rules by outcomes."""
+        shares = np.array([rule.consequent for rule in self.rules], dtype=float)
+        return shares.reshape(len(self.rules), len(self.outcomes))

@@ -1,0 +1,1 @@
+"""Building a query that gives a rule set's own answers."""
