@@ -9,6 +9,9 @@ from typing import IO, Any
 
 from rulekit.errors import InputError
 
+# The hidden files that are being written just now.
+_partial: set[Path] = set()
+
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[Any]]:
@@ -24,6 +27,7 @@ def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[A
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary = target.with_name(f".{secrets.token_hex(6)}.tmp")
         try:
+            _partial.add(temporary)
             with temporary.open(mode, **options) as stream:
                 if target.exists():
                     temporary.chmod(target.stat().st_mode)
@@ -33,7 +37,14 @@ def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[A
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
+            _partial.discard(temporary)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror or error}.") from error
+
+
+def remove_partial_files() -> None:
+    """For a process that is about to end without leaving its `with` blocks."""
+    for temporary in list(_partial):
+        temporary.unlink(missing_ok=True)

@@ -12,6 +12,7 @@ import typer
 import rulekit
 from rulekit.cli import compare, datasets, explain, fit, methods, predict, report, rules, run, stats
 from rulekit.cli.console import discard, notify, notify_in_one_line, while_read
+from rulekit.cli.stopping import stop_message, until_stopped
 from rulekit.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -81,7 +82,7 @@ def exit_status(arguments: Sequence[str]) -> int:
             raise
         return BAD_INPUT
     if status == INTERRUPTED:
-        notify("Interrupted. A run keeps its finished cells: the same command goes on from there.")
+        notify(stop_message(arguments))
     return status if isinstance(status, int) else 0
 
 
@@ -89,7 +90,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe or file gets the users' names whole, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
-    status = exit_status(sys.argv[1:])
+    arguments = sys.argv[1:]
+    status = until_stopped(lambda: exit_status(arguments), stop_message(arguments))
     try:
         sys.stdout.flush()
     except OSError:  # exit_status has said what there is to say

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 # When standard error is no terminal.
 SECONDS_BETWEEN_PROGRESS_LINES = 10
+# A step that is done sooner shows no sign of work.
+SECONDS_BEFORE_A_SIGN = 2
 
 
 def discard(stream: TextIO) -> None:
@@ -56,6 +59,44 @@ def output() -> "Console":
     if not console.is_terminal:
         console.width = 80
     return console
+
+
+@contextmanager
+def working(step: str) -> Iterator[None]:
+    """Show that a step, such as "Fitting svm", goes on, once it has taken a while."""
+    done, start = threading.Event(), time.monotonic()
+
+    def text() -> str:
+        return f"{printable(step)}... {time.monotonic() - start:.0f} s"
+
+    def sign() -> None:
+        if done.wait(SECONDS_BEFORE_A_SIGN):
+            return
+        if sys.stderr.isatty():
+            _spin(text, done)
+        while not done.is_set():
+            notify(text())
+            done.wait(SECONDS_BETWEEN_PROGRESS_LINES)
+
+    thread = threading.Thread(target=sign, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def _spin(text: Callable[[], str], done: threading.Event) -> None:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner = Spinner("dots", Text(text()))
+    with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
+        while not done.wait(1):
+            spinner.update(text=Text(text()))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rulekit.cli.console import notify, output, progress_display, show
+from rulekit.cli.console import notify, output, progress_display, show, working
 
 if TYPE_CHECKING:
     from rulekit.experiment.results import Results
@@ -45,7 +45,8 @@ def run(
     from rulekit.experiment.runner import preview
     from rulekit.report.terminal.run_text import preview_view, run_view
 
-    plan = api.planned(config)
+    with working("Reading the data"):
+        plan = api.planned(config)
     folder = api.folder_for(plan, out)
     if dry_run:
         show(preview_view(preview(plan, folder, force=force, notify=notify), output().width))

@@ -15,7 +15,7 @@ from rulekit.experiment.config.keys import Config
 from rulekit.wording import listed
 
 FILE_NAME = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "joblib")
 
@@ -46,7 +46,7 @@ class DatasetRecord(BaseModel):
 
 
 class Manifest(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = Field(description="The oldest that can hold this run.")
     config: Config = Field(description="With its name, metric and methods' names filled in.")
     datasets: list[DatasetRecord]
     left_out: dict[str, str] = Field(description="The reason for each optional data set.")
@@ -102,7 +102,7 @@ def _parts(manifest: Manifest) -> tuple[dict[str, Any], ...]:
     return (
         {dataset.name: dataset.content_hash for dataset in manifest.datasets},
         {str(method.name): method.model_dump(mode="json") for method in manifest.config.methods},
-        manifest.config.model_dump(mode="json", exclude={"datasets", "methods"}),
+        manifest.config.model_dump(mode="json", exclude={"datasets", "methods", "format_version"}),
     )
 
 

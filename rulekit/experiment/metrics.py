@@ -35,8 +35,13 @@ METRICS = {
     "recall": Metric("Macro recall", "classification", percent=True),
     "f1": Metric("Macro F1", "classification", percent=True),
     "kappa": Metric("Cohen's kappa", "classification"),
+    "gmean": Metric("G-mean", "classification", percent=True),
+    "mcc": Metric("Matthews correlation", "classification"),
     "roc_auc": Metric("ROC AUC", "classification"),
+    "average_precision": Metric("Average precision", "classification"),
     "log_loss": Metric("Log loss", "classification", lower_is_better=True),
+    "brier": Metric("Brier score", "classification", lower_is_better=True),
+    "cost": Metric("Cost per row", "classification", lower_is_better=True),
     "rmse": Metric("RMSE", "regression", lower_is_better=True),
     "mae": Metric("MAE", "regression", lower_is_better=True),
     "r2": Metric("R²", "regression"),
@@ -48,10 +53,10 @@ METRICS = {
     "unfired": Metric("Test rows on which no rule fired", None, lower_is_better=True, percent=True),
 }
 DEFAULT_METRIC = {"classification": "accuracy", "regression": "rmse"}
-
-
-def scores_of(task: str) -> list[str]:
-    return [name for name, metric in METRICS.items() if metric.task == task]
+# With a positive class these are its own, under these titles.
+OF_ONE_CLASS = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
+# Means over rows, which alone have a meaning on a fold of one row.
+OF_EACH_ROW = {"accuracy", "log_loss", "brier", "cost", "mae"}
 
 
 def label_scores(truth: np.ndarray, predicted: np.ndarray, classes: int) -> dict[str, float]:
@@ -63,6 +68,8 @@ def label_scores(truth: np.ndarray, predicted: np.ndarray, classes: int) -> dict
     recall = right / np.maximum(actual, 1)
     accuracy = right.sum() / len(truth)
     chance = (actual @ claimed) / len(truth) ** 2
+    shares, claims = actual / len(truth), claimed / len(truth)
+    spread = np.sqrt((1 - shares @ shares) * (1 - claims @ claims))
     return {
         "accuracy": accuracy,
         "balanced_accuracy": recall[actual > 0].mean(),
@@ -70,7 +77,43 @@ def label_scores(truth: np.ndarray, predicted: np.ndarray, classes: int) -> dict
         "recall": recall[seen].mean(),
         "f1": (2 * right[seen] / (actual + claimed)[seen]).mean(),
         "kappa": (accuracy - chance) / (1 - chance) if chance < 1 else np.nan,
+        "gmean": np.prod(recall[actual > 0] ** (1 / np.count_nonzero(actual))),
+        "mcc": (accuracy - chance) / spread if spread else 0.0,
     }
+
+
+def class_scores(actual: np.ndarray, claimed: np.ndarray) -> dict[str, float]:
+    """One class's, from masks of the rows that have it and of those predicted to."""
+    if not (actual | claimed).any():
+        return dict.fromkeys(OF_ONE_CLASS, np.nan)
+    right = np.sum(actual & claimed)
+    return {
+        "precision": right / max(claimed.sum(), 1),
+        "recall": right / actual.sum() if actual.any() else np.nan,
+        "f1": 2 * right / (actual.sum() + claimed.sum()),
+    }
+
+
+def cost(actual: np.ndarray, claimed: np.ndarray, miss_cost: float) -> float:
+    """For each row, in false alarms; from masks as for `class_scores`."""
+    return float(np.mean(miss_cost * (actual & ~claimed) + (claimed & ~actual)))
+
+
+def brier(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    """Squared errors, summed over the classes. Of two classes just one counts, as is usual."""
+    errors = probabilities - (truth[:, None] == np.arange(probabilities.shape[1]))
+    return (errors**2).sum(axis=1).mean() / (2 if probabilities.shape[1] == 2 else 1)
+
+
+def average_precision(truth: np.ndarray, scores: np.ndarray, only: int | None) -> float:
+    """Of the class `only`, or else of each class of the fold against the rest, averaged."""
+    means = []
+    for label in np.unique(truth):
+        if only in (None, label):
+            own, every = np.sort(scores[truth == label, label]), np.sort(scores[:, label])
+            found, raised = len(own) - own.searchsorted(own), len(every) - every.searchsorted(own)
+            means.append(np.mean(found / raised))
+    return float(np.mean(means)) if means else np.nan
 
 
 def log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:

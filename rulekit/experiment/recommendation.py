@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 from rulekit.experiment.line_up import GUESSES
-from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.results import Results
 from rulekit.methods.table import METHODS
 from rulekit.stats import compare_methods
@@ -25,7 +24,7 @@ class Advice:
 
 
 def recommend(results: Results) -> Advice:
-    lower_is_better = METRICS[results.metric].lower_is_better
+    lower_is_better = results.metric_info().lower_is_better
     scores = results.scores().iloc[0].dropna().sort_values(ascending=lower_is_better, kind="stable")
     order = list(scores.index)
     if not order:

@@ -1,10 +1,11 @@
 """A results folder, as statistics, reports and users' scripts read it."""
 
+import copy
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -12,20 +13,28 @@ from rulekit.data.writing import safe_cell
 from rulekit.errors import InputError, suggest
 from rulekit.experiment import manifest as manifests
 from rulekit.experiment.config.keys import Config
-from rulekit.experiment.metrics import METRICS
+from rulekit.experiment.metrics import Metric
 from rulekit.stats import Comparison, compare_methods
 
 _TEXT = ["dataset", "method", "status", "error", "parameter", "value", "actual", "prediction"]
 # The columns that name a line of folds.csv.
-PLACE = ["dataset", "method", "repeat", "fold"]
+_PLACE = ["dataset", "method", "repeat", "fold"]
+# pandas may read a decimal as a neighbouring float.
+_LEVEL_TOLERANCE = 1e-10
 
 
 class Results:
-    """The tables of one finished run. A table that the run did not write is None."""
+    """The tables of one finished run. A table that the run did not write is None.
+
+    Of a study with `vary`, they are those of one `level`: the plain one, until `at_level`.
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         self.manifest = manifests.read_manifest(self.folder)
+        self.level = self.config.vary.plain if self.config.vary else None
+        self._is_whole_study = self.level is not None
+        self._tables: dict[str, pd.DataFrame] = {}
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r})"
@@ -46,7 +55,33 @@ class Results:
     @property
     def metrics(self) -> list[str]:
         """Those that have a table."""
-        return [name for name in METRICS if f"{name}.csv" in self.manifest.files]
+        return [name for name in self.config.metric_table if f"{name}.csv" in self.manifest.files]
+
+    def metric_info(self, metric: str | None = None) -> Metric:
+        """Its title, direction and unit in this run, which may have metrics of its own."""
+        table = self.config.metric_table
+        return table[metric if metric in table else self.metric_named(metric)]
+
+    @property
+    def varied(self) -> str | None:
+        """The factor of a robustness study, such as class_noise."""
+        return self.config.vary.factor if self.config.vary else None
+
+    @property
+    def levels(self) -> pd.DataFrame | None:
+        """levels.csv: each data set, method and level, with every metric as in `scores`."""
+        columns = ["dataset", "method", "level", *self.metrics]
+        return self._kept("levels.csv", columns) if self.varied else None
+
+    def at_level(self, level: float) -> "Results":
+        """The same run, with every table and test for that level of its study alone."""
+        levels = self.config.vary.levels if self.config.vary else []
+        if level not in levels:
+            remedy = f"choose from {levels}" if levels else "its config has no `vary`"
+            raise InputError(f"{self.folder}: no level {level!r}; {remedy}.")
+        other = copy.copy(self)
+        other.level, other._is_whole_study = float(level), False
+        return other
 
     @property
     def datasets(self) -> list[str]:
@@ -62,33 +97,40 @@ class Results:
         specs = zip(self.methods, self.config.methods, strict=True)
         return {name: parameter for name, spec in specs for parameter in spec.sweep}
 
-    @cached_property
+    @property
     def folds(self) -> pd.DataFrame:
         """folds.csv, in which scores are fractions."""
-        return self._read("folds.csv", [*PLACE, "status", "error", self.metric])
+        return self._of_level(self._all_folds)
+
+    @property
+    def _all_folds(self) -> pd.DataFrame:
+        return self._kept("folds.csv", [*_PLACE, "status", "error", self.metric])
 
     @property
     def failures(self) -> pd.DataFrame:
-        return self.folds.loc[self.folds["status"] != "ok", [*PLACE, "status", "error"]]
+        """Of a whole study, those at any level."""
+        folds = self._all_folds if self._is_whole_study else self.folds
+        columns = folds.columns.intersection([*_PLACE, "level", "status", "error"])
+        return folds.loc[folds["status"] != "ok", columns]
 
-    @cached_property
+    @property
     def sweeps(self) -> pd.DataFrame | None:
         """A row for each value, in the config's order and as text, with scores as in `scores`."""
         columns = ["dataset", "method", "parameter", "value", "best_on_test_folds", self.metric]
         return self._read_if_written("sweeps.csv", columns)
 
-    @cached_property
+    @property
     def tuning(self) -> pd.DataFrame | None:
-        return self._read_if_written("tuning.csv", [*PLACE, "parameter", "value"])
+        return self._read_if_written("tuning.csv", [*_PLACE, "parameter", "value"])
 
-    @cached_property
+    @property
     def search(self) -> pd.DataFrame | None:
         """What each fit recorded of its own search, such as cbrbcs's choice of clusters."""
-        return self._read_if_written("search.csv", PLACE)
+        return self._read_if_written("search.csv", _PLACE)
 
-    @cached_property
+    @property
     def timings(self) -> pd.DataFrame | None:
-        return self._read_if_written("timings.csv", [*PLACE, "fit_seconds", "predict_seconds"])
+        return self._read_if_written("timings.csv", [*_PLACE, "fit_seconds", "predict_seconds"])
 
     def predictions(self, dataset: str) -> pd.DataFrame | None:
         """Each method's answer for each test row, if the config keeps predictions."""
@@ -114,7 +156,13 @@ class Results:
 
     def scores(self, metric: str | None = None) -> pd.DataFrame:
         """Mean scores, data sets by methods: the metric's table, in percent where that is usual."""
-        name = f"{self.metric_named(metric)}.csv"
+        metric = self.metric_named(metric)
+        if self.config.vary and self.level != self.config.vary.plain:
+            lines = self._of_level(self.levels).drop_duplicates(["dataset", "method"])
+            table = lines.pivot(index="dataset", columns="method", values=metric)
+            table = table.reindex(index=self.datasets, columns=self.methods)
+            return table.rename_axis(columns=None).astype(float)
+        name = f"{metric}.csv"
         header = [safe_cell(method) for method in self.methods]
         table = self._read(name, ["dataset", *header], text=["dataset"]).set_index("dataset")
         if list(table.columns) != header or sorted(table.index) != sorted(self.datasets):
@@ -122,12 +170,17 @@ class Results:
             raise InputError(f"{self.folder / name}: has other rows or columns now; {remedy}.")
         return table.set_axis(self.methods, axis="columns").loc[self.datasets].astype(float)
 
+    def sizes(self) -> pd.DataFrame:
+        """Like `scores`: each model's rules or, for a tree or an ensemble of them, its leaves."""
+        rules = self.scores("rules")
+        return rules.fillna(self.scores("leaves")) if "leaves" in self.metrics else rules
+
     def fold_scores(self, metric: str | None = None) -> pd.DataFrame:
         """Like `scores`, with a row for each data set, repeat and fold."""
         metric = self.metric_named(metric)
-        lines = self.folds.reindex(columns=[*PLACE, metric]).drop_duplicates(PLACE)
+        lines = self.folds.reindex(columns=[*_PLACE, metric]).drop_duplicates(_PLACE)
         table = lines.pivot(index=["dataset", "repeat", "fold"], columns="method", values=metric)
-        return table.reindex(columns=self.methods).astype(float) * METRICS[metric].factor
+        return table.reindex(columns=self.methods).astype(float) * self.metric_info(metric).factor
 
     def spread(self, metric: str | None = None) -> pd.DataFrame:
         """The standard deviation over the folds behind each of `scores`."""
@@ -136,22 +189,43 @@ class Results:
         return deviations.reindex(index=scores.index).where(scores.notna())
 
     def compare(
-        self, metric: str | None = None, control: str | None = None, alpha: float = 0.05
+        self,
+        metric: str | None = None,
+        control: str | None = None,
+        alpha: float = 0.05,
+        **further: Any,
     ) -> Comparison:
         """The statistical tests. `control` defaults to the config's."""
         metric = self.metric_named(metric)
         comparison = compare_methods(
             self.scores(metric),
             metric=metric,
-            lower_is_better=METRICS[metric].lower_is_better,
+            lower_is_better=self.metric_info(metric).lower_is_better,
             control=control or self.config.control,
             alpha=alpha,
             folds=self.fold_scores(metric).droplevel(0) if len(self.datasets) == 1 else None,
+            **further,
         )
         notes = [f"{name} could not be had, and was left out." for name in self.manifest.left_out]
         if self.swept:
             notes.append("A swept method enters with its mean over all values, never its best one.")
         return replace(comparison, notes=(*comparison.notes, *notes))
+
+    def statistics(
+        self,
+        metric: str | None = None,
+        control: str | None = None,
+        alpha: float = 0.05,
+        **further: Any,
+    ) -> dict[str, Any]:
+        """`compare` as stats.json has it. A study adds each level's own tests, under `levels`."""
+        content = self.compare(metric, control, alpha, **further).to_dict()
+        if vary := self.config.vary:
+            content |= {"varied": vary.factor, "levels": []}
+            for level in vary.levels:
+                tests = self.at_level(level).compare(metric, control, alpha, **further)
+                content["levels"].append({"level": level} | tests.to_dict())
+        return content
 
     def metric_named(self, metric: str | None) -> str:
         name = "_".join((metric or self.metric).casefold().replace("-", " ").split())
@@ -161,7 +235,19 @@ class Results:
 
     def _read_if_written(self, name: str, columns: list[str]) -> pd.DataFrame | None:
         written = name in self.manifest.files and (self.folder / name).exists()
-        return self._read(name, columns) if written else None
+        return self._of_level(self._kept(name, columns)) if written else None
+
+    def _of_level(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.level is None:
+            return table
+        own = (table["level"] - self.level).abs() <= self.level * _LEVEL_TOLERANCE
+        return table[own].drop(columns="level").reset_index(drop=True)
+
+    def _kept(self, name: str, columns: list[str]) -> pd.DataFrame:
+        """Read once, for all levels."""
+        if name not in self._tables:
+            self._tables[name] = self._read(name, [*columns, *["level"] * bool(self.varied)])
+        return self._tables[name]
 
     def _read(self, name: str, columns: list[str], text: list[str] = _TEXT) -> pd.DataFrame:
         path = self.folder / name
@@ -178,7 +264,7 @@ class Results:
             if column not in table:
                 raise InputError(f"{path}: no column {column!r}; {remedy}.")
         for column in table.select_dtypes(exclude=["number", "bool"]).columns.difference(text):
-            if len(table) and (column in columns or column in METRICS):
+            if len(table) and (column in columns or column in self.metrics):
                 raise InputError(f"{path}: column {column!r} holds more than numbers; {remedy}.")
         for column, names in (("dataset", self.datasets), ("method", self.methods)):
             if column in text and column in table:

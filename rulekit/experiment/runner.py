@@ -45,7 +45,7 @@ def run_plan(
         store.set_note("name", plan.config.name)
         if force:
             store.forget(plan.keys)
-        outcomes = _stored(plan, store)
+        outcomes = _stored(plan, out, store, notify)
         kept, total = len(outcomes), len(plan.keys) - len(outcomes)
         status(f"{plan.config.name}: {counted(total, 'cell')} to compute, {kept:,} already stored.")
         if total:
@@ -63,12 +63,9 @@ def run_plan(
 
 def preview(plan: Plan, out: Path, *, force: bool, notify: Notify) -> pd.DataFrame:
     """For each data set and method, how many cells are stored and how many are to do."""
-    with ExitStack() as stack:
-        if (out / stores.FILE_NAME).exists():
-            stack.enter_context(locked(out))
-        store = stack.enter_context(stores.open_store(out, create=False))
+    with stores.open_store(out, create=False) as store:
         _checked_folder(plan, out, store, force, notify, notify)
-        stored = {} if force else _stored(plan, store)
+        stored = {} if force else _stored(plan, out, store, notify)
     lines = [(c.dataset.name, c.entrant.label, c.key in stored) for c in plan.cells]
     table = pd.DataFrame(lines, columns=["dataset", "method", "stored"])
     table["to_do"] = ~table["stored"]
@@ -104,10 +101,12 @@ def _checked_folder(
     return folder
 
 
-def _stored(plan: Plan, store: stores.Store) -> dict[str, Outcome]:
-    protocol = plan.protocol
-    models = protocol.write_model is not None
-    return store.outcomes(plan.keys, predictions=protocol.keep_predictions, models=models)
+def _stored(plan: Plan, out: Path, store: stores.Store, notify: Notify) -> dict[str, Outcome]:
+    outcomes, damaged = store.find(plan)
+    if damaged:
+        cells = counted(len(damaged), "damaged cell")
+        notify(f"{out / stores.FILE_NAME} has {cells}, to be computed anew.")
+    return outcomes
 
 
 def _warnings(plan: Plan, outcomes: dict[str, Outcome]) -> Iterator[str]:

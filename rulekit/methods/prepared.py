@@ -15,26 +15,74 @@ from rulekit.methods.base import TableEstimator
 from rulekit.methods.parameters import require_parameters
 from rulekit.methods.training import one_hot
 
+# The kinds of NumPy array that hold numbers or truth values.
+_NUMBERS = "biuf"
+
 
 class Prepared(TableEstimator):
-    """Fills empty cells (median or commonest value) and one-hot encodes. It scales nothing."""
+    """An estimator from elsewhere, with the table and the labels in a form that it takes.
 
-    def __init__(self, estimator: Any) -> None:
+    With `prepare`, empty cells are filled (median or commonest value) and categories are one-hot
+    encoded; nothing is scaled. It gets the labels as they are or, if it refuses them, as numbers.
+    """
+
+    def __init__(self, estimator: Any, prepare: bool = True) -> None:
         self.estimator = estimator
+        self.prepare = prepare
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        training = self._training(X, y, sample_weight)
-        weights = {} if sample_weight is None else {"sample_weight": training.weights}
-        # The labels as the user knows them, since parameters such as class_weight name them.
-        target = self.classes_[training.y] if is_classifier(self) else training.y
-        self.estimator_ = clone(self.estimator, safe=False)
-        self.estimator_.fit(self._numbers(training.matrix), target, **weights)
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        if self.prepare:
+            training = self._training(X, y, sample_weight)
+            weights = dict.fromkeys(weights, training.weights)
+            X = self._numbers(training.matrix)
+            y = self.classes_[training.y] if is_classifier(self) else training.y
+        self._codes: np.ndarray | None = None
+        self._refit = None
+        try:
+            self.estimator_ = clone(self.estimator, safe=False)
+            self.estimator_.fit(X, y, **weights)
+        except (MemoryError, OSError):
+            raise
+        except Exception as refusal:
+            if not is_classifier(self):
+                raise
+            self._fit_on_codes(X, y, weights, refusal)
+            return self
         if is_classifier(self):
-            self.classes_ = getattr(self.estimator_, "classes_", self.classes_)
+            self.classes_ = getattr(self.estimator_, "classes_", np.unique(y))
+            if np.asarray(y).dtype.kind not in _NUMBERS:
+                self._refit = X, y, weights
         return self
 
+    def _fit_on_codes(self, X: Any, y: Any, weights: dict[str, Any], refusal: Exception) -> None:
+        """Number the classes in sorted order: from 0 or, failing that, two of them -1 and 1."""
+        labels, positions = np.unique(y, return_inverse=True)
+        self._refit = None
+        for codes in [np.arange(len(labels)), *[np.array([-1, 1])] * (len(labels) == 2)]:
+            self.estimator_ = clone(self.estimator, safe=False)
+            if isinstance(by_label := getattr(self.estimator_, "class_weight", None), dict):
+                code_of = dict(zip(labels.tolist(), codes.tolist(), strict=True))
+                self.estimator_.class_weight = {code_of.get(k, k): v for k, v in by_label.items()}
+            try:
+                self.estimator_.fit(X, codes[positions], **weights)
+            except Exception as error:
+                if codes[0] == 0 and str(error) != str(refusal):
+                    refusal.add_note(f"With numbered classes: {type(error).__name__}: {error}")
+                continue
+            self._labels, self._codes = labels, codes
+            self.classes_ = self._as_labels(getattr(self.estimator_, "classes_", codes))
+            return
+        raise refusal
+
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return self._ask("predict", X)
+        prediction = np.asarray(self._ask("predict", X))
+        if self._refit and prediction.dtype.kind in _NUMBERS:
+            # It took text, yet answers with numbers. Only codes of ours have a sure meaning.
+            self._fit_on_codes(*self._refit, InputError("predict must return y's own labels."))
+            prediction = np.asarray(self._ask("predict", X))
+        self._refit = None
+        return prediction if self._codes is None else self._as_labels(prediction)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -49,8 +97,15 @@ class Prepared(TableEstimator):
         return self.estimator_.rules_
 
     def _ask(self, question: str, X: ArrayLike) -> np.ndarray:
-        numbers = self._numbers(self._encoded(X))
-        return getattr(self.estimator_, question)(numbers)
+        rows = self._numbers(self._encoded(X)) if self.prepare else X
+        return getattr(self.estimator_, question)(rows)
+
+    def _as_labels(self, answers: Any) -> np.ndarray:
+        matches = np.ravel(answers)[:, None] == self._codes
+        if not (known := matches.any(axis=1)).all():
+            stray = np.ravel(answers)[~known].tolist()[0]
+            raise InputError(f"{stray!r} is no class of y; predict must return y's own labels.")
+        return self._labels[matches.argmax(axis=1)]
 
     def _numbers(self, matrix: np.ndarray) -> np.ndarray:
         # scikit-learn refuses a table without columns, which is what constant ones leave.
@@ -83,7 +138,7 @@ def foreign_estimator(
     if isinstance(estimator, ClassifierMixin if regression else RegressorMixin):
         raise InputError(f"{name} can't do {task}; change the task or the method.")
     wrapper = PreparedRegressor if regression else PreparedClassifier
-    return wrapper(estimator) if prepare else estimator
+    return wrapper(estimator, prepare)
 
 
 def takes_weights(estimator: Any) -> bool:

@@ -5,6 +5,7 @@ import pytest
 from rulekit import shipped
 from rulekit.experiment.cells.entrant import read_entrants
 from rulekit.experiment.config.file import read_config
+from rulekit.experiment.config.keys import Config, CrossValidation, DatasetEntry, MethodSpec
 
 BASE = "datasets: [iris]\nmethods: [knn]\n"
 
@@ -28,7 +29,7 @@ def with_methods(methods):
         (BASE + "metric: rmse", ["line 3", "classification has no score 'rmse'"]),
         (BASE + "time_limit: 0", ["time_limit"]),
         (BASE + "keep: [prediction]", ["'predictions'"]),
-        (BASE + "format_version: 2", ["newer rulekit"]),
+        (BASE + "format_version: 3", ["newer rulekit"]),
         (BASE + "methods: [c45]", ["line 3", "'methods' is given twice"]),
         (BASE + "cv:\n\tfolds: 3", ["line 4", "indent with spaces"]),
         (BASE + "name: !!python/name:os.getcwd x", ["line 3", "tag"]),
@@ -40,6 +41,21 @@ def with_methods(methods):
         ("task: regression\ndatasets: [diabetes]\nmethods: [lem2]", ["line 3", "frnn-frs"]),
         ("datasets: []\nmethods: [knn]", ["line 1", "empty"]),
         ("datasets: [iris]", ["'methods' is missing"]),
+        (BASE + "vary: {class_noise: [0, 10]}", ["line 3", "0.1 or 10%"]),
+        (BASE + "vary: {class_noise: 0.1, missing: 0.1}", ["line 3", "just one of"]),
+        (BASE + "vary: {class_noise: 0.1, test_rows: yes}", ["never changes test rows"]),
+        (BASE + "vary: {train_share: [0, 1]}", ["no row to learn from"]),
+        (BASE + "vary: {clas_noise: 0.1}", ["'class_noise'"]),
+        (BASE + "task: regression\nvary: {class_noise: 0.1}", ["regression has none"]),
+        (BASE + "cv: {folds: leave-one-out, repeats: 2}", ["remove `repeats`"]),
+        (BASE + "positive: setosa", ["'Iris-setosa'"]),
+        (BASE + "metric: cost", ["line 3", "`miss_cost`"]),
+        (BASE + "cv:\n\xa0\xa0folds: 3", ["line 4", "no-break space"]),
+        (BASE + "control:\xa0knn", ["line 3", "no-break space"]),
+        (BASE + "control\u202f: knn", ["line 3", "no-break space"]),
+        (BASE + "contrl: knn  # see:\xa0this", ["'control'"]),
+        ("datasets: [iris]\nmethods:\n  -\xa0knn", ["line 3", "no-break space"]),
+        ("datasets:\nmethods: [knn]", ["line 1", "empty"]),
         ("", ["not a config"]),
         (with_methods("cbrbc"), ["line 4", "'cbrbcs'"]),
         (with_methods("LEM2"), ["line 4", "is taken"]),
@@ -84,6 +100,26 @@ def test_a_config_saved_on_windows_reads_the_same(write, encoding):
     Path("windows.yaml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
 
     assert read_config("windows.yaml").config == read_config(write("a.yaml", text)).config
+
+
+def test_an_optional_key_left_blank_is_absent(write):
+    def blank(keys, indent=""):
+        optional = [key for key, field in keys.model_fields.items() if not field.is_required()]
+        return "".join(f"{indent}{key}:\n" for key in optional if key not in ("cv", "path"))
+
+    text = f"datasets:\n- path: a.csv\n{blank(DatasetEntry, '  ')}"
+    text += f"methods:\n- method: knn\n{blank(MethodSpec, '  ')}"
+    text += f"cv:\n{blank(CrossValidation, '  ')}{blank(Config)}"
+
+    config = read_config(write("a.yaml", text)).config
+
+    assert config == read_config(write("a.yaml", "datasets: a.csv\nmethods: knn")).config
+
+
+def test_a_no_break_space_within_a_value_stays(write):
+    config = read_config(write("a.yaml", BASE + "description: 5\xa0kg")).config
+
+    assert config.description == "5\xa0kg"
 
 
 def test_a_name_stays_as_typed(write):

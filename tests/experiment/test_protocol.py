@@ -14,6 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import rulekit
 from rulekit.data import load_dataset
+from rulekit.experiment.cells.splits import k_folds
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -107,6 +108,16 @@ def test_groups_stay_whole_in_outer_and_inner_splits(run, write, table, patients
     assert run(f"datasets: [{{path: patients.csv, groups: patient}}]\n{methods}").status == 0
     assert run(f"datasets: [{{path: patients.csv, ignore: patient}}]\n{methods}").status == 1
     assert table("folds")["error"].str.contains("leak").all()
+
+
+def test_grouped_folds_are_stratified_too():
+    """Before scikit-learn 1.8, shuffling undid this."""
+    groups = np.repeat(np.arange(50), 2)
+    y = pd.Series(np.where(groups < 5, "ill", "well"), dtype="category")
+
+    folds = [test for seed in range(5) for _, test in k_folds(y, groups, 5, seed)]
+
+    assert [(y[test] == "ill").sum() for test in folds] == [2] * 25
 
 
 def test_weights_reach_the_methods_that_take_them(run, table, patients):

@@ -1,5 +1,7 @@
 """Nothing is computed twice, nothing is stale, and nothing of the user's is lost."""
 
+import errno
+import fcntl
 import json
 import sqlite3
 from contextlib import closing
@@ -168,6 +170,62 @@ def test_a_second_run_on_a_folder_is_refused(run):
     assert done == (2, "", "results/mine: another run is using it; wait, or set --out.\n")
 
 
+def test_a_run_needs_no_flock(run, monkeypatch, computed):
+    def unsupported(*arguments):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+
+    assert (run(config("knn")).status, run(config("knn")).status) == (0, 0)
+
+
+@pytest.mark.parametrize("flags", [["--dry-run"], ["--force"]])
+@pytest.mark.parametrize("version", [0, 1, 7])
+def test_another_programs_database_stays_as_it_is(run, flags, version):
+    with closing(sqlite3.connect("store.sqlite")) as foreign:
+        foreign.executescript(f"CREATE TABLE notes (text); PRAGMA user_version = {version}")
+    before = Path("store.sqlite").read_bytes()
+
+    done = run(config("knn"), "--out", ".", *flags)
+
+    assert (done.status, "store.sqlite: not written by rulekit" in done.err) == (2, True)
+    assert Path("store.sqlite").read_bytes() == before
+
+
+def test_a_dry_run_changes_no_byte_of_its_own_folder(run, computed):
+    run(config("knn"))
+    before = {file: file.read_bytes() for file in Path("results/mine").iterdir()}
+
+    run(config(), "--dry-run")
+
+    assert {file: file.read_bytes() for file in Path("results/mine").iterdir()} == before
+
+
+def test_damaged_rows_of_the_store_are_computed_anew(run, computed, tables_in):
+    text = config("knn", more="keep: [predictions, models]").replace("folds: 2", "folds: 9")
+    run(text)
+    before, _ = tables_in("results/mine"), computed()
+    damage = [
+        "outcome = substr(outcome, 9)",
+        "outcome = '[]'",
+        """outcome = '{"status": "ok", "scores": {"accuracy": "high"}}'""",
+        "outcome = CAST(x'ff00' AS TEXT)",
+        "predictions = '{'",
+        """predictions = '{"prediction": [], "probabilities": null}'""",
+        "predictions = x'ff'",
+        "model = substr(model, 1, 50)",
+    ]
+    with closing(sqlite3.connect("results/mine/store.sqlite")) as store, store:
+        for row, change in enumerate(damage, 1):
+            store.execute(f"UPDATE cells SET {change} WHERE rowid = {row}")
+        store.execute("UPDATE notes SET value = '3'")
+
+    done = run(text)
+
+    assert (done.status, computed(), "8 damaged cells" in done.err) == (0, {"knn": 8}, True)
+    assert tables_in("results/mine") == before
+
+
 def test_a_damaged_or_newer_store_is_named(run, computed):
     run(config())
     with closing(sqlite3.connect("results/mine/store.sqlite")) as store:
@@ -180,7 +238,7 @@ def test_a_damaged_or_newer_store_is_named(run, computed):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"format_version": 2}, "newer rulekit"), ({"files": ["../mine.yaml"]}, "damaged at files")],
+    [({"format_version": 3}, "newer rulekit"), ({"files": ["../mine.yaml"]}, "damaged at files")],
 )
 def test_a_newer_or_damaged_manifest_is_refused(run, computed, change, words):
     run(config())

@@ -59,7 +59,7 @@ def write_scores(config, scores, rules=(), curves=(), wobble=0.0, search=()):
     plan, curves, random = api.planned(config), dict(curves), np.random.default_rng(0)
     noise = {}
     outcomes = {}
-    for dataset, entrant, split, setting, key in plan.cells:
+    for dataset, entrant, split, setting, key, _ in plan.cells:
         method = entrant.label
         if (dataset.name, method) not in noise:
             drawn = random.normal(0, wobble, len(dataset.splits))

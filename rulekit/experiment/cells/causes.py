@@ -17,14 +17,19 @@ _VARYING = [
 
 def cause_of(error: BaseException) -> str:
     """The error's words and, if it passed through a user's own file, its last line there."""
-    words = " ".join(str(error).split())
-    if not isinstance(error, InputError):
-        words = f"{type(error).__name__}: {words}".removesuffix(": ")
-    for pattern, replacement in _VARYING:
-        words = pattern.sub(replacement, words)
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    words = _steady(f"{kind}{error}".removesuffix(": "))
+    notes = "".join(f" {_steady(note)}" for note in getattr(error, "__notes__", ()))
     places = [
         f" ({PurePath(frame.f_code.co_filename).name}, line {line})"
         for frame, line in traceback.walk_tb(error.__traceback__)
         if isinstance(frame.f_globals.get("__loader__"), UserCode)
     ]
-    return words[:300] + (places[-1] if places else "")
+    return words + (places[-1] if places else "") + notes
+
+
+def _steady(text: str) -> str:
+    words = " ".join(text.split())
+    for pattern, replacement in _VARYING:
+        words = pattern.sub(replacement, words)
+    return words[:300]

@@ -12,12 +12,13 @@ import numpy as np
 from rulekit.data import Dataset, Split
 from rulekit.errors import InputError
 from rulekit.experiment.cells.causes import cause_of
+from rulekit.experiment.cells.damage import Damage
 from rulekit.experiment.cells.entrant import Entrant
-from rulekit.experiment.cells.scoring import ask, model_size, score
-from rulekit.experiment.cells.splits import k_folds, most_folds
-from rulekit.experiment.metrics import METRICS
+from rulekit.experiment.cells.scoring import Scoring, ask
+from rulekit.experiment.cells.splits import k_folds, most_folds, rows_of
 from rulekit.methods.base import TableEstimator
 from rulekit.methods.prepared import takes_weights
+from rulekit.methods.size import model_size
 
 Status = Literal["ok", "error", "timeout", "crashed"]
 # From a fitted estimator, its method's name and its training rows to the text of a model file.
@@ -30,6 +31,7 @@ class Protocol:
 
     seed: int
     metric: str
+    lower_is_better: bool
     inner_folds: int
     time_limit: float | None = None
     keep_predictions: bool = False
@@ -46,6 +48,8 @@ class Job:
     settings: Sequence[dict[str, Any]]
     keys: Sequence[str]
     protocol: Protocol
+    scoring: Scoring
+    damage: Damage | None = None
 
     def failed(self, status: Status, error: str) -> list["Outcome"]:
         return [Outcome(status, error=error) for _ in self.keys]
@@ -88,9 +92,12 @@ def run_job(job: Job, dataset: Dataset) -> list[Outcome]:
 
 def _compute(job: Job, dataset: Dataset) -> list[Outcome]:
     entrant, protocol = job.entrant, job.protocol
-    training, test = _rows(dataset, job.split.train), _rows(dataset, job.split.test)
+    if job.damage:
+        training, test = job.damage.parts(dataset, job.split, protocol.seed)
+    else:
+        training, test = rows_of(dataset, job.split.train), rows_of(dataset, job.split.test)
     start = time.perf_counter()
-    tuned = _tune(entrant, job.settings[0], training, protocol) if entrant.spec.tune else {}
+    tuned = _tune(job, training) if entrant.spec.tune else {}
     estimator = _fit(entrant, job.settings[0] | tuned, training, protocol)
     fitted = time.perf_counter()
     if len(job.settings) == 1:
@@ -108,27 +115,15 @@ def _compute(job: Job, dataset: Dataset) -> list[Outcome]:
     if protocol.write_model:
         model = not entrant.swept and protocol.write_model(estimator, entrant.spec.method, training)
         shared = replace(shared, model=model or "")
-    size = model_size(estimator)
+    size = model_size(estimator, entrant.size.load() if entrant.size else None)
     outcomes = []
     for answer in answers:
-        scored = score(estimator, answer, test.X, test.y)
+        scored = job.scoring.of_answer(estimator, answer, test.X, test.y)
         figures = scored.scores | size | answer.measures
         scores = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
         predictions = scored.answers() if protocol.keep_predictions else None
         outcomes.append(replace(shared, scores=scores, predictions=predictions))
     return outcomes
-
-
-def _rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
-    return replace(
-        dataset,
-        X=dataset.X.take(rows),
-        y=dataset.y.take(rows),
-        weights=None if dataset.weights is None else dataset.weights[rows],
-        groups=None if dataset.groups is None else dataset.groups[rows],
-        splits=None,
-        row_numbers=dataset.numbers_of(rows),
-    )
 
 
 def _fit(entrant: Entrant, params: Mapping[str, Any], training: Dataset, protocol: Protocol) -> Any:
@@ -138,10 +133,10 @@ def _fit(entrant: Entrant, params: Mapping[str, Any], training: Dataset, protoco
     return estimator
 
 
-def _tune(
-    entrant: Entrant, setting: dict[str, Any], training: Dataset, protocol: Protocol
-) -> dict[str, Any]:
+def _tune(job: Job, training: Dataset) -> dict[str, Any]:
     """The candidate with the best mean over inner folds; the first listed, on a tie."""
+    entrant, setting, protocol = job.entrant, job.settings[0], job.protocol
+    scoring = replace(job.scoring, pooled=False)
     most, limit = most_folds(training.y, training.groups)
     if most < 2:
         raise InputError(f"the training fold has {limit}, too few to tune on.")
@@ -149,12 +144,12 @@ def _tune(
     candidates = entrant.candidates
     table = []
     for train, test in folds:
-        inner, held = _rows(training, train), _rows(training, test)
+        inner, held = rows_of(training, train), rows_of(training, test)
         fits = (_fit(entrant, setting | candidate, inner, protocol) for candidate in candidates)
-        scored = (score(fit, ask(fit, held.X), held.X, held.y) for fit in fits)
+        scored = (scoring.of_answer(fit, ask(fit, held.X), held.X, held.y) for fit in fits)
         table.append([result.scores.get(protocol.metric, np.nan) for result in scored])
     defined = [row for row in table if np.isfinite(row).all()]
     if not defined:
         raise InputError(f"it yields no {protocol.metric} to tune for; choose another `metric`.")
-    means = np.mean(defined, axis=0) * (-1 if METRICS[protocol.metric].lower_is_better else 1)
+    means = np.mean(defined, axis=0) * (-1 if protocol.lower_is_better else 1)
     return candidates[int(np.isclose(means, means.max(), rtol=1e-12, atol=0).argmax())]

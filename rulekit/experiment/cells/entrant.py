@@ -4,12 +4,11 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-from rulekit.errors import InputError, suggest
-from rulekit.experiment.cells.causes import cause_of
+from rulekit.errors import InputError
 from rulekit.experiment.cells.source_code import UserCode, digest, module_fingerprint
+from rulekit.experiment.cells.user_files import UserFunction, contents, file_and_name, find_code
 from rulekit.experiment.config.file import ConfigFile
 from rulekit.experiment.config.keys import MethodSpec
 from rulekit.methods.base import Sweepable, TableEstimator
@@ -28,6 +27,7 @@ class Entrant:
     task: str
     user_code: UserCode | None = None
     code_fingerprint: str = ""
+    size: UserFunction | None = None
 
     @property
     def swept(self) -> str | None:
@@ -45,11 +45,7 @@ class Entrant:
     def estimator_class(self) -> type:
         if not self.user_code:
             return find_class(self.spec.method, self.task)
-        try:
-            module = self.user_code.load()
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{self.user_code.main}.py fails: {cause_of(error)}") from None
-        return class_in(vars(module), _file_and_class(self.spec.method)[1])
+        return class_in(contents(self.user_code), file_and_name(self.spec.method)[1])
 
     def build(self, extra: Mapping[str, Any], seed: int) -> Any:
         params = {**self.spec.params, **extra}
@@ -70,7 +66,8 @@ class Entrant:
         name = self.estimator_class().__name__
         params = {**self.spec.params, **setting}
         tune = list(self.spec.tune.items())
-        return digest(self.code_fingerprint, name, self.task, params, tune, self.spec.prepare)
+        code = (self.code_fingerprint, self.size and self.size.fingerprint)
+        return digest(code, name, self.task, params, tune, self.spec.prepare)
 
 
 def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
@@ -91,9 +88,11 @@ def read_entrants(file: ConfigFile) -> list[Entrant]:
 def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> Entrant:
     with file.at("methods", place, "method"):
         method = canonical_name(spec.method)
-        label = spec.name or _file_and_class(method)[1]
+        if method.endswith(".py"):
+            raise InputError(f"name the class in the file too, as in {method}:MyClassifier.")
+        label = spec.name or file_and_name(method)[1]
         spec = spec.model_copy(update={"method": method})
-        entrant = Entrant(label, spec, file.config.task, _user_code(method, file.folder))
+        entrant = Entrant(label, spec, file.config.task, find_code(method, file.folder))
         estimator_class = entrant.estimator_class()
     if math.prod(map(len, spec.tune.values())) > MAX_CANDIDATES:
         problem = f"more than {MAX_CANDIDATES:,} combinations; list fewer values."
@@ -101,28 +100,11 @@ def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> Entrant:
     with file.at("methods", place):
         for setting, candidate in itertools.product(entrant.settings, entrant.candidates):
             entrant.build(setting | candidate, 0)
+    with file.at("methods", place, "size"):
+        size = UserFunction.read(spec.size, file.folder, "estimator") if spec.size else None
     fingerprint = _fingerprint(estimator_class, entrant.user_code)
-    return replace(entrant, spec=_in_own_types(spec, estimator_class), code_fingerprint=fingerprint)
-
-
-def _file_and_class(method: str) -> tuple[str, str]:
-    """Both `mine.py:Mine` and `mine.Mine` give mine.py and Mine."""
-    module, _, name = method.rpartition(":" if ":" in method else ".")
-    return module if module.endswith(".py") else f"{module.replace('.', '/')}.py", name
-
-
-def _user_code(method: str, folder: Path) -> UserCode | None:
-    if method.endswith(".py"):
-        raise InputError(f"name the class in the file too, as in {method}:MyClassifier.")
-    file = folder / _file_and_class(method)[0]
-    if file.is_file() and not method.startswith("rulekit."):
-        if "." in file.stem or file.stem == "rulekit":
-            raise InputError(f"Python can't import a file named {file.name}; rename it.")
-        return UserCode.read(file)
-    if ".py:" in method:
-        beside = [other.name for other in file.parent.glob("*.py")]
-        raise InputError(f"no file {file}; {suggest(file.name, beside) if beside else 'add it.'}")
-    return None
+    spec = _in_own_types(spec, estimator_class)
+    return replace(entrant, spec=spec, code_fingerprint=fingerprint, size=size)
 
 
 def _in_own_types(spec: MethodSpec, estimator_class: type) -> MethodSpec:

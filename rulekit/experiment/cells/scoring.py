@@ -1,7 +1,9 @@
 """Asking a fitted estimator about the test rows, and scoring what it says."""
 
+import inspect
 import warnings
-from collections.abc import Iterable, Sized
+from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import pandas as pd
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment import metrics
+from rulekit.experiment.cells.user_files import UserFunction
 from rulekit.methods.base import Answer
 
 # Room for probabilities that were rounded.
@@ -32,35 +35,113 @@ class Scored(NamedTuple):
 def ask(estimator: Any, X: pd.DataFrame) -> Answer:
     if hasattr(estimator, "answer"):
         return estimator.answer(X)
+    prediction = estimator.predict(X)
     probabilities = estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else None
-    return Answer(estimator.predict(X), probabilities)
+    return Answer(prediction, probabilities)
 
 
-def score(estimator: Any, answer: Answer, X: pd.DataFrame, y: pd.Series) -> Scored:
-    prediction = np.asarray(answer.prediction).ravel()
-    if len(prediction) != len(y):
-        raise InputError(f"predict gave {len(prediction)} answers for {len(y)} rows.")
-    if not is_nominal(y):
-        prediction = prediction.astype(float)
-        if not np.isfinite(prediction).all():
+@dataclass(frozen=True)
+class Scoring:
+    """How the answers on one data set are scored.
+
+    `rarer` is the rarer of two classes. With `pooled`, as for leave-one-out, folds are too small
+    for most scores, which are computed once from the answers of all folds.
+    """
+
+    positive: str | None = None
+    rarer: str | None = None
+    own: dict[str, UserFunction] = field(default_factory=dict)
+    pooled: bool = False
+
+    @property
+    def key(self) -> list[Any]:
+        return [self.positive, self.pooled, {name: f.fingerprint for name, f in self.own.items()}]
+
+    def of_answer(self, estimator: Any, answer: Answer, X: pd.DataFrame, y: pd.Series) -> Scored:
+        prediction = np.asarray(answer.prediction).ravel()
+        if len(prediction) != len(y):
+            raise InputError(f"predict gave {len(prediction)} answers for {len(y)} rows.")
+        probabilities = ranking = None
+        if is_nominal(y):
+            probabilities, ranking = _probabilities_and_ranking(estimator, answer, X, y)
+        elif not np.isfinite(prediction := prediction.astype(float)).all():
             raise InputError("predict gave a value that is not a finite number.")
-        return Scored(metrics.regression_scores(y.to_numpy(), prediction), prediction)
+        scores = _built_in_scores(self, y, prediction, probabilities, ranking)
+        if self.pooled:
+            scores = {name: scores[name] for name in scores if name in metrics.OF_EACH_ROW}
+        else:
+            scores |= self._own_scores(y, prediction, probabilities)
+        return Scored(scores, prediction, probabilities)
+
+    def of_pooled(self, y: pd.Series, answers: list[dict[str, Any]]) -> dict[str, float]:
+        """From each fold's `Scored.answers()`. `y` has their rows, in the same order."""
+        prediction = np.concatenate([part["prediction"] for part in answers])
+        parts = [part["probabilities"] for part in answers]
+        probabilities = None if None in parts else np.concatenate(parts)
+        scores = _built_in_scores(self, y, prediction, probabilities, probabilities)
+        return scores | self._own_scores(y, prediction, probabilities)
+
+    def _own_scores(
+        self, y: pd.Series, prediction: np.ndarray, probabilities: np.ndarray | None
+    ) -> dict[str, float]:
+        scores = {}
+        for name, own in self.own.items():
+            function, more = own.load(), {}
+            if "probabilities" in inspect.signature(function).parameters:
+                if probabilities is None:
+                    continue
+                more["probabilities"] = pd.DataFrame(probabilities, columns=y.cat.categories)
+            actual = np.array(y)
+            value = function(actual, prediction.astype(actual.dtype), **more)
+            if not isinstance(value, Real | np.bool_):
+                raise InputError(f"{own.name} gave {value!r:.40}; a metric returns one number.")
+            scores[name] = float(value)
+        return scores
+
+
+def _built_in_scores(
+    scoring: Scoring,
+    y: pd.Series,
+    prediction: np.ndarray,
+    probabilities: np.ndarray | None,
+    ranking: np.ndarray | None,
+) -> dict[str, float]:
+    if not is_nominal(y):
+        return metrics.regression_scores(y.to_numpy(), prediction)
     labels, truth = y.cat.categories.tolist(), y.array.codes.astype(np.intp)
-    scores = metrics.label_scores(truth, _positions(prediction, labels), len(labels))
+    predicted = _positions(prediction, labels)
+    scores = metrics.label_scores(truth, predicted, len(labels))
+    if scoring.positive is not None:
+        actual, claimed = (codes == labels.index(scoring.positive) for codes in (truth, predicted))
+        scores |= metrics.class_scores(actual, claimed)
+    if ranking is not None:
+        sought = scoring.positive or scoring.rarer
+        only = labels.index(sought) if sought else None
+        scores["roc_auc"] = metrics.roc_auc(truth, ranking)
+        scores["average_precision"] = metrics.average_precision(truth, ranking, only)
+    if probabilities is not None:
+        scores["log_loss"] = metrics.log_loss(truth, probabilities)
+        scores["brier"] = metrics.brier(truth, probabilities)
+    return scores
+
+
+def _probabilities_and_ranking(
+    estimator: Any, answer: Answer, X: pd.DataFrame, y: pd.Series
+) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Probabilities, and what ranks the rows: those or else decision values. Rows by classes."""
     if not hasattr(estimator, "classes_"):
-        return Scored(scores, prediction)
+        return None, None
+    labels = y.cat.categories.tolist()
     columns = _positions(estimator.classes_, labels)
-    probabilities = None
     if answer.probabilities is not None and _are_shares(answer.probabilities, len(y), len(columns)):
         probabilities = _spread(answer.probabilities, columns, len(labels))
-        scores["roc_auc"] = metrics.roc_auc(truth, probabilities)
-        scores["log_loss"] = metrics.log_loss(truth, probabilities)
-    elif hasattr(estimator, "decision_function") and len(columns) > 1:
+        return probabilities, probabilities
+    if hasattr(estimator, "decision_function") and len(columns) > 1:
         margins = np.asarray(estimator.decision_function(X))
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
         if margins.shape[1] == len(columns) and not np.isnan(margins).any():
-            scores["roc_auc"] = metrics.roc_auc(truth, _spread(margins, columns, len(labels)))
-    return Scored(scores, prediction, probabilities)
+            return None, _spread(margins, columns, len(labels))
+    return None, None
 
 
 def _are_shares(probabilities: Any, rows: int, classes: int) -> bool:
@@ -89,20 +170,3 @@ def _spread(values: Any, columns: np.ndarray, width: int) -> np.ndarray:
     spread = np.zeros((len(values), width))
     spread[:, columns] = values
     return spread
-
-
-def model_size(estimator: Any) -> dict[str, float]:
-    if (rules := getattr(estimator, "rules_", None)) is not None:
-        if isinstance(rules, str) or not (isinstance(rules, Sized) and isinstance(rules, Iterable)):
-            kind = type(rules).__name__
-            raise InputError(f"`rules_` is of type {kind}; make it a list, with an item a rule.")
-        size: dict[str, float] = {"rules": len(rules)}
-        if all(hasattr(rule, "premise") for rule in rules):
-            size["conditions"] = sum(rule.size for rule in rules)
-            size["rule_length"] = size["conditions"] / len(rules) if len(rules) else np.nan
-        return size
-    inner = getattr(estimator, "estimator_", estimator)
-    trees = np.array(getattr(inner, "estimators_", [inner]), dtype=object).ravel()
-    if len(trees) and all(hasattr(tree, "get_n_leaves") for tree in trees):
-        return {"leaves": sum(tree.get_n_leaves() for tree in trees)}
-    return {}

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,18 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from rulekit.data import Dataset, Split
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
-from rulekit.experiment.config.keys import CrossValidation
+from rulekit.experiment.config.keys import LEAVE_ONE_OUT, CrossValidation
 from rulekit.wording import counted, listed
+
+# Each fold lists its training rows, so memory grows with the square of this.
+MAX_LEFT_OUT_ROWS = 5000
 
 
 def make_splits(dataset: Dataset, cv: CrossValidation) -> list[Split]:
     rows = _sample(dataset.y, cv)
     y, groups = dataset.y.take(rows), None if dataset.groups is None else dataset.groups[rows]
+    if cv.folds == LEAVE_ONE_OUT:
+        return _each_left_out(dataset.name, rows, groups)
     most, limit = most_folds(y, groups)
     if cv.folds > most:
         remedy = f"set `folds` to {most} or fewer" if most > 1 else "cross-validation needs more"
@@ -26,6 +32,29 @@ def make_splits(dataset: Dataset, cv: CrossValidation) -> list[Split]:
         for repeat in range(cv.repeats)
         for fold, (train, test) in enumerate(k_folds(y, groups, cv.folds, cv.seed + repeat))
     ]
+
+
+def _each_left_out(name: str, rows: np.ndarray, groups: np.ndarray | None) -> list[Split]:
+    """A fold for each row or, with groups, for each group."""
+    if len(rows) > MAX_LEFT_OUT_ROWS:
+        problem = f"{name} has {len(rows):,} rows, and {LEAVE_ONE_OUT} takes {MAX_LEFT_OUT_ROWS:,}"
+        raise InputError(f"{problem}; set `folds` to a number, or lower `max_rows`.")
+    units = rows if groups is None else groups
+    if len(distinct := np.unique(units)) < 2:
+        raise InputError(f"{name} has one row or group; cross-validation needs more.")
+    return [Split(0, n, rows[units != out], rows[units == out]) for n, out in enumerate(distinct)]
+
+
+def rows_of(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    return replace(
+        dataset,
+        X=dataset.X.take(rows),
+        y=dataset.y.take(rows),
+        weights=None if dataset.weights is None else dataset.weights[rows],
+        groups=None if dataset.groups is None else dataset.groups[rows],
+        splits=None,
+        row_numbers=dataset.numbers_of(rows),
+    )
 
 
 def thinned(split: Split, y: pd.Series, cv: CrossValidation) -> Split:

@@ -1,29 +1,95 @@
 """The config's keys. Their descriptions also make the JSON Schema for editors."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    WithJsonSchema,
+    model_validator,
+)
 
 from rulekit.data import DatasetSpec, Task
 from rulekit.experiment.config.claims import Published
-from rulekit.experiment.config.values import KeyGroup, Name, as_list, folded, not_boolean
-from rulekit.experiment.metrics import DEFAULT_METRIC
+from rulekit.experiment.config.values import (
+    KeyGroup,
+    Name,
+    Share,
+    as_list,
+    distinct,
+    folded,
+    not_boolean,
+    without_blanks,
+)
+from rulekit.experiment.config.vary import Vary
+from rulekit.experiment.metrics import DEFAULT_METRIC, METRICS, OF_ONE_CLASS, Metric
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MAX_FOLDS = 100_000
+LEAVE_ONE_OUT: Final = "leave-one-out"
+# What version 1 lacks. A run without any of it is stored as version 1, for older releases to read.
+_NEWER_KEYS = {"vary", "metrics", "positive", "miss_cost", "threshold", "size"}
+_NEWER_KEYS |= {"dataset", "data_from"}
+_NEWER_METRICS = {"gmean", "mcc", "average_precision", "brier", "cost"}
 
 Kept = Literal["predictions", "models", "splits"]
 
 
-def _distinct(values: list[Any]) -> list[Any]:
-    if repeated := [value for place, value in enumerate(values) if value in values[:place]]:
-        raise ValueError(f"{repeated[0]!r} is listed twice; keep one (decimals take a point)")
-    return values
+def _as_folds(value: Any) -> int | str:
+    if re.sub(r"[-_ ]", "", folded(str(value))) in ("leaveoneout", "loo"):
+        return LEAVE_ONE_OUT
+    if not re.fullmatch(r"\s*\d+(\.0*)?\s*", str(value)) or not 2 <= float(value) <= MAX_FOLDS:
+        remedy = f"write a whole number from 2 to {MAX_FOLDS:,}, or {LEAVE_ONE_OUT}"
+        raise ValueError(f"it can't be {value!r:.60}; {remedy}")
+    return int(float(value))
+
+
+def _as_metric(value: Any) -> Any:
+    return value if ":" in str(value) else folded(value)
 
 
 Whole = Annotated[int, BeforeValidator(not_boolean)]
-Values = Annotated[list[Any], Field(min_length=1, max_length=1000), AfterValidator(_distinct)]
+AboveZero = Annotated[float, Field(gt=0, le=1e7), BeforeValidator(not_boolean)]
+Label = Annotated[str, Field(coerce_numbers_to_str=True)]
+Folds = Annotated[
+    int | Literal["leave-one-out"],
+    BeforeValidator(_as_folds),
+    WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 2}, {"const": LEAVE_ONE_OUT}]}),
+]
+Values = Annotated[list[Any], Field(min_length=1, max_length=1000), AfterValidator(distinct)]
 Grid = dict[str, Values]
+
+
+class DatasetEntry(DatasetSpec):
+    """One entry of `datasets`. A bare string is a name, or a path if it looks it."""
+
+    positive: Label | None = Field(None, description="In place of the config's `positive`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_meant(cls, value: Any) -> Any:
+        return without_blanks(value, cls)
+
+
+class MetricEntry(KeyGroup):
+    """One entry of `metrics`. A bare string is its `function`."""
+
+    main_key = "function"
+
+    function: str = Field(description="FILE.py:FUNCTION, of the actual and the predicted values.")
+    lower_is_better: bool = Field(False, description="True for a loss.")
+
+    @property
+    def is_own(self) -> bool:
+        """A built-in metric may be listed too, though each is computed anyway."""
+        return ":" in self.function
+
+
+def _function_name(reference: str) -> str:
+    return reference.rpartition(":")[2].strip().casefold()
 
 
 class MethodSpec(KeyGroup):
@@ -45,6 +111,9 @@ class MethodSpec(KeyGroup):
     prepare: bool = Field(
         True, description="False hands an estimator from elsewhere the DataFrame as it is."
     )
+    size: str | None = Field(
+        None, description="FILE.py:FUNCTION, which counts the fitted estimator's rules."
+    )
 
     @model_validator(mode="after")
     def _sets_each_parameter_once(self) -> Self:
@@ -57,7 +126,7 @@ class MethodSpec(KeyGroup):
 
 
 class CrossValidation(KeyGroup):
-    folds: Whole = Field(10, ge=2, le=100_000, description="Folds in each repeat.")
+    folds: Folds = Field(10, description="Folds in each repeat, or leave-one-out.")
     repeats: Whole = Field(1, ge=1, le=100_000, description="Repeat r shuffles with seed + r.")
     seed: Whole = Field(0, ge=0, lt=2**31, description="Seeds the splits and the methods.")
     inner_folds: Whole = Field(5, ge=2, le=100, description="Folds with which `tune` picks.")
@@ -66,24 +135,41 @@ class CrossValidation(KeyGroup):
     )
     splits: str | None = Field(None, description="A CSV file of splits to use in place of these.")
 
+    @model_validator(mode="after")
+    def _repeats_differ(self) -> Self:
+        if self.folds == LEAVE_ONE_OUT and self.repeats > 1:
+            raise ValueError(f"every repeat of {LEAVE_ONE_OUT} is the same; remove `repeats`")
+        return self
+
 
 class Config(KeyGroup):
     """A rulekit experiment."""
 
-    format_version: Literal[1] = Field(1, description="The version of these keys.")
+    format_version: Literal[1, 2] = Field(1, description="The version of these keys.")
     name: Name = Field("", description="Names the results folder; by default the file's stem.")
     description: str = Field("", description="A note that is shown with the results.")
     task: Annotated[Task, BeforeValidator(folded)] = "classification"
-    datasets: Annotated[list[DatasetSpec], Field(min_length=1), BeforeValidator(as_list)]
+    datasets: Annotated[list[DatasetEntry], Field(min_length=1), BeforeValidator(as_list)]
     methods: Annotated[list[MethodSpec], Field(min_length=1), BeforeValidator(as_list)]
     cv: CrossValidation = CrossValidation()
     control: str | None = Field(None, description="The method that the others are tested against.")
-    metric: Annotated[str | None, BeforeValidator(folded)] = Field(
+    vary: Vary | None = Field(None, description="Repeat the experiment on damaged or fewer rows.")
+    metric: Annotated[str | None, BeforeValidator(_as_metric)] = Field(
         None, description="What is printed, tested and tuned for; by default accuracy, or rmse."
     )
-    time_limit: Annotated[float, Field(gt=0, le=1e7), BeforeValidator(not_boolean)] | None = Field(
-        None, description="Seconds for one cell."
+    metrics: Annotated[list[MetricEntry], BeforeValidator(as_list)] = Field(
+        [], description="Your own metrics, beside the built-in ones."
     )
+    positive: Label | None = Field(
+        None, description="The class that precision, recall, F1 and a cost are about."
+    )
+    miss_cost: AboveZero | None = Field(
+        None, description="How many false alarms a missed positive costs."
+    )
+    threshold: Share | None = Field(
+        None, description="The probability from which the positive class is predicted."
+    )
+    time_limit: AboveZero | None = Field(None, description="Seconds for one cell.")
     keep: Annotated[list[Annotated[Kept, BeforeValidator(folded)]], BeforeValidator(as_list)] = (
         Field([], description="More things to write to the results folder.")
     )
@@ -91,19 +177,73 @@ class Config(KeyGroup):
         None, description="A paper's tables and claims, to set beside the results."
     )
 
+    @model_validator(mode="after")
+    def _suits_its_task(self) -> Self:
+        of_classes = {
+            "positive": self.has_positive,
+            "miss_cost": self.miss_cost,
+            "threshold": self.threshold,
+            "class_noise": self.vary and self.vary.class_noise,
+        }
+        if self.task == "regression" and (given := [key for key, v in of_classes.items() if v]):
+            raise ValueError(f"`{given[0]}` is about classes, and regression has none; remove it")
+        return self
+
     @property
     def folder_name(self) -> str:
         return file_safe(self.name)
 
     @property
     def chosen_metric(self) -> str:
-        return self.metric or DEFAULT_METRIC[self.task]
+        default = "cost" if self.has_cost else DEFAULT_METRIC[self.task]
+        return _function_name(self.metric or default)
+
+    @property
+    def has_cost(self) -> bool:
+        return self.miss_cost is not None or self.threshold is not None
+
+    @property
+    def has_positive(self) -> bool:
+        return bool(self.positive) or any(entry.positive for entry in self.datasets)
+
+    @property
+    def own_metrics(self) -> list[tuple[str, MetricEntry]]:
+        """The user's own, each with its name. `metric` may give one that `metrics` lacks."""
+        entries = [entry for entry in self.metrics if entry.is_own]
+        chosen = MetricEntry(function=self.metric or "")
+        if chosen.is_own and chosen.function not in [entry.function for entry in entries]:
+            entries.append(chosen)
+        return [(_function_name(entry.function), entry) for entry in entries]
+
+    @property
+    def metric_table(self) -> dict[str, Metric]:
+        """METRICS as this config means them, and then the user's own."""
+        table = dict(METRICS)
+        if self.has_positive:
+            classes = {entry.positive or self.positive for entry in self.datasets}
+            subject = repr(classes.pop()) if len(classes) == 1 else "the positive class"
+            for name, title in OF_ONE_CLASS.items():
+                table[name] = replace(table[name], title=f"{title} of {subject}")
+        own = {name: Metric(name, self.task, e.lower_is_better) for name, e in self.own_metrics}
+        return table | own
+
+    @property
+    def oldest_version(self) -> int:
+        """The lowest format version that has all that this config uses."""
+        given = self.model_dump(exclude_defaults=True)
+        keys = {key for part in (given, *given["datasets"], *given["methods"]) for key in part}
+        published = given.get("published", {})
+        measured = (given, *published.get("tables", ()), *published.get("claims", ()))
+        metrics = {part.get("metric") for part in measured}
+        newer = keys & _NEWER_KEYS or metrics & _NEWER_METRICS or self.own_metrics
+        return 2 if newer or self.cv.folds == LEAVE_ONE_OUT else 1
 
     def plain(self) -> dict[str, Any]:
-        """As JSON's own types. Entries of the lists hold only what they set."""
-        keys = {"datasets", "methods", "published"}
-        lists = self.model_dump(mode="json", include=keys, exclude_defaults=True)
-        return self.model_dump(mode="json") | lists
+        """As JSON's own types. Entries of the lists, and the newer keys, hold only what is set."""
+        sparse = {"datasets", "methods", "published", *_NEWER_KEYS}
+        given = self.model_dump(mode="json", include=sparse, exclude_defaults=True)
+        content = self.model_dump(mode="json", exclude=_NEWER_KEYS) | given
+        return content | {"format_version": self.oldest_version}
 
 
 def file_safe(name: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from rulekit.errors import InputError, suggest
 
@@ -23,6 +23,31 @@ def not_boolean(value: Any) -> Any:
     return value
 
 
+def distinct(values: list[Any]) -> list[Any]:
+    if repeated := [value for place, value in enumerate(values) if value in values[:place]]:
+        raise ValueError(f"{repeated[0]!r} is listed twice; keep one (decimals take a point)")
+    return values
+
+
+def without_blanks(value: Any, keys: type[BaseModel]) -> Any:
+    """An optional key that is left blank is absent."""
+    if not isinstance(value, dict):
+        return value
+    optional = {key for key, field in keys.model_fields.items() if not field.is_required()}
+    return {key: given for key, given in value.items() if given is not None or key not in optional}
+
+
+def _as_share(value: Any) -> Any:
+    from rulekit.experiment.config.yaml_values import scalar  # PyYAML is slow to import
+
+    text = str(not_boolean(value)).strip()
+    number = scalar(text.removesuffix("%").strip(), parameter=False)
+    share = number / (100 if text.endswith("%") else 1) if type(number) in (int, float) else -1
+    if not 0 <= share <= 1:
+        raise ValueError(f"it can't be {text:.60}; write a share from 0 to 1, such as 0.1 or 10%")
+    return float(f"{share:.8g}")  # as the tables write it
+
+
 def _printable(name: str) -> str:
     if not name.strip() or not name.isprintable():
         raise ValueError("a name must be one line of visible text")
@@ -30,6 +55,7 @@ def _printable(name: str) -> str:
 
 
 Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
+Share = Annotated[float, BeforeValidator(_as_share)]
 
 
 class KeyGroup(BaseModel):
@@ -42,11 +68,8 @@ class KeyGroup(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_meant(cls, value: Any) -> Any:
-        """An optional key that is left blank is absent."""
-        if not isinstance(value, dict):
-            return {cls.main_key: value} if cls.main_key and isinstance(value, str) else value
-        optional = {key for key, field in cls.model_fields.items() if not field.is_required()}
-        return {key: v for key, v in value.items() if v is not None or key not in optional}
+        is_bare = cls.main_key and isinstance(value, str)
+        return {cls.main_key: value} if is_bare else without_blanks(value, cls)
 
 
 def paired_names(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:

@@ -21,6 +21,10 @@ _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 # Elsewhere these may name a column or a class; a yes-or-no key understands them as text.
 _IN_PARAMETERS = {"yes": True, "on": True, "no": False, "off": False}
 _PARAMETER_KEYS = {"params", "tune", "sweep"}
+# Text copied from a web page or a PDF brings these. Within a value or a comment they do no harm.
+_NO_BREAK = "[\xa0\u2007\u202f]"
+_NO_BREAK_AS_SPACE = re.compile(rf"(?:^|[:,\[{{-]) *{_NO_BREAK}|{_NO_BREAK} *(?:$|[:,\]}}])")
+_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
 
 Place = tuple[str | int, ...]
 
@@ -53,11 +57,13 @@ class YamlFile:
         self.path = path
         self._text_keys = text_keys
         self._lines: dict[Place, int] = {}
+        self._text = ""
         try:
             with path.open("rb") as stream:
                 source = stream.read(MAX_BYTES + 1)
             if len(source) > MAX_BYTES:
                 raise InputError(f"{path}: larger than {MAX_BYTES:,} bytes; is it a config?")
+            self._text = yaml.reader.Reader(source).prefix(MAX_BYTES).lstrip("\ufeff").rstrip("\0")
             root = yaml.compose(source, yaml.SafeLoader)
             self.content = None if root is None else self._value(root, ())
         except OSError as error:
@@ -66,13 +72,16 @@ class YamlFile:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             tab = "'\\t'" in str(error.problem)
             remedy = "indent with spaces" if tab else "check the indents, brackets and quotes"
-            raise InputError(f"{path}, line {line}: {error.problem}; {remedy}.") from None
+            fault = InputError(f"{path}, line {line}: {error.problem}; {remedy}.")
+            raise self._no_break_space() or fault from None
         except yaml.YAMLError:
             raise InputError(f"{path}: not UTF-8 text; save the config as UTF-8.") from None
         except RecursionError:
             raise InputError(f"{path}: nested too deeply; remove the self-reference.") from None
 
     def error(self, place: Sequence[str | int], problem: str) -> InputError:
+        if likelier := self._no_break_space():
+            return likelier
         known = tuple(place)
         while known and known not in self._lines:
             known = known[:-1]
@@ -80,6 +89,14 @@ class YamlFile:
             return InputError(f"{self.path}: {problem}")
         steps = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in known).lstrip(".")
         return InputError(f"{self.path}, line {self._lines[known]} ({steps}): {problem}")
+
+    def _no_break_space(self) -> InputError | None:
+        """Where YAML needs a space, this one causes faults of any kind, often on other lines."""
+        for number, line in enumerate(self._text.splitlines(), 1):
+            if _NO_BREAK_AS_SPACE.search(_QUOTED.sub("text", line).partition("#")[0]):
+                problem = "a no-break space, which YAML does not take for a space"
+                return InputError(f"{self.path}, line {number}: {problem}; type an ordinary one.")
+        return None
 
     def _value(self, node: yaml.Node, place: Place) -> Any:
         self._lines.setdefault(place, node.start_mark.line + 1)

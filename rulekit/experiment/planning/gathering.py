@@ -1,44 +1,81 @@
 """A config's data sets, each loaded and given its splits."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from rulekit.data import Dataset, DatasetSpec, Unavailable, expand, load_dataset
+from rulekit.data.columns.held_out import with_drawn_split
 from rulekit.errors import InputError
+from rulekit.experiment.cells.scoring import Scoring
 from rulekit.experiment.cells.splits import make_splits, rare_classes, require_whole_groups, thinned
+from rulekit.experiment.cells.user_files import UserFunction
 from rulekit.experiment.config.file import ConfigFile
-from rulekit.experiment.config.keys import CrossValidation
+from rulekit.experiment.config.keys import LEAVE_ONE_OUT, CrossValidation, DatasetEntry
+from rulekit.experiment.planning.scoring_plan import scoring_for
 from rulekit.experiment.planning.split_file import SplitFile
 
-# Why each optional data set was left out.
-Reasons = dict[str, str]
+_KEEL_PARTITION = re.compile(r"([^/\\]+-\d+[a-z]*)-\d+(?:tra|tst)\.dat$", re.IGNORECASE)
 
 
-def gather(file: ConfigFile, loaded: Dataset | None) -> tuple[list[Dataset], Reasons, list[str]]:
-    """The data sets, those left out, and notices."""
-    cv, notices = file.config.cv, []
-    datasets: list[Dataset] = []
-    left_out: Reasons = {}
+@dataclass
+class Gathered:
+    """`scoring` is by data set. `left_out` gives the reason for each optional one."""
+
+    datasets: list[Dataset] = field(default_factory=list)
+    scoring: dict[str, Scoring] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+
+def gather(file: ConfigFile, own: dict[str, UserFunction], loaded: Dataset | None) -> Gathered:
+    config, found = file.config, Gathered()
     with file.at("cv", "splits"):
-        given = SplitFile(file.folder / cv.splits) if cv.splits else None
-    for place, entry in enumerate(file.config.datasets):
+        given = SplitFile(file.folder / config.cv.splits) if config.cv.splits else None
+    for place, entry in enumerate(config.datasets):
         with file.at("datasets", place):
-            for dataset in [loaded] if loaded else _load(file, entry, left_out):
-                if any(dataset.name.casefold() == d.name.casefold() for d in datasets):
-                    raise InputError(f"{dataset.name!r} is listed twice; give one another `name`.")
-                dataset = _with_splits(dataset, cv, given)
-                datasets.append(dataset)
+            for dataset in [loaded] if loaded else _load(file, entry, found.left_out):
+                if dataset.name.casefold() in map(str.casefold, found.scoring):
+                    source = f"path: {entry.path}" if entry.path else f"dataset: {dataset.name}"
+                    remedy = f"name one anew, as in {{{source}, name: {dataset.name}-2}}"
+                    raise InputError(f"{dataset.name!r} is listed twice; {remedy}.")
+                found.scoring[dataset.name] = scoring_for(dataset, entry, config, own)
+                dataset = _with_splits(_drawn_again(dataset, entry, config.cv), config.cv, given)
+                found.datasets.append(dataset)
                 if entry.path or loaded:
-                    notices.append(dataset.summary())
+                    found.notices.append(dataset.summary())
                 for note in dataset.notes:
                     named = note.startswith((dataset.name, entry.path or dataset.name))
-                    notices.append(note if named else f"{dataset.name}: {note}")
-    if not datasets:
-        raise file.error(["datasets"], f"none can be had: {next(iter(left_out.values()))}")
-    return datasets, left_out, notices + [f"Left out: {why}" for why in left_out.values()]
+                    found.notices.append(note if named else f"{dataset.name}: {note}")
+    if not found.datasets:
+        raise file.error(["datasets"], f"none can be had: {next(iter(found.left_out.values()))}")
+    found.notices += [f"Left out: {reason}" for reason in found.left_out.values()]
+    found.notices += _partitions_listed_singly(config.datasets)
+    return found
 
 
-def _load(file: ConfigFile, entry: DatasetSpec, left_out: Reasons) -> Iterator[Dataset]:
+def _partitions_listed_singly(entries: list[DatasetEntry]) -> Iterator[str]:
+    matches = (_KEEL_PARTITION.search(entry.path or "") for entry in entries)
+    for name, count in Counter(match[1] for match in matches if match).items():
+        if count > 1:
+            yield (
+                f"Beware: {count} partitions of {name} are listed as separate data sets. They "
+                "share rows, so the tests will overstate every difference; list their folder or "
+                "zip file instead, which is one data set with its own folds."
+            )
+
+
+def _drawn_again(dataset: Dataset, entry: DatasetEntry, cv: CrossValidation) -> Dataset:
+    """With a draw of `train_rows` for each repeat."""
+    if not entry.train_rows or cv.repeats == 1:
+        return dataset
+    draws = (with_drawn_split(dataset, entry.train_rows, cv.seed + r) for r in range(cv.repeats))
+    splits = (s._replace(repeat=r) for r, draw in enumerate(draws) for s in draw.splits or ())
+    return replace(dataset, splits=tuple(splits))
+
+
+def _load(file: ConfigFile, entry: DatasetEntry, left_out: dict[str, str]) -> Iterator[Dataset]:
     config = file.config
 
     def leave_out(spec: DatasetSpec, error: Unavailable) -> None:
@@ -64,9 +101,12 @@ def _with_splits(dataset: Dataset, cv: CrossValidation, given: SplitFile | None)
         splits = [thinned(split, dataset.y, cv) for split in fixed]
         if cv.max_rows and any(len(split.train) > cv.max_rows for split in fixed):
             notes.append(f"training uses a sample of {cv.max_rows:,} rows.")
+        if cv.folds == LEAVE_ONE_OUT:
+            notes.append(f"it has splits of its own, which take the place of {LEAVE_ONE_OUT}.")
     else:
         splits = make_splits(dataset, cv)
-        notes += filter(None, [rare_classes(dataset, cv.folds)])
+        if cv.folds != LEAVE_ONE_OUT:
+            notes += filter(None, [rare_classes(dataset, cv.folds)])
         if cv.max_rows and len(dataset.y) > cv.max_rows:
             notes.append(f"using a sample of {cv.max_rows:,} of its {len(dataset.y):,} rows.")
     require_whole_groups(dataset, splits)

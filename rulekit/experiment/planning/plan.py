@@ -1,24 +1,26 @@
 """Everything that a run will do, checked before any of it starts."""
 
 import hashlib
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from rulekit.data import Dataset, Split
-from rulekit.errors import InputError, suggest
+from rulekit.errors import InputError
 from rulekit.experiment.cells.cell import Job, ModelWriter, Protocol
+from rulekit.experiment.cells.damage import Damage
 from rulekit.experiment.cells.entrant import Entrant, read_entrants
+from rulekit.experiment.cells.scoring import Scoring
 from rulekit.experiment.cells.source_code import digest, libraries_fingerprint, module_fingerprint
 from rulekit.experiment.config.file import ConfigFile
-from rulekit.experiment.config.keys import Config
+from rulekit.experiment.config.keys import LEAVE_ONE_OUT, Config
 from rulekit.experiment.config.values import find_name
 from rulekit.experiment.manifest import PublishedFigures
-from rulekit.experiment.metrics import scores_of
 from rulekit.experiment.planning.claims_plan import resolve_published
 from rulekit.experiment.planning.gathering import gather
+from rulekit.experiment.planning.scoring_plan import own_metrics
 from rulekit.methods.prepared import takes_weights
 
 MAX_CELLS = 2_000_000
@@ -35,11 +37,12 @@ class Cell(NamedTuple):
     split: Split
     setting: dict[str, Any]
     key: str
+    level: float | None = None
 
     @property
-    def place(self) -> tuple[str, str, int, int]:
+    def place(self) -> tuple[str, str, float | None, int, int]:
         """Its line of folds.csv, which the cells of a sweep share."""
-        return self.dataset.name, self.entrant.label, self.split.repeat, self.split.fold
+        return self.dataset.name, self.entrant.label, self.level, self.split.repeat, self.split.fold
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Plan:
     datasets: list[Dataset]
     entrants: list[Entrant]
     protocol: Protocol
+    scoring: dict[str, Scoring]
     left_out: dict[str, str]
     notices: list[str]
     published: PublishedFigures
@@ -60,22 +64,31 @@ class Plan:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        """By data set, method, split and setting."""
+        """By data set, method, level, split and setting."""
         shared = (module_fingerprint(Job.__module__), libraries_fingerprint(), self.protocol.seed)
-        tuning = (self.protocol.metric, self.protocol.inner_folds)
+        tuning = (self.protocol.metric, self.protocol.lower_is_better, self.protocol.inner_folds)
         method_keys = [
             [(s, digest(shared, e.key(s), tuning if e.spec.tune else None)) for s in e.settings]
             for e in self.entrants
         ]
-        split_keys = [[(s, _split_key(d, s)) for s in d.splits or ()] for d in self.datasets]
-        return [
-            Cell(dataset, entrant, split, setting, digest(split_key, method_key)[:32])
-            for dataset, splits in zip(self.datasets, split_keys, strict=True)
-            for entrant, settings in zip(self.entrants, method_keys, strict=True)
-            if dataset.name not in entrant.spec.skip
-            for split, split_key in splits
-            for setting, method_key in settings
-        ]
+        levels: Sequence[float | None] = self.config.vary.levels if self.config.vary else [None]
+        cells = []
+        for dataset in self.datasets:
+            scoring = self.scoring[dataset.name].key
+            splits = [(split, _split_key(dataset, split)) for split in dataset.splits or ()]
+            data_keys = [
+                (level, split, digest(split_key, scoring, self._damage(level)))
+                for level in levels
+                for split, split_key in splits
+            ]
+            cells += [
+                Cell(dataset, entrant, split, setting, digest(data_key, method_key)[:32], level)
+                for entrant, settings in zip(self.entrants, method_keys, strict=True)
+                if dataset.name not in entrant.spec.skip
+                for level, split, data_key in data_keys
+                for setting, method_key in settings
+            ]
+        return cells
 
     @cached_property
     def keys(self) -> set[str]:
@@ -87,11 +100,20 @@ class Plan:
         size = {dataset.name: dataset.X.size for dataset in self.datasets}
         left = {cell.key: cell for cell in self.cells if cell.key not in stored}
         cells = sorted(left.values(), key=lambda cell: -size[cell.dataset.name])
-        jobs = []
-        for _, batch in groupby(cells, lambda c: c.place if c.entrant.label in together else c.key):
-            (dataset, *_), (entrant, *_), (split, *_), settings, keys = zip(*batch, strict=True)
-            jobs.append(Job(dataset.content_hash, entrant, split, settings, keys, self.protocol))
-        return jobs
+        batches = groupby(cells, lambda c: c.place if c.entrant.label in together else c.key)
+        return [self._job(list(batch)) for _, batch in batches]
+
+    def _job(self, cells: list[Cell]) -> Job:
+        dataset, entrant, split, *_ = cells[0]
+        settings, keys = [cell.setting for cell in cells], [cell.key for cell in cells]
+        how = self.protocol, self.scoring[dataset.name], self._damage(cells[0].level)
+        return Job(dataset.content_hash, entrant, split, settings, keys, *how)
+
+    def _damage(self, level: float | None) -> Damage | None:
+        """None at the plain level, whose cells are those of a run without `vary`."""
+        if not (vary := self.config.vary) or level is None or level == vary.plain:
+            return None
+        return Damage(vary.factor, level, vary.test_rows)
 
 
 def _split_key(dataset: Dataset, split: Split) -> str:
@@ -103,34 +125,49 @@ def make_plan(
     file: ConfigFile, write_model: ModelWriter | None, loaded: Dataset | None = None
 ) -> Plan:
     """`loaded` spares reading the config's only data set again."""
-    config, entrants = file.config, read_entrants(file)
-    if (metric := config.chosen_metric) not in (scores := scores_of(config.task)):
-        problem = f"{config.task} has no score {metric!r}; {suggest(metric, scores)}"
-        raise file.error(["metric"], problem)
+    config, entrants, own = file.config, read_entrants(file), own_metrics(file)
     labels = [entrant.label for entrant in entrants]
     with file.at("control"):
         control = config.control and find_name(config.control, labels, "methods")
+    folds = 1 if config.cv.folds == LEAVE_ONE_OUT else config.cv.folds * config.cv.repeats
+    _require_few_cells(file, entrants, folds * len(config.datasets))
+    found = gather(file, own, loaded)
+    _require_few_cells(file, entrants, sum(len(data.splits or ()) for data in found.datasets))
+    names = [*found.scoring, *found.left_out]
+    entrants = [_with_skips(file, place, e, names) for place, e in enumerate(entrants)]
+    resolved = {
+        "methods": [e.spec.model_copy(update={"name": e.label}) for e in entrants],
+        "control": control,
+        "metric": config.chosen_metric,
+        "metrics": [entry for _, entry in config.own_metrics],
+    }
+    config, figures, remarks = resolve_published(file, config.model_copy(update=resolved), names)
+    notices = [*found.notices, *_notices(config, entrants, found.datasets), *remarks]
     protocol = Protocol(
         config.cv.seed,
-        metric,
+        config.chosen_metric,
+        config.metric_table[config.chosen_metric].lower_is_better,
         config.cv.inner_folds,
         config.time_limit,
-        keep_predictions="predictions" in config.keep,
+        keep_predictions="predictions" in config.keep or config.cv.folds == LEAVE_ONE_OUT,
         write_model=write_model if "models" in config.keep else None,
     )
-    settings = sum(len(entrant.settings) for entrant in entrants)
-    if settings * config.cv.folds * config.cv.repeats * len(config.datasets) > MAX_CELLS:
+    datasets, scoring, left_out = found.datasets, found.scoring, found.left_out
+    return Plan(config, datasets, entrants, protocol, scoring, left_out, notices, figures)
+
+
+def _require_few_cells(file: ConfigFile, entrants: list[Entrant], splits: int) -> None:
+    levels = len(file.config.vary.levels) if file.config.vary else 1
+    if sum(len(entrant.settings) for entrant in entrants) * levels * splits > MAX_CELLS:
         raise file.error(["cv"], f"more than {MAX_CELLS:,} cells; split the experiment.")
-    datasets, left_out, notices = gather(file, loaded)
+
+
+def _notices(config: Config, entrants: list[Entrant], datasets: list[Dataset]) -> Iterable[str]:
     weighted = any(dataset.weights is not None for dataset in datasets)
     if blind := ", ".join(e.label for e in entrants if weighted and not takes_weights(e.example())):
-        notices.append(f"Fitted without the weights, which they can't take: {blind}.")
-    names = [*(dataset.name for dataset in datasets), *left_out]
-    entrants = [_with_skips(file, place, e, names) for place, e in enumerate(entrants)]
-    methods = [e.spec.model_copy(update={"name": e.label}) for e in entrants]
-    config = config.model_copy(update={"methods": methods, "control": control, "metric": metric})
-    config, figures, remarks = resolve_published(file, config, names)
-    return Plan(config, datasets, entrants, protocol, left_out, notices + remarks, figures)
+        yield f"Fitted without the weights, which they can't take: {blind}."
+    if (vary := config.vary) and vary.plain not in getattr(vary, vary.factor):
+        yield f"{vary.factor} {vary.plain:g} is run too, since losses are measured against it."
 
 
 def _with_skips(file: ConfigFile, place: int, entrant: Entrant, datasets: list[str]) -> Entrant:

@@ -17,14 +17,13 @@ from rulekit.errors import InputError
 from rulekit.experiment import manifest as manifests
 from rulekit.experiment.config.keys import file_safe
 from rulekit.experiment.manifest import DatasetRecord, Manifest
-from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.planning.plan import ATTACHMENTS, Plan
 from rulekit.experiment.planning.split_file import splits_table
-from rulekit.experiment.results import PLACE, Results
+from rulekit.experiment.results import Results
 from rulekit.experiment.saving.store import Store
-from rulekit.experiment.saving.tables import Outcomes, predictions_table, tables
+from rulekit.experiment.saving.tables import Outcomes, place_columns, predictions_table, tables
 
-_TABLES = [f"{name}.csv" for name in ("folds", "timings", "sweeps", "tuning", "search", *METRICS)]
+_TABLES = ("folds", "timings", "sweeps", "tuning", "search")
 _STATS, _SPLITS, _SWEEP_FIGURE = "stats.json", "splits.csv", "sweeps.png"
 
 DrawSweeps = Callable[[Results, Path], None]
@@ -63,7 +62,7 @@ class Folder:
             raise InputError(
                 f"{self.path}: holds the results of {holder!r}, not {name!r}; {remedy}."
             )
-        for file in [*_TABLES, *self._other_files(), *self._model_files()]:
+        for file in [*self._table_files(), *self._other_files(), *self._model_files()]:
             if file not in self._own and (self.path / file).exists():
                 remedy = "move it away, or choose another --out"
                 raise InputError(f"{self.path / file}: not written by rulekit; {remedy}.")
@@ -71,6 +70,7 @@ class Folder:
     def manifest(self, files: Iterable[str] = ()) -> Manifest:
         plan = self._plan
         return Manifest(
+            format_version=plan.config.oldest_version,
             config=plan.config,
             datasets=[self._record(dataset) for dataset in plan.datasets],
             left_out=plan.left_out,
@@ -81,7 +81,8 @@ class Folder:
         )
 
     def write(self, outcomes: Outcomes, draw_sweeps: DrawSweeps) -> Results:
-        writers = {name: partial(write_csv, table) for name, table in tables(self._plan, outcomes)}
+        made = tables(self._plan, outcomes, self._store.predictions)
+        writers = {name: partial(write_csv, table) for name, table in made}
         for file, key in self._model_files().items():
             if outcomes[key].status == "ok" and self._store.model(key):
                 writers[file] = partial(self._write_model, key)
@@ -101,12 +102,18 @@ class Folder:
             write(self.path / file)
         _write_bytes(self.manifest(files).text().encode(), self.path / manifests.FILE_NAME)
         results = Results(self.path)
-        statistics = json.dumps(results.compare().to_dict(), indent=2, allow_nan=False)
+        statistics = json.dumps(results.statistics(), indent=2, allow_nan=False)
         _write_bytes(f"{statistics}\n".encode(), self.path / _STATS)
         if _SWEEP_FIGURE in files:
             draw_sweeps(results, self.path / _SWEEP_FIGURE)
         self._store.set_note("files", sorted(files))
         return results
+
+    def _table_files(self) -> list[str]:
+        """Those that this run may write."""
+        config = self._plan.config
+        metrics = [name for name in config.metric_table if name != "cost" or config.has_cost]
+        return [f"{name}.csv" for name in (*_TABLES, *metrics, *["levels"] * bool(config.vary))]
 
     def _other_files(self) -> list[str]:
         plan = self._plan
@@ -116,7 +123,7 @@ class Folder:
         return files + ([_SWEEP_FIGURE] if any(e.swept for e in plan.entrants) else [])
 
     def _predictions_file(self, dataset: Dataset) -> str | None:
-        kept = self._plan.protocol.keep_predictions
+        kept = "predictions" in self._plan.config.keep
         return f"predictions/{self._stems[dataset.name]}.csv" if kept else None
 
     def _model_files(self) -> dict[str, str]:
@@ -124,12 +131,13 @@ class Folder:
         if not self._plan.protocol.write_model:
             return {}
         methods = _file_stems(entrant.label for entrant in self._plan.entrants)
-        return {
-            f"models/{self._stems[dataset.name]}/{methods[entrant.label]}"
-            f"/repeat{split.repeat}-fold{split.fold}.json": key
-            for dataset, entrant, split, _, key in self._plan.cells
-            if not entrant.swept
-        }
+        vary, files = self._plan.config.vary, {}
+        for dataset, entrant, split, _, key, level in self._plan.cells:
+            if not entrant.swept:
+                folder = f"models/{self._stems[dataset.name]}/{methods[entrant.label]}"
+                damage = f"-{vary.factor}{level:.8g}" if vary and level != vary.plain else ""
+                files[f"{folder}/repeat{split.repeat}-fold{split.fold}{damage}.json"] = key
+        return files
 
     def _record(self, dataset: Dataset) -> DatasetRecord:
         return DatasetRecord(
@@ -154,7 +162,7 @@ class Folder:
             for cell in self._plan.cells
             if cell.dataset is dataset and outcomes[cell.key].status == "ok"
         ]
-        header = [*PLACE, "row", "actual", "prediction"]
+        header = [*place_columns(self._plan), "row", "actual", "prediction"]
         write_csv(pd.concat(parts) if parts else pd.DataFrame(columns=header), path)
 
     def _remove(self, files: Iterable[str]) -> None:

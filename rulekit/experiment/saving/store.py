@@ -3,25 +3,41 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+from pydantic import TypeAdapter
+
+from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment.cells.cell import Outcome
+from rulekit.experiment.manifest import OwnFile
+from rulekit.experiment.planning.plan import Cell, Plan
 
 FILE_NAME = "store.sqlite"
 FORMAT_VERSION = 1
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE cells (key TEXT PRIMARY KEY, outcome TEXT NOT NULL, predictions TEXT, model TEXT);
-CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_TABLES = (
+    "CREATE TABLE cells "
+    "(key TEXT PRIMARY KEY, outcome TEXT NOT NULL, predictions TEXT, model TEXT)",
+    "CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+)
+_SCHEMA = f"BEGIN; {'; '.join(_TABLES)}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
 _SMALL_FIELDS = [f.name for f in fields(Outcome) if f.name not in ("predictions", "model")]
+_OUTCOME = TypeAdapter(Outcome)
+_NOTES: dict[str, TypeAdapter] = {"name": TypeAdapter(str), "files": TypeAdapter(list[OwnFile])}
+# Only a dry run, which is brief, is worth waiting for.
+_WAIT_SECONDS = 1
+
+
+class Stored(NamedTuple):
+    """By key. The `damaged` cells count as not stored."""
+
+    outcomes: dict[str, Outcome]
+    damaged: list[str]
 
 
 class Store:
@@ -45,14 +61,22 @@ class Store:
         with self._connection:
             self._connection.executemany("DELETE FROM cells WHERE key = ?", zip(keys))
 
-    def outcomes(self, keys: set[str], *, predictions: bool, models: bool) -> dict[str, Outcome]:
-        """The cells among `keys` that have what is asked for. Those parts stay in the store."""
+    def find(self, plan: Plan) -> Stored:
+        """The plan's cells that have all that it keeps. Those bulky parts stay in the store."""
+        answers, models = plan.protocol.keep_predictions, plan.protocol.write_model is not None
         rows = self._connection.execute(
-            "SELECT key, outcome FROM cells"
-            " WHERE (predictions IS NOT NULL OR NOT ?) AND (model IS NOT NULL OR NOT ?)",
-            (predictions, models),
+            "SELECT key, outcome, CASE WHEN :a THEN predictions END, CASE WHEN :m THEN model END"
+            " FROM cells WHERE (predictions NOT NULL OR NOT :a) AND (model NOT NULL OR NOT :m)",
+            {"a": answers, "m": models},
         )
-        return {key: Outcome(**json.loads(outcome)) for key, outcome in rows if key in keys}
+        cells, found = {cell.key: cell for cell in plan.cells}, Stored({}, [])
+        for key, *parts in rows:
+            if key in cells:
+                try:
+                    found.outcomes[key] = _checked(cells[key], *parts)
+                except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                    found.damaged.append(key)
+        return found
 
     def predictions(self, key: str) -> dict[str, Any]:
         return json.loads(self._one("SELECT predictions FROM cells WHERE key = ?", key))
@@ -61,7 +85,12 @@ class Store:
         return self._one("SELECT model FROM cells WHERE key = ?", key)
 
     def note(self, name: str) -> Any:
-        return json.loads(self._one("SELECT value FROM notes WHERE name = ?", name) or "null")
+        """None if it is absent or damaged; the manifest then says the same."""
+        text = self._one("SELECT value FROM notes WHERE name = ?", name)
+        try:
+            return _NOTES[name].validate_json(text or "")
+        except ValueError:
+            return None
 
     def set_note(self, name: str, value: Any) -> None:
         with self._connection:
@@ -73,28 +102,68 @@ class Store:
         return row and row[0]
 
 
+def _checked(cell: Cell, text: str, answers: str | None, model: str | None) -> Outcome:
+    """A row of the store, or an error if any part of it is not what rulekit writes."""
+    outcome = _OUTCOME.validate_json(text, strict=True)
+    whole = outcome.status == "ok" and bool(outcome.scores)
+    if answers is not None:
+        kept, y, rows = json.loads(answers), cell.dataset.y, len(cell.split.test)
+        whole &= np.shape(kept["prediction"]) == (rows,)
+        if is_nominal(y):
+            whole &= set(kept["prediction"]) <= set(y.cat.categories)
+        if kept["probabilities"] is not None:
+            whole &= np.array(kept["probabilities"], float).shape == (rows, len(y.dtype.categories))
+    if model:
+        whole &= isinstance(model, str) and isinstance(json.loads(model), dict)
+    if not whole:
+        raise ValueError("a damaged cell")
+    return outcome
+
+
 @contextmanager
 def open_store(folder: Path, *, create: bool = True) -> Iterator[Store]:
-    """The folder's store; without `create`, an empty one in memory if there is none yet."""
+    """The folder's store. Without `create` nothing is written: an absent one is in memory."""
     path = folder / FILE_NAME
-    connection = None
     try:
-        connection = sqlite3.connect(path if create or path.exists() else ":memory:")
-        # Exclusive locking lets the write-ahead log do without shared memory, as on NFS.
-        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-        connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA synchronous = NORMAL")
-        version = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path}: written by a newer rulekit; upgrade rulekit.")
-        if not version:
-            connection.executescript(_SCHEMA)
-        yield Store(connection)
+        with closing(_connected(path, create)) as connection:
+            yield Store(connection)
     except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise InputError(f"{folder}: another run is using it; wait, or set --out.") from None
         remedy = "check the disk's space and rights, then run again: finished cells are kept"
         raise InputError(f"{path}: {error}; {remedy}.") from None
     except sqlite3.DatabaseError as error:
-        raise InputError(f"{path}: {error}; delete it, and the cells are computed anew.") from None
-    finally:
-        if connection:
-            connection.close()
+        remedy = "move it away or delete it, and the cells are computed anew"
+        raise InputError(f"{path}: {error}; {remedy}.") from None
+
+
+def _connected(path: Path, create: bool) -> sqlite3.Connection:
+    exists = path.exists() and _holds_a_store(path)
+    connection = _connect(path if create or exists else ":memory:")
+    if create:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = NORMAL")
+    if not exists:
+        connection.executescript(_SCHEMA)
+    return connection
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=_WAIT_SECONDS)
+    # So that bytes which are no text spoil their own row, and not the whole query.
+    connection.text_factory = lambda raw: raw.decode(errors="replace")
+    # Exclusive locking lets the write-ahead log do without shared memory, as on NFS.
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return connection
+
+
+def _holds_a_store(path: Path) -> bool:
+    """False for an empty database. It only reads, and refuses one that is another program's."""
+    with closing(_connect(path)) as connection:
+        version = connection.execute("PRAGMA user_version").fetchone()[0]
+        tables = {sql for (sql,) in connection.execute("SELECT sql FROM sqlite_master") if sql}
+        if version > FORMAT_VERSION and any(sql.startswith("CREATE TABLE cells") for sql in tables):
+            raise InputError(f"{path}: written by a newer rulekit; upgrade rulekit.")
+    if (version or tables) and not (version == FORMAT_VERSION and set(_TABLES) <= tables):
+        raise InputError(f"{path}: not written by rulekit; move it away, or choose another --out.")
+    return bool(tables)

@@ -1,7 +1,9 @@
 """From the outcomes of the cells to the tables of a results folder."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby
 from statistics import fmean
 from typing import Any
@@ -9,27 +11,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulekit.errors import InputError
+from rulekit.experiment.cells.causes import cause_of
 from rulekit.experiment.cells.cell import Outcome
-from rulekit.experiment.metrics import METRICS, scores_of
+from rulekit.experiment.metrics import Metric
 from rulekit.experiment.planning.plan import Cell, Plan
-from rulekit.experiment.results import PLACE
 
 # Means keep fewer digits than folds, so that rounding noise never parts equal ones.
 _FOLD_DIGITS, _MEAN_DIGITS, _SECONDS_DIGITS = 10, 8, 4
+_PLACE = ["dataset", "method", "level", "repeat", "fold"]
 _TIMINGS = ["fit_seconds", "predict_seconds"]
 
 Outcomes = Mapping[str, Outcome]
+# From a cell's key to its kept predictions and probabilities.
+Answers = Callable[[str], dict[str, Any]]
 
 
-def tables(plan: Plan, outcomes: Outcomes) -> Iterator[tuple[str, pd.DataFrame]]:
+def tables(plan: Plan, outcomes: Outcomes, answers: Answers) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each file's name, and its table as it is to be written."""
-    lines = [_merged(list(cells), outcomes) for _, cells in groupby(plan.cells, lambda c: c.place)]
-    folds = pd.DataFrame(lines)
-    always = [*scores_of(plan.config.task), "rules", "conditions"]
-    figures = [name for name in METRICS if name in always or name in folds]
-    folds = folds.reindex(columns=[*PLACE, "status", *figures, "error"])
+    config, vary = plan.config, plan.config.vary
+    place, lines = place_columns(plan), _fold_lines(plan, outcomes)
+    pooled = _with_pooled_scores(plan, outcomes, answers)
+    averaged = pd.DataFrame(lines if pooled is outcomes else _fold_lines(plan, pooled))
+    always = {name for name, metric in config.metric_table.items() if metric.task == config.task}
+    always = (always | {"rules", "conditions"}) - (set() if config.has_cost else {"cost"})
+    figures = {n: m for n, m in config.metric_table.items() if n in always or n in averaged}
+    folds = pd.DataFrame(lines, columns=[*place, "status", *figures, "error"])
     yield "folds.csv", _rounded(folds, _FOLD_DIGITS)
-    means = _means(folds, ["dataset", "method"], figures)
+    means = _means(averaged, place[:-2], figures)
+    if vary:
+        yield "levels.csv", _rounded(means.reset_index(), _MEAN_DIGITS)
+        means = means.xs(vary.plain, level="level")
     shape = {
         "index": [dataset.name for dataset in plan.datasets],
         "columns": [entrant.label for entrant in plan.entrants],
@@ -37,13 +49,40 @@ def tables(plan: Plan, outcomes: Outcomes) -> Iterator[tuple[str, pd.DataFrame]]
     for figure in figures:
         table = means[figure].unstack().reindex(**shape).astype(float)
         yield f"{figure}.csv", _rounded(table, _MEAN_DIGITS).reset_index(names="dataset")
-    timings = pd.DataFrame(lines, columns=[*PLACE, *_TIMINGS])
-    yield "timings.csv", _rounded(timings, _SECONDS_DIGITS)
+    timings = _rounded(pd.DataFrame(lines, columns=_TIMINGS), _SECONDS_DIGITS)
+    yield "timings.csv", _rounded(folds[place], _MEAN_DIGITS).join(timings)
     if any(entrant.swept for entrant in plan.entrants):
-        yield "sweeps.csv", _rounded(_sweeps(plan, outcomes, figures), _MEAN_DIGITS)
+        yield "sweeps.csv", _rounded(_sweeps(plan, pooled, figures), _MEAN_DIGITS)
     for name, records in (("tuning.csv", _tuning), ("search.csv", _search)):
         if lines := [line for cell in plan.cells for line in records(cell, outcomes[cell.key])]:
             yield name, _rounded(pd.DataFrame(lines), _MEAN_DIGITS)
+
+
+def place_columns(plan: Plan) -> list[str]:
+    return [name for name in _PLACE if name != "level" or plan.config.vary]
+
+
+def _fold_lines(plan: Plan, outcomes: Outcomes) -> list[dict[str, Any]]:
+    return [_merged(list(cells), outcomes) for _, cells in groupby(plan.cells, lambda c: c.place)]
+
+
+def _with_pooled_scores(plan: Plan, outcomes: Outcomes, answers: Answers) -> Outcomes:
+    """Where folds are too small to score, each gets the scores of all their answers together."""
+    series = defaultdict(list)
+    for cell in plan.cells:
+        if plan.scoring[cell.dataset.name].pooled:
+            series[*cell.place[:3], str(cell.setting)].append(cell)
+    pooled = {}
+    for (name, *_), cells in series.items():
+        if all(outcomes[cell.key].status == "ok" for cell in cells):
+            y = cells[0].dataset.y.take(np.concatenate([cell.split.test for cell in cells]))
+            try:
+                scores = plan.scoring[name].of_pooled(y, [answers(cell.key) for cell in cells])
+            except Exception as error:  # in a user's own metric
+                raise InputError(f"{name} can't be scored: {cause_of(error)}") from None
+            for key in (cell.key for cell in cells):
+                pooled[key] = replace(outcomes[key], scores=outcomes[key].scores | scores)
+    return {**outcomes, **pooled} if pooled else outcomes
 
 
 def predictions_table(cell: Cell, kept: Mapping[str, Any]) -> pd.DataFrame:
@@ -58,7 +97,7 @@ def predictions_table(cell: Cell, kept: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _place(cell: Cell) -> dict[str, Any]:
-    return dict(zip(PLACE, cell.place, strict=True))
+    return {name: v for name, v in zip(_PLACE, cell.place, strict=True) if v is not None}
 
 
 def _setting(setting: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
@@ -80,22 +119,23 @@ def _merged(cells: list[Cell], outcomes: Outcomes) -> dict[str, Any]:
     return line | {"status": "ok", "error": ""}
 
 
-def _means(lines: pd.DataFrame, by: list[str], figures: list[str]) -> pd.DataFrame:
+def _means(lines: pd.DataFrame, by: list[str], figures: dict[str, Metric]) -> pd.DataFrame:
     """Over the folds on which a figure is defined; empty if any cell failed."""
+    lines = lines.reindex(columns=[*by, "status", *figures])
     groups = lines.assign(failed=lines["status"] != "ok").groupby(by, sort=False)
-    means = groups[figures].mean() * [METRICS[figure].factor for figure in figures]
+    means = groups[list(figures)].mean() * [metric.factor for metric in figures.values()]
     return means.mask(groups["failed"].any(), axis="index")
 
 
-def _sweeps(plan: Plan, outcomes: Outcomes, figures: list[str]) -> pd.DataFrame:
-    by = ["dataset", "method", "parameter", "value"]
+def _sweeps(plan: Plan, outcomes: Outcomes, figures: dict[str, Metric]) -> pd.DataFrame:
+    series = place_columns(plan)[:-2]
     swept = ((cell, outcomes[cell.key]) for cell in plan.cells if cell.entrant.swept)
     lines = [_place(c) | _setting(c.setting) | {"status": o.status} | o.scores for c, o in swept]
-    table = _means(pd.DataFrame(lines, columns=[*by, "status", *figures]), by, figures)
+    table = _means(pd.DataFrame(lines), [*series, "parameter", "value"], figures)
     metric = plan.protocol.metric
     scores = _rounded(table[[metric]], _MEAN_DIGITS)[metric].astype(float)
-    ascending = METRICS[metric].lower_is_better
-    places = scores.groupby(["dataset", "method"]).rank(method="first", ascending=ascending)
+    ascending = plan.protocol.lower_is_better
+    places = scores.groupby(series).rank(method="first", ascending=ascending)
     return table.assign(best_on_test_folds=places == 1).reset_index()
 
 

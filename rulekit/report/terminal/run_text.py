@@ -17,8 +17,10 @@ MAX_SEARCH_ROWS = 20
 
 
 def run_view(results: Results, width: int) -> Group:
-    parts = [_scores(results, width), *_sizes(results, width), *_sweeps(results, width)]
-    return Group(*parts, *_search(results, width))
+    vary = results.config.vary
+    levels = [results.at_level(level) for level in vary.levels] if vary else [results]
+    parts = [*(_scores(each, width) for each in levels), *_sizes(results, width)]
+    return Group(*parts, *_sweeps(results, width), *_search(results, width))
 
 
 def preview_view(cells: pd.DataFrame, width: int) -> Group:
@@ -48,7 +50,12 @@ def _scores(results: Results, width: int) -> Group:
     table = score_table(results, results.metric, rank_style=".2f")
     assert table
     swept = "; a sweep counts with its mean over all values" if results.swept else ""
-    return text_report_table(f"{METRICS[results.metric].heading} and rank{swept}", table, width)
+    title = f"{results.metric_info().heading} and rank{_at(results)}{swept}"
+    return text_report_table(title, table, width)
+
+
+def _at(results: Results) -> str:
+    return f" at {results.varied} {results.level:g}" if results.varied else ""
 
 
 def _sizes(results: Results, width: int) -> Iterator[RenderableType]:
@@ -57,10 +64,11 @@ def _sizes(results: Results, width: int) -> Iterator[RenderableType]:
     for extra, word in (("nominal_rules", "nominal"), ("leaves", "leaves")):
         if extra in results.metrics:
             sizes = pd.concat([sizes, results.scores(extra).add_suffix(f" ({word})")], axis=1)
-    yield from _figures("Rules that can fire", sizes, width)
+    yield from _figures(f"Rules that can fire{_at(results)}", sizes, width)
     if "unfired" in results.metrics:
         unfired = results.scores("unfired")
-        yield from _figures(METRICS["unfired"].heading, unfired.loc[:, unfired.max() > 0], width)
+        title = METRICS["unfired"].heading + _at(results)
+        yield from _figures(title, unfired.loc[:, unfired.max() > 0], width)
 
 
 def _figures(title: str, table: pd.DataFrame, width: int) -> Iterator[RenderableType]:
@@ -74,8 +82,8 @@ def _figures(title: str, table: pd.DataFrame, width: int) -> Iterator[Renderable
 
 def _sweeps(results: Results, width: int) -> Iterator[RenderableType]:
     if results.sweeps is not None and (table := best_values_table(results)).rows:
-        title = "Best value, picked on the test folds: optimistic, and in no test (see sweeps.csv)"
-        yield text_report_table(title, table, width)
+        caution = "picked on the test folds: optimistic, and in no test (see sweeps.csv)"
+        yield text_report_table(f"Best value{_at(results)}, {caution}", table, width)
 
 
 def _search(results: Results, width: int) -> Iterator[RenderableType]:
@@ -89,5 +97,5 @@ def _search(results: Results, width: int) -> Iterator[RenderableType]:
         steps = steps.infer_objects().select_dtypes(["number", "bool"])
         means = steps.groupby(steps.columns[0]).mean()
         if method not in results.swept and 1 < len(means) <= MAX_SEARCH_ROWS:
-            title = f"The search within {method}'s fits (means over the folds)"
+            title = f"The search within {method}'s fits{_at(results)} (means over the folds)"
             yield text_table(title, means.map("{:.4g}".format), width)

@@ -1,0 +1,51 @@
+"""What a config asks to be measured: its metric, its own functions, and each positive class."""
+
+from rulekit.data import Dataset
+from rulekit.data.dataset import is_nominal
+from rulekit.errors import InputError, suggest
+from rulekit.experiment.cells.scoring import Scoring
+from rulekit.experiment.cells.user_files import UserFunction
+from rulekit.experiment.config.file import ConfigFile
+from rulekit.experiment.config.keys import LEAVE_ONE_OUT, Config, DatasetEntry
+from rulekit.experiment.metrics import METRICS
+
+# A metric has a column in folds.csv and levels.csv, and a file, beside those of these names.
+_TAKEN = {*METRICS, "dataset", "method", "level", "repeat", "fold", "status", "error", "failed"}
+_TAKEN |= {"parameter", "value", "folds", "levels", "timings", "sweeps", "tuning", "search"}
+_TAKEN |= {"splits", "fit_seconds", "predict_seconds", "best_on_test_folds"}
+
+
+def own_metrics(file: ConfigFile) -> dict[str, UserFunction]:
+    """The user's own metrics by name. Checks that the config's `metric` will have values."""
+    config, functions = file.config, {}
+    for name, entry in config.own_metrics:
+        with file.at("metrics" if entry in config.metrics else "metric"):
+            function = UserFunction.read(entry.function, file.folder, "actual, predicted")
+            if name in _TAKEN or name in functions:
+                raise InputError(f"the name {name!r} is taken; rename the function.")
+        functions[name] = function
+    built_in = [name for name, metric in METRICS.items() if metric.task == config.task]
+    named = [entry.function.casefold() for entry in config.metrics if not entry.is_own]
+    for key, name in [("metric", config.chosen_metric), *(("metrics", name) for name in named)]:
+        if name not in (known := [*built_in, *functions]):
+            raise file.error([key], f"{config.task} has no score {name!r}; {suggest(name, known)}")
+        if name == "cost" and not config.has_cost:
+            raise file.error([key], "`cost` needs a `miss_cost` or a `threshold`; add one.")
+    return functions
+
+
+def scoring_for(
+    dataset: Dataset, entry: DatasetEntry, config: Config, own: dict[str, UserFunction]
+) -> Scoring:
+    """`dataset` is as it was loaded: it has splits only if they came with it."""
+    pooled = config.cv.folds == LEAVE_ONE_OUT and not (dataset.splits or config.cv.splits)
+    if not is_nominal(dataset.y):
+        return Scoring(own=own, pooled=pooled)
+    positive = entry.positive or config.positive
+    if not positive and config.has_positive:
+        raise InputError("another data set has a `positive` class; give this one its own.")
+    counts = dataset.y.value_counts(sort=False)
+    if positive and positive not in counts:
+        raise InputError(f"no class {positive!r}; {suggest(positive, counts.index)}")
+    rarer = str(counts[::-1].idxmin()) if len(counts) == 2 else None
+    return Scoring(positive, rarer, own, pooled)

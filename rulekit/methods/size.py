@@ -1,0 +1,52 @@
+"""How large a fitted model is: its rules and conditions, or a tree's leaves."""
+
+from collections.abc import Callable, Iterable, Mapping, Sized
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rulekit.errors import InputError
+from rulekit.methods.prepared import Prepared
+from rulekit.rules import RuleSet
+
+_COUNTS = {"rules", "conditions"}
+
+
+def model_size(estimator: Any, count: Callable[[Any], Any] | None = None) -> dict[str, float]:
+    """`count` is a config's function of the fitted estimator. Empty if the size is unknown."""
+    model = estimator.estimator_ if isinstance(estimator, Prepared) else estimator
+    if count or callable(getattr(model, "model_size", None)):
+        size = _checked(count(model) if count else model.model_size())
+    else:
+        size = _rules(model) or _leaves(model)
+    if size.get("rules") and "conditions" in size:
+        size["rule_length"] = size["conditions"] / size["rules"]
+    return size
+
+
+def _checked(size: Any) -> dict[str, float]:
+    counts = dict(size) if isinstance(size, Mapping) else {"rules": size}
+    are_counts = all(isinstance(n, Real) and 0 <= float(n) < np.inf for n in counts.values())
+    if not (are_counts and "rules" in counts and counts.keys() <= _COUNTS):
+        raise InputError(f"the size is {size!r:.60}; return {{'rules': N, 'conditions': M}}.")
+    return counts
+
+
+def _rules(model: Any) -> dict[str, float]:
+    if (rules := getattr(model, "rules_", None)) is None:
+        return {}
+    if isinstance(rules, RuleSet):
+        return {"rules": len(rules), "conditions": sum(rule.size for rule in rules)}
+    if isinstance(rules, str) or not (isinstance(rules, Sized) and isinstance(rules, Iterable)):
+        remedy = "make it a list, with an item a rule, or give the method a `size`"
+        raise InputError(f"`rules_` is of type {type(rules).__name__}; {remedy}.")
+    return {"rules": len(rules)}
+
+
+def _leaves(model: Any) -> dict[str, float]:
+    """Of a scikit-learn tree, or of all the trees in an ensemble."""
+    trees = np.array(getattr(model, "estimators_", [model]), dtype=object).ravel()
+    if len(trees) and all(hasattr(tree, "get_n_leaves") for tree in trees):
+        return {"leaves": sum(tree.get_n_leaves() for tree in trees)}
+    return {}
