@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from types import MappingProxyType
 from typing import Any, Literal
 
 import pandas as pd
 
-from rulekit.errors import InputError
-from rulekit.stats import notes, omnibus, post_hoc, wilcoxon
+from rulekit.errors import InputError, suggest
+from rulekit.stats import further_ranks, notes, omnibus, post_hoc, wilcoxon
+from rulekit.stats.bayesian import Bayesian, correlated_t, require_rope, signed_rank
 from rulekit.stats.ranking import best_first, ranks
 from rulekit.stats.t_test import CorrectedTTests, TTestPair, t_test_family
 from rulekit.stats.table import (
@@ -22,6 +23,9 @@ from rulekit.stats.table import (
 
 FORMAT_VERSION = 1
 STORED_DIGITS = 10
+_RANKINGS = {"aligned_ranks": further_ranks.aligned_ranks, "quade": further_ranks.quade}
+_CORRECTIONS = ("finner", "shaffer")
+FURTHER_TESTS = (*_RANKINGS, *_CORRECTIONS)
 
 TestedPair = post_hoc.NemenyiPair | wilcoxon.WilcoxonPair | TTestPair
 
@@ -48,7 +52,8 @@ class Verdict:
 class Comparison:
     """The outcome of `compare_methods`. A test that the table does not allow is None.
 
-    `datasets` and `methods` are those that entered the tests, in the table's order.
+    `datasets` and `methods` are those that entered the tests, in the table's order. The tests
+    after `notes` are made only if `also` names them or, for `bayesian`, if there is a `rope`.
     """
 
     metric: str
@@ -71,6 +76,13 @@ class Comparison:
     corrected_t_test: CorrectedTTests | None = None
     verdict: Verdict | None = None
     notes: tuple[str, ...] = ()
+    aligned_ranks: further_ranks.Ranking | None = None
+    quade: further_ranks.Ranking | None = None
+    finner: further_ranks.ZTests | None = None
+    shaffer: further_ranks.ZTests | None = None
+    bayesian: Bayesian | None = None
+    also: tuple[str, ...] = field(default=(), metadata={"stored": False})
+    rope: float | None = field(default=None, metadata={"stored": False})
 
     @property
     def order(self) -> tuple[str, ...]:
@@ -94,8 +106,10 @@ class Comparison:
         return tuple(sorted(found, key=lambda pair: (place[pair.better], place[pair.worse])))
 
     def to_dict(self) -> dict[str, Any]:
-        """Strict JSON: every key is present, and what is undefined or infinite is None."""
-        return {"format_version": FORMAT_VERSION, **_plain(self)}
+        """Strict JSON. What is undefined or infinite is None, and a test not asked for is absent."""
+        unasked = {*FURTHER_TESTS, *["bayesian"] * (self.rope is None)} - {*self.also}
+        content = {key: value for key, value in _plain(self).items() if key not in unasked}
+        return {"format_version": FORMAT_VERSION, **content}
 
 
 def compare_methods(
@@ -106,14 +120,21 @@ def compare_methods(
     control: str | None = None,
     alpha: float = 0.05,
     folds: pd.DataFrame | None = None,
+    also: str | Iterable[str] = (),
+    rope: float | None = None,
 ) -> Comparison:
     """Test whether methods (the columns of `scores`) differ over data sets (its rows).
 
     With a `control`, each other method is compared with it; without one, all pairs are. A data
     set that lacks a score is left out. For a single data set, `folds` gives the scores behind
     its means, indexed by repeat and fold, for the corrected t-test.
+
+    `also` adds any of "aligned_ranks", "quade", "finner" and "shaffer". A `rope`, the largest
+    difference that does not matter, adds a Bayesian test. Neither changes the verdict.
     """
     require_alpha(alpha)
+    if rope is not None:
+        require_rope(rope)
     table = numeric_table(scores)
     if control is not None:
         control = require_control(control, list(table.columns))
@@ -132,7 +153,10 @@ def compare_methods(
         mean_scores=MappingProxyType(table.mean().dropna().to_dict()),
         average_ranks=MappingProxyType(ranked.mean().dropna().to_dict()),
         notes=tuple(notes.on_gaps(left_out, control)),
+        also=_further_tests([also] if isinstance(also, str) else also),
+        rope=None if rope is None else float(rope),
     )
+    comparison = _noting(comparison, *notes.on_requests(table, comparison.also, comparison.rope))
     if table.empty:
         return _noting(comparison, "No data set has a score from every method.")
     if len(table.columns) == 1:
@@ -140,7 +164,35 @@ def compare_methods(
     if len(table) == 1:
         return _with_t_tests(comparison, folds)
     comparison = _with_rank_tests(comparison, ranked)
-    return _with_verdict(_with_wilcoxon(comparison, -table if lower_is_better else table))
+    gains = -table if lower_is_better else table
+    comparison = _with_verdict(_with_wilcoxon(comparison, gains))
+    if comparison.rope is not None:
+        chances = signed_rank(gains, comparison.control, comparison.rope)
+        comparison = replace(comparison, bayesian=chances)
+    return _with_further_ranks(comparison, gains) if len(table.columns) > 2 else comparison
+
+
+def _further_tests(names: Iterable[str]) -> tuple[str, ...]:
+    asked = {"_".join(name.casefold().replace("-", " ").split()): name for name in names}
+    for key, name in asked.items():
+        if key not in FURTHER_TESTS:
+            known = [test.replace("_", "-") for test in FURTHER_TESTS]
+            raise InputError(f"no further test {name!r}; {suggest(name, known)}")
+    return tuple(test for test in FURTHER_TESTS if test in asked)
+
+
+def _with_further_ranks(comparison: Comparison, gains: pd.DataFrame) -> Comparison:
+    assert comparison.standard_error
+    means, error = comparison.average_ranks, comparison.standard_error
+    control, alpha = comparison.control, comparison.alpha
+    corrections = [name for name in comparison.also if name in _CORRECTIONS]
+    tests: dict[str, Any] = {
+        name: _RANKINGS[name](gains, ["holm", *corrections], control, alpha)
+        if name in _RANKINGS
+        else further_ranks.z_tests(means, error, name, control, alpha)
+        for name in comparison.also
+    }
+    return replace(comparison, **tests)
 
 
 def _noting(comparison: Comparison, *more: str) -> Comparison:
@@ -151,6 +203,8 @@ def _with_t_tests(comparison: Comparison, folds: pd.DataFrame | None) -> Compari
     if folds is None:
         return _noting(comparison, "One data set gives ranks only; a test needs its fold scores.")
     if folds.index.get_level_values(1).nunique() < 2:
+        if len(folds) > 1:
+            return _noting(comparison, "Repeated draws of training rows get no test; folds do.")
         return _noting(comparison, "A single held-out split allows no test.")
     table = numeric_table(folds).reindex(columns=comparison.methods).set_axis(folds.index)
     if incomplete := ", ".join(table.columns[table.isna().any()]):
@@ -158,6 +212,10 @@ def _with_t_tests(comparison: Comparison, folds: pd.DataFrame | None) -> Compari
     tests = t_test_family(table, comparison.control, comparison.lower_is_better, comparison.alpha)
     verdict = Verdict("corrected_t_test", comparison.differences(tests.pairs))
     comparison = replace(comparison, corrected_t_test=tests, verdict=verdict)
+    if comparison.rope is not None:
+        gains = -table if comparison.lower_is_better else table
+        chances = correlated_t(gains, comparison.control, comparison.rope)
+        comparison = replace(comparison, bayesian=chances)
     return _noting(comparison, *notes.on_t_tests(tests))
 
 
@@ -211,9 +269,9 @@ def _with_verdict(comparison: Comparison) -> Comparison:
 def _plain(value: Any) -> Any:
     """JSON's own types, with floats rounded so that stored files agree between machines."""
     if is_dataclass(value):
-        fields = vars(value)
+        stored = [each.name for each in fields(value) if each.metadata.get("stored", True)]
         # A pair's names lead its figures.
-        value = {key: fields[key] for key in ("a", "b") if key in fields} | fields
+        value = {key: getattr(value, key) for key in ("a", "b", *stored) if key in stored}
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple):

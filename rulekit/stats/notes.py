@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import pandas as pd
+
 from rulekit.stats.omnibus import ImanDavenport
 from rulekit.stats.t_test import CorrectedTTests
 from rulekit.stats.table import LeftOut
@@ -20,6 +22,13 @@ def on_gaps(left_out: LeftOut, control: str | None) -> Iterator[str]:
             f"Left out of every test, for lack of a score from {', '.join(methods)}: "
             f"{', '.join(datasets)}."
         )
+
+
+def on_requests(table: pd.DataFrame, also: Sequence[str], rope: float | None) -> Iterator[str]:
+    if also and (len(table) < 2 or len(table.columns) < 3):
+        yield "The further rank tests need at least 3 methods on 2 data sets."
+    if rope and not table.empty and table.abs().to_numpy().max() <= rope:
+        yield f"The rope, {rope:g}, is as large as every score. It is in the scores' own units."
 
 
 def on_rank_tests(methods: int, datasets: int, omnibus: ImanDavenport) -> Iterator[str]:

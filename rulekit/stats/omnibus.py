@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,13 @@ def friedman(ranks: np.ndarray) -> Friedman:
     statistic = 12 * between / (n * k * (k + 1))
     # Ties shrink the total sum of squares by exactly the usual correction factor.
     corrected = (k - 1) * between / total if total else None
+    corrected_p = None if corrected is None else float(special.chdtrc(k - 1, corrected))
     return Friedman(
         statistic=statistic,
-        p_value=float(stats.chi2.sf(statistic, k - 1)),
+        p_value=float(special.chdtrc(k - 1, statistic)),
         df=k - 1,
         tie_corrected_statistic=corrected,
-        tie_corrected_p_value=None if corrected is None else float(stats.chi2.sf(corrected, k - 1)),
+        tie_corrected_p_value=corrected_p,
     )
 
 
@@ -57,8 +58,10 @@ def iman_davenport(ranks: np.ndarray, alpha: float) -> ImanDavenport:
     else:
         chi2 = friedman(ranks).statistic
         statistic = (n - 1) * chi2 / (n * (k - 1) - chi2)
-        p_value = float(stats.f.sf(statistic, *df))
-    return ImanDavenport(statistic, p_value, float(stats.f.isf(alpha, *df)), df, p_value < alpha)
+        p_value = float(special.fdtrc(*df, statistic))
+    # The upper quantile of F is the reciprocal of the lower one with the degrees swapped.
+    critical = 1 / float(special.fdtri(df[1], df[0], alpha))
+    return ImanDavenport(statistic, p_value, critical, df, p_value < alpha)
 
 
 def _sums_of_squares(ranks: np.ndarray) -> tuple[float, float]:

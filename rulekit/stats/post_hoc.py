@@ -1,13 +1,13 @@
 """Which methods differ? The tests on mean ranks: Bonferroni-Dunn, Holm and Nemenyi."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import MappingProxyType
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import special
 
 from rulekit.stats.multiplicity import Cliques, Pair, cliques, family, holm
 from rulekit.stats.ranking import best_first
@@ -69,7 +69,7 @@ def bonferroni_dunn(
     average_ranks: Mapping[str, float], error: float, control: str, alpha: float
 ) -> BonferroniDunn:
     """Each method against the control, by one critical difference."""
-    q = float(stats.norm.isf(alpha / (2 * (len(average_ranks) - 1))))
+    q = -float(special.ndtri(alpha / (2 * (len(average_ranks) - 1))))
     gaps = {method: rank - average_ranks[control] for method, rank in average_ranks.items()}
     different = tuple(method for method, gap in gaps.items() if abs(gap) > q * error)
     better = tuple(method for method in different if gaps[method] < 0)
@@ -83,7 +83,7 @@ def holm_against_control(
     """Each method against the control, by z-tests with Holm's adjustment."""
     others = [method for method in average_ranks if method != control]
     z = np.array([average_ranks[method] - average_ranks[control] for method in others]) / error
-    p_values = 2 * stats.norm.sf(np.abs(z))
+    p_values = 2 * special.ndtr(-np.abs(z))
     rows = np.column_stack([z, p_values, holm(p_values)]).tolist()
     tests = {method: ZTest(*row) for method, row in zip(others, rows, strict=True)}
     different = tuple(method for method in others if tests[method].p_holm < alpha)
@@ -94,7 +94,7 @@ def nemenyi(average_ranks: Mapping[str, float], error: float, alpha: float) -> N
     """All pairs, by one critical difference."""
     k = len(average_ranks)
     tail = cache(lambda q: range_tail(math.sqrt(2) * q, k))
-    q = optimize.brentq(lambda q: tail(q) - alpha, 0, 40, xtol=1e-14)
+    q = _where_it_falls_to(alpha, tail)
     pairs = []
     for a, b in family(average_ranks):
         gap = average_ranks[b] - average_ranks[a]
@@ -103,6 +103,14 @@ def nemenyi(average_ranks: Mapping[str, float], error: float, alpha: float) -> N
     different = tuple((pair.a, pair.b) for pair in pairs if pair.better is not None)
     groups = cliques(best_first(average_ranks), different)
     return Nemenyi(q, q * error, tuple(pairs), different, groups)
+
+
+def _where_it_falls_to(alpha: float, tail: Callable[[float], float]) -> float:
+    """By bisection, since importing SciPy's root finders takes longer than all the tests."""
+    low, high = 0.0, 40.0
+    while low < (middle := (low + high) / 2) < high:
+        low, high = (middle, high) if tail(middle) > alpha else (low, middle)
+    return middle
 
 
 def range_tail(width: float, k: int) -> float:

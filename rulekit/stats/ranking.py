@@ -18,6 +18,12 @@ def ranks(scores: pd.DataFrame, lower_is_better: bool = False) -> pd.DataFrame:
     return rounded.where(np.isfinite(rounded)).rank(axis=1, ascending=lower_is_better)
 
 
+def mean_ranks(values: np.ndarray) -> np.ndarray:
+    """1 for the smallest value. Equal values share the mean of their places."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right") + 1) / 2
+
+
 def best_first(average_ranks: Mapping[str, float]) -> tuple[str, ...]:
     """The methods by mean rank, and by name where that is equal."""
     return tuple(sorted(average_ranks, key=lambda method: (average_ranks[method], method)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special
 
 from rulekit.errors import InputError
 from rulekit.stats.multiplicity import Pair, family, holm
@@ -59,11 +59,16 @@ def corrected_t_test(a: ArrayLike, b: ArrayLike, *, folds: int, alpha: float = 0
     if (gaps == gaps[0]).all():
         return TTest(float(gaps[0]), None, None, df, None if gaps[0] else 1.0)
     mean = float(differences([a.mean()], [b.mean()])[0])
-    # Training sets overlap, so the variance gains n_test / n_train, which is 1 / (folds - 1).
-    error = math.sqrt((1 / len(gaps) + 1 / (folds - 1)) * gaps.var(ddof=1))
-    margin = float(stats.t.isf(alpha / 2, df)) * error
-    p_value = float(2 * stats.t.sf(abs(mean) / error, df))
+    error = corrected_error(gaps, folds)
+    margin = -float(special.stdtrit(df, alpha / 2)) * error
+    p_value = float(2 * special.stdtr(df, -abs(mean) / error))
     return TTest(mean, (mean - margin, mean + margin), mean / error, df, p_value)
+
+
+def corrected_error(gaps: np.ndarray, folds: int) -> float:
+    """The standard error of the mean of the folds' differences."""
+    # Training sets overlap, so the variance gains n_test / n_train, which is 1 / (folds - 1).
+    return math.sqrt((1 / len(gaps) + 1 / (folds - 1)) * gaps.var(ddof=1))
 
 
 def t_test_family(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from rulekit.stats.multiplicity import Cliques, Pair, cliques, family, holm
-from rulekit.stats.ranking import differences
+from rulekit.stats.ranking import differences, mean_ranks
 
 EXACT_UP_TO = 200
 
@@ -67,7 +67,7 @@ def against_control(gains: pd.DataFrame, control: str, alpha: float) -> Wilcoxon
 def signed_rank(gaps: np.ndarray) -> SignedRank:
     """The two-sided test of paired differences. Zeros are dropped."""
     decided = gaps[gaps != 0]
-    ranks = stats.rankdata(np.abs(decided))
+    ranks = mean_ranks(np.abs(decided))
     r_plus, r_minus = float(ranks[decided > 0].sum()), float(ranks[decided < 0].sum())
     lower_tail = _exact_tail if len(ranks) <= EXACT_UP_TO else _normal_tail
     return SignedRank(
@@ -116,4 +116,4 @@ def _exact_tail(ranks: np.ndarray, bound: float) -> float:
 
 def _normal_tail(ranks: np.ndarray, bound: float) -> float:
     # The variance comes from the ranks themselves, which corrects it for ties.
-    return float(stats.norm.cdf(bound, ranks.sum() / 2, math.sqrt((ranks**2).sum()) / 2))
+    return float(special.ndtr((2 * bound - ranks.sum()) / math.sqrt((ranks**2).sum())))
