@@ -1,138 +1,145 @@
 """rulekit stats"""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulekit.cli.comparing import Alpha, Control, Metric, compare_each, text_width
+from rulekit.cli import comparing
+from rulekit.cli.comparing import Alpha, Also, Control, LowerIsBetter, Metric, Paths, Rope
 from rulekit.cli.console import notify
-from rulekit.cli.table_options import READING, Choices, read_options, table_options
+from rulekit.cli.table_options import READING, Choices, table_options
 from rulekit.errors import InputError
 
 if TYPE_CHECKING:
     from rulekit.experiment.results import Results
     from rulekit.stats import Comparison
 
-# Under the key None is the one comparison of a file or a single results folder.
-Comparisons = dict[str | None, "Comparison"]
-Runs = dict[str | None, "Results"]
+# By name. That of a single results folder is empty.
+Runs = dict[str, tuple["Results", "Comparison"]]
 
 
 @table_options(READING)
 def stats(
-    path: Annotated[
-        Path,
-        typer.Argument(
-            metavar="PATH",
-            help="A results folder, a folder of them, or a CSV with a row for each data set "
-            "and a column for each method.",
-        ),
-    ],
+    paths: Paths,
     control: Control = None,
     metric: Metric = None,
     alpha: Alpha = 0.05,
-    lower_is_better: Annotated[
-        bool, typer.Option("--lower-is-better", help="The file holds errors, sizes or times.")
-    ] = False,
+    lower_is_better: LowerIsBetter = False,
+    also: Also = None,
+    rope: Rope = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure, as JSON.")] = False,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw the critical-difference diagram: PDF, SVG or PNG."),
+        typer.Option(
+            metavar="FILE",
+            help="Draw the critical-difference diagram or, with --rope, the Bayesian test: "
+            "PDF, SVG or PNG.",
+        ),
     ] = None,
     plot_test: Annotated[
         str | None,
-        typer.Option(
-            metavar="TEST",
-            help="Draw bonferroni-dunn, nemenyi or wilcoxon; by default the test that decides.",
-        ),
+        typer.Option(metavar="TEST", help="Draw bonferroni-dunn, nemenyi, wilcoxon or bayesian."),
     ] = None,
     *,
     table: Choices,
 ) -> None:
     """Test whether methods differ, and say which."""
+    from rulekit.experiment.results import find_results
+    from rulekit.report.terminal.stats_text import stats_text
+
     if plot_test and not plot:
         raise InputError("--plot-test chooses what --plot draws; add --plot FILE.")
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder; name a results folder or a CSV.")
-    runs = _runs(path) if path.is_dir() else {}
-    if runs:
-        comparisons = _of_runs(runs, metric, control, alpha, lower_is_better)
-    else:
-        from rulekit.experiment.score_file import read_score_file
-
-        options = read_options(table)
-        scores = read_score_file(path, options, metric=metric, lower_is_better=lower_is_better)
-        comparisons = {None: scores.compare(control, alpha)}
+    further = comparing.further_tests(also, rope)
+    if folder := comparing.lone_folder(paths):
+        found = find_results(folder)
+        tested = comparing.compare_each(found, metric, control, alpha, lower_is_better, further)
+        runs = dict(zip(_names(found, folder), zip(found, tested, strict=True), strict=True))
+        if plot:
+            _plot(_with_levels(runs), plot, plot_test)
+        print(_as_json(_statistics(runs)) if as_json else _as_text(runs))
+        return
+    scores = comparing.join_paths(paths, table, metric, lower_is_better)
+    comparison = scores.compare(control, alpha, **further)
     if plot:
-        _plot(comparisons, plot, plot_test and plot_test.casefold().replace("-", "_"))
-    print(_as_json(comparisons) if as_json else _as_text(comparisons, runs))
+        _plot({"": comparison}, plot, plot_test)
+    content = comparison.to_dict()
+    if len(scores.sources) > 1:
+        content["sources"] = list(map(asdict, scores.sources))
+    print(_as_json(content) if as_json else stats_text(comparison, comparing.text_width()))
 
 
-def _runs(path: Path) -> Runs:
-    from rulekit.experiment.results import find_results
-
-    found = find_results(path)
-    if found[0].folder == path:
-        return {None: found[0]}
+def _names(found: "list[Results]", folder: Path) -> list[str]:
+    if found[0].folder == folder:
+        return [""]
     names = [results.name for results in found]
-    if len(set(names)) < len(names):
-        names = [results.folder.name for results in found]
-    return dict(zip(names, found, strict=True))
+    return names if len(set(names)) == len(names) else [each.folder.name for each in found]
 
 
-def _of_runs(
-    runs: Runs, metric: str | None, control: str | None, alpha: float, lower_is_better: bool
-) -> Comparisons:
-    found = list(runs.values())
-    comparisons = compare_each(found, metric, control, alpha)
-    for results, comparison in zip(found, comparisons, strict=True):
-        if lower_is_better and not comparison.lower_is_better:
-            raise InputError(
-                f"{results.folder}: higher {comparison.metric} is better; drop --lower-is-better, "
-                "since a run's metrics know their direction."
-            )
-    return dict(zip(runs, comparisons, strict=True))
+def _with_levels(runs: Runs) -> "dict[str, Comparison]":
+    """By what its file's name gains: the experiment's name among several, and a study's level."""
+    from rulekit.report.sections.level_sections import level_comparisons
+
+    comparisons = {}
+    for name, (results, comparison) in runs.items():
+        stem = name if len(runs) > 1 else ""
+        comparisons[stem] = comparison
+        for level, own in level_comparisons(results, comparison).items():
+            if level != results.level:
+                comparisons[f"{stem}-{level:g}".removeprefix("-")] = own
+    return comparisons
 
 
-def _plot(comparisons: Comparisons, file: Path, test: str | None) -> None:
+def _plot(comparisons: "dict[str, Comparison]", file: Path, test: str | None) -> None:
     from rulekit.experiment.config.keys import file_safe
-    from rulekit.report.figures.cd_diagram import cd_diagram
+    from rulekit.report.figures.comparison_pictures import comparison_picture
     from rulekit.report.figures.plotting import figure_format, save_figure
 
     figure_format(file)
+    test = test and test.casefold().replace("-", "_")
     drawn = {}
     for name, comparison in comparisons.items():
         own = file.with_stem(f"{file.stem}-{file_safe(name)}") if name else file
         try:
-            drawn[own if len(comparisons) > 1 else file] = cd_diagram(comparison, test)
+            drawn[own] = comparison_picture(comparison, test)
         except InputError as error:
             if len(comparisons) == 1:
                 raise
-            notify(f"{name}: {error}")
+            notify(f"{name or file}: {error}")
     if not drawn:
         raise InputError(f"{file}: not written, since no experiment allows that diagram.")
-    for own, figure in drawn.items():
-        save_figure(figure, own)
-        notify(f"Wrote {own}")
+    for own, picture in drawn.items():
+        save_figure(picture.figure, own)
+        notify(f"Wrote {own}. Its caption: {picture.caption}")
 
 
-def _as_json(comparisons: Comparisons) -> str:
-    content = {name: comparison.to_dict() for name, comparison in comparisons.items()}
-    return json.dumps(content.get(None, content), indent=2, allow_nan=False)
+def _statistics(runs: Runs) -> dict[str, Any]:
+    content: dict[str, Any] = {
+        name: results.statistics(c.metric, c.control, c.alpha, also=c.also, rope=c.rope)
+        if results.varied
+        else c.to_dict()
+        for name, (results, c) in runs.items()
+    }
+    return content.get("", content)
 
 
-def _as_text(comparisons: Comparisons, runs: Runs) -> str:
+def _as_json(content: dict[str, Any]) -> str:
+    return json.dumps(content, indent=2, allow_nan=False)
+
+
+def _as_text(runs: Runs) -> str:
     from rulekit.report.claims.judging import judge_claims
-    from rulekit.report.terminal.stats_text import published_text, stats_text
+    from rulekit.report.terminal.stats_text import published_text, stats_text, study_text
     from rulekit.wording import printable
 
-    blocks = []
-    for name, comparison in comparisons.items():
+    blocks, width = [], comparing.text_width()
+    for name, (results, comparison) in runs.items():
         title = f"== {printable(name)} ==\n" if name else ""
-        blocks.append(title + stats_text(comparison, text_width()))
-        if results := runs.get(name):
-            judgements = judge_claims(results, comparison.alpha)
-            blocks.append(published_text(results, judgements, text_width()))
+        if results.varied:
+            blocks.append(title + study_text(results, comparison, width))
+        else:
+            blocks.append(title + stats_text(comparison, width))
+        blocks.append(published_text(results, judge_claims(results, comparison.alpha), width))
     return "\n\n".join(filter(None, blocks))

@@ -6,6 +6,7 @@ may be ranked as if it were a score.
 
 import re
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import pandas as pd
 from rulekit.data import ReadOptions, parse_numbers, read_cells
 from rulekit.errors import InputError
 from rulekit.experiment.metrics import METRICS
-from rulekit.stats import Comparison, compare_methods, ranks
+from rulekit.stats import ranks
 
 MOST_METHODS = 200
 MOST_DATASETS = 10_000
@@ -48,7 +49,7 @@ _SCORE = re.compile(
     rf"\**(?P<score>{_NUMBER}) ?(?P<percent>%)?\**"
     rf"(?: ?(?:±|\+/?-|\$?\\pm\$?) ?{_NUMBER} ?%?)?"  # a spread
     rf"(?: ?\((?:± ?)?{_NUMBER} ?%?\))?"  # a rank, or a spread
-    r" ?[*†‡•◦v]*"  # marks of significance
+    r" ?[*†‡•◦○v]*"  # marks of significance
 )
 _NO_SCORE = re.compile(r"[-–—]+|[-+]?(inf|infinity|∞)|nan|n/?a|none|null", re.IGNORECASE)
 _AGGREGATES = {
@@ -68,15 +69,6 @@ class ScoreFile:
     scores: pd.DataFrame
     metric: str
     lower_is_better: bool
-
-    def compare(self, control: str | None = None, alpha: float = 0.05) -> Comparison:
-        return compare_methods(
-            self.scores,
-            metric=self.metric,
-            lower_is_better=self.lower_is_better,
-            control=control,
-            alpha=alpha,
-        )
 
 
 def read_score_file(
@@ -105,6 +97,25 @@ def read_score_file(
     scores = _without_summary_rows(scores, names, path)
     scores.index = _dataset_names(names[scores.index], path)
     return ScoreFile(scores, *_meaning(path, metric, lower_is_better))
+
+
+def metric_in_name(path: Path) -> str | None:
+    """The known metric that a file is named after, as rmse.csv is."""
+    key = _words(path.name.split(".")[0]).replace(" ", "_")
+    return key if key in METRICS else None
+
+
+def paired_names(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
+    """Equal names first, then those that only differ as K-NN and knn do, if there is no doubt."""
+    pairs = {name: name for name in set(ours).intersection(theirs)}
+    groups: dict[str, tuple[list[str], list[str]]] = {}
+    for side, names in enumerate((ours, theirs)):
+        for name in names:
+            if name not in pairs:
+                bare = re.sub(r"[-_. ]", "", name.casefold())
+                groups.setdefault(bare, ([], []))[side].append(name)
+    pairs |= {own[0]: other[0] for own, other in groups.values() if len(own) == len(other) == 1}
+    return {name: pairs[name] for name in ours if name in pairs}
 
 
 def _words(name: str) -> str:
@@ -160,7 +171,7 @@ def _numbers(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
     scores = parse_numbers(bare, bare.columns)
     percent = cells.map(lambda cell: "%" in cell)
     fractions = (~percent & (scores.abs() <= 1) & (scores != 0)).to_numpy()
-    if percent.any(axis=None) and fractions.any():
+    if percent.to_numpy().any() and fractions.any():
         row, column = np.argwhere(fractions)[0]
         raise InputError(
             f"{path}: row {cells.index[row]}, column {cells.columns[column]!r}: "

@@ -24,6 +24,11 @@ def stated_f(statistic: float | None) -> str:
     return "F is infinite" if statistic is None else f"F = {statistic:.3f}"
 
 
+def format_chance(chance: float) -> str:
+    """In percent. Rounding never makes it read as certain."""
+    return "< 0.1%" if chance < 0.0005 else "> 99.9%" if chance > 0.9995 else f"{chance:.1%}"
+
+
 def score_format(metric: str, scores: Iterable[float]) -> str:
     """One format for scores that stand side by side, with the digits that tell them apart."""
     sizes = [abs(score) for score in scores if math.isfinite(score) and score]

@@ -78,7 +78,9 @@ def correlated_t(fold_gains: pd.DataFrame, control: str | None, rope: float) -> 
             better, worse = float(mean > rope), float(mean < -rope)
         else:
             mean, scale = float(gaps.mean()), corrected_error(gaps, folds)
-            better, worse = special.stdtr(df, np.array([mean - rope, -mean - rope]) / scale).tolist()
+            better, worse = special.stdtr(
+                df, np.array([mean - rope, -mean - rope]) / scale
+            ).tolist()
         inside = max(1 - better - worse, 0) if rope or not scale else 0.0
         pairs.append(CorrelatedTChances(a, b, better, inside, worse, mean, scale, df))
     return Bayesian("correlated_t", rope, control, tuple(pairs))

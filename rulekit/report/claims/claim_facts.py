@@ -8,10 +8,9 @@ import pandas as pd
 
 from rulekit.errors import suggest
 from rulekit.experiment.config.claims import CURVE_CHECKS, Claim, amount_and_unit
-from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.results import Results
 
-_NOT_STEPS = ["dataset", "method", "repeat", "fold", "parameter", "value"]
+_NOT_STEPS = ["dataset", "method", "level", "repeat", "fold", "parameter", "value"]
 
 
 class Untestable(Exception):
@@ -81,7 +80,7 @@ def mean_facts(facts: Sequence[Facts], curves: bool) -> Facts:
 def _scores(results: Results, metric: str, sweep: str) -> pd.DataFrame:
     scores = results.scores(metric)
     if sweep == "best" and results.sweeps is not None:
-        best = "min" if METRICS[metric].lower_is_better else "max"
+        best = "min" if results.metric_info(metric).lower_is_better else "max"
         peaks = results.sweeps.groupby(["dataset", "method"])[metric].agg(best).unstack()
         return peaks.reindex_like(scores).fillna(scores).where(scores.notna())
     return scores
@@ -97,19 +96,31 @@ def _allowed(margin: float | str, reference: pd.Series, rows: int) -> pd.Series:
 
 
 def _curve(results: Results, claim: Claim, dataset: str, method: str) -> pd.Series:
-    """In the order of its places if they are numbers, and otherwise as listed."""
-    name, source = ("search", results.search) if claim.search else ("sweeps", results.sweeps)
-    if source is None:
-        raise Untestable(f"The run has no {name}.csv.")
-    own = source[(source["dataset"] == dataset) & (source["method"] == method)]
-    place, height = "value", claim.search or metric_of(results, claim)
     if claim.search:
-        own = own.drop(columns=_NOT_STEPS, errors="ignore").dropna(axis="columns", how="all")
-        heights = list(own.iloc[:, 1:].select_dtypes("number"))
-        if height not in heights:
-            remedy = suggest(height, heights)
-            raise Untestable(f"search.csv has no column {height!r} for {method}; {remedy}")
-        place = own.columns[0]
-    curve = own.groupby(place, sort=False)[height].mean()
+        return search_curve(results, claim.search, dataset, method)
+    own = _own_rows(results.sweeps, "sweeps.csv", dataset, method)
+    return _means_along(own, "value", metric_of(results, claim))
+
+
+def search_curve(results: Results, column: str, dataset: str, method: str) -> pd.Series:
+    """The mean of a column of search.csv, against the first that the method records."""
+    own = _own_rows(results.search, "search.csv", dataset, method)
+    own = own.drop(columns=_NOT_STEPS, errors="ignore").dropna(axis="columns", how="all")
+    heights = list(own.iloc[:, 1:].select_dtypes("number"))
+    if column not in heights:
+        remedy = suggest(column, heights)
+        raise Untestable(f"search.csv has no column {column!r} for {method}; {remedy}")
+    return _means_along(own, own.columns[0], column)
+
+
+def _own_rows(table: pd.DataFrame | None, name: str, dataset: str, method: str) -> pd.DataFrame:
+    if table is None:
+        raise Untestable(f"The run has no {name}.")
+    return table[(table["dataset"] == dataset) & (table["method"] == method)]
+
+
+def _means_along(rows: pd.DataFrame, place: str, height: str) -> pd.Series:
+    """In the order of the places if they are numbers, and otherwise as listed."""
+    curve = rows.groupby(place, sort=False)[height].mean()
     numbers = pd.to_numeric(curve.index, errors="coerce")
     return curve if numbers.isna().any() else curve.set_axis(numbers.astype(float)).sort_index()

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from rulekit.experiment.config.claims import CURVE_CHECKS, Claim
-from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.results import Results
 from rulekit.report.claims.claim_checks import Finding, check
 from rulekit.report.claims.claim_facts import (
@@ -73,7 +72,7 @@ def _lacking(datasets: list[str]) -> str:
 
 def _check(results: Results, claim: Claim, facts: Facts) -> Finding:
     metric = metric_of(results, claim)
-    return check(claim, facts, claim.search or metric, METRICS[metric].lower_is_better)
+    return check(claim, facts, claim.search or metric, results.metric_info(metric).lower_is_better)
 
 
 def _subject(results: Results, claim: Claim) -> str:
@@ -81,7 +80,7 @@ def _subject(results: Results, claim: Claim) -> str:
     if claim.search:
         return f"The search's {claim.search}"
     at_best = " at the best swept value" if claim.sweep == "best" else ""
-    return METRICS[metric_of(results, claim)].heading + at_best
+    return results.metric_info(metric_of(results, claim)).heading + at_best
 
 
 def _in_the_mean(

@@ -5,7 +5,6 @@ text and spacing keep their size however many methods there are.
 """
 
 import math
-import textwrap
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -21,14 +20,13 @@ from rulekit.report.notation import stated_p
 from rulekit.report.verdict import TEST_NAMES, direction, extent
 from rulekit.stats import Comparison
 from rulekit.stats.multiplicity import Cliques
-from rulekit.wording import joined, printable
+from rulekit.wording import joined
 
 LINE = 0.155  # inches, like the next three
 BAR_SPACING = 0.09
 OVERHANG = 0.035
 MARGIN = 0.08
 RULER_HEIGHT = -0.36
-LETTERS_PER_INCH = 17  # in the caption
 
 
 def diagram_tests(comparison: Comparison) -> tuple[str, ...]:
@@ -60,8 +58,7 @@ def cd_diagram(comparison: Comparison, test: str | None = None) -> Figure:
         _draw_interval(axes, comparison)
     depth = _draw_bars(axes, comparison, _cliques(comparison, test), OVERHANG / inches_per_rank)
     control = comparison.control if test == "bonferroni_dunn" else None
-    depth = _draw_methods(axes, comparison, control, depth + 0.1, 0.12 / inches_per_rank)
-    _draw_caption(axes, _caption(comparison, test), depth + 0.05)
+    _draw_methods(axes, comparison, control, depth + 0.1, 0.12 / inches_per_rank)
     _fit_to_content(figure, axes)
     return figure
 
@@ -148,12 +145,11 @@ def _draw_bars(axes: Axes, comparison: Comparison, cliques: Cliques, overhang: f
 
 def _draw_methods(
     axes: Axes, comparison: Comparison, control: str | None, top: float, gap: float
-) -> float:
-    """The better half on the left, the rest on the right. Returns the depth reached."""
+) -> None:
+    """The better half on the left, the rest on the right."""
     order = comparison.order
     half = math.ceil(len(order) / 2)
     sides = [(order[:half], 1 - gap, "right"), (order[: half - 1 : -1], len(order) + gap, "left")]
-    bottom = top
     for methods, edge, align in sides:
         depth = top
         for method in methods:
@@ -167,11 +163,10 @@ def _draw_methods(
             weight = "bold" if method == control else "normal"
             axes.text(x, y, "\n".join(lines), ha=align, va="center", weight=weight, label="method")
             depth += LINE * len(lines) + 0.05
-        bottom = max(bottom, depth)
-    return bottom
 
 
-def _caption(comparison: Comparison, test: str) -> list[str]:
+def cd_caption(comparison: Comparison, test: str | None = None) -> str:
+    test = _chosen_test(comparison, test)
     name = TEST_NAMES[test]
     if test == "bonferroni_dunn":
         name += f" against {comparison.control}"
@@ -179,11 +174,10 @@ def _caption(comparison: Comparison, test: str) -> list[str]:
         name += ", Holm-adjusted over all pairs"
     left_out = len(comparison.left_out.datasets)
     size = f"N = {len(comparison.datasets)} data sets" + f" ({left_out} left out)" * bool(left_out)
-    return [
-        f"{name}, at α = {comparison.alpha:g}.",
-        f"{size}; {direction(comparison)}.",
-        _reading(comparison, test),
-    ]
+    return (
+        f"Mean ranks by the {name}, at α = {comparison.alpha:g}. "
+        f"{size}; {direction(comparison)}. {_reading(comparison, test)}"
+    )
 
 
 def _reading(comparison: Comparison, test: str) -> str:
@@ -217,24 +211,10 @@ def _unjoined(comparison: Comparison) -> list[str]:
     ]
 
 
-def _content(axes: Axes) -> Bbox:
-    """The box around all that is drawn, in pixels."""
-    return Bbox.union([artist.get_window_extent() for artist in (*axes.lines, *axes.texts)])
-
-
-def _draw_caption(axes: Axes, caption: list[str], top: float) -> None:
-    box = _content(axes)
-    centre, _ = axes.transData.inverted().transform(((box.x0 + box.x1) / 2, 0))
-    letters = int(LETTERS_PER_INCH * box.width / axes.figure.dpi)
-    lines = "\n".join(
-        textwrap.fill(printable(part), letters, break_on_hyphens=False) for part in caption
-    )
-    axes.text(centre, top, lines, ha="center", va="top", size=FONT_SIZE - 1.5, label="caption")
-
-
 def _fit_to_content(figure: Figure, axes: Axes) -> None:
     """Resize the figure and the axes' limits together, which keeps the scale."""
-    box = _content(axes).padded(MARGIN * figure.dpi)
+    drawn = [artist.get_window_extent() for artist in (*axes.lines, *axes.texts)]
+    box = Bbox.union(drawn).padded(MARGIN * figure.dpi)
     (left, bottom), (right, top) = axes.transData.inverted().transform(box.get_points())
     axes.set(xlim=(left, right), ylim=(bottom, top))
     figure.set_size_inches(box.width / figure.dpi, box.height / figure.dpi)

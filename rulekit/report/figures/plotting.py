@@ -79,7 +79,7 @@ def name_lines(name: str, width: int = NAME_WIDTH) -> list[str]:
 
 def panel_title(axes: Axes, name: str, columns: int) -> None:
     """Cut to the panel's width, for a figure with so many `columns` of them."""
-    lines = textwrap.wrap(printable(name), 66 // max(columns, 2))
+    lines = textwrap.wrap(printable(name), 66 // max(columns, 2), break_on_hyphens=False)
     axes.set_title("\n".join(lines), weight="bold")
 
 

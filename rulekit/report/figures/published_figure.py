@@ -2,10 +2,10 @@
 
 import math
 
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from rulekit.experiment.metrics import METRICS
 from rulekit.report.figures.plotting import (
     COLOURS,
     FONT_SIZE,
@@ -26,10 +26,10 @@ def published_figure(pair: SideBySide) -> Figure:
     rows = math.ceil(len(methods) / columns)
     side = PAGE_WIDTH / max(columns, 2.2)
     figure = Figure(figsize=(columns * side, rows * side * 0.92 + 0.35), layout="constrained")
-    low = min(pair.published.min(axis=None), pair.measured.min(axis=None))
-    high = max(pair.published.max(axis=None), pair.measured.max(axis=None))
+    figures = pd.concat([pair.published, pair.measured]).stack()
+    low, high = figures.min(), figures.max()
     margin = 0.05 * (high - low) or 1
-    spans_decades = not METRICS[pair.metric].percent and 0 < 50 * low < high
+    spans_decades = not pair.metric_info.percent and 0 < 50 * low < high
     limits = (low / 1.4, high * 1.4) if spans_decades else (low - margin, high + margin)
     for place, method in enumerate(methods):
         axes = figure.add_subplot(rows, columns, place + 1, xlim=limits, ylim=limits, aspect=1)

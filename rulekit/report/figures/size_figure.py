@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.results import Results
 from rulekit.report.figures.plotting import (
     GREY,
@@ -27,7 +26,10 @@ from rulekit.stats.table import complete_part
 
 @dataclass(frozen=True)
 class TradeOff:
-    """Each method's means over the same data sets. `rules` lacks the methods without any."""
+    """Each method's means over the same data sets.
+
+    `rules` counts a tree's leaves too, as `unit` says, and lacks the methods with neither.
+    """
 
     heading: str
     style: str
@@ -35,6 +37,7 @@ class TradeOff:
     scores: pd.Series
     rules: pd.Series
     datasets: int
+    unit: str
 
     @property
     def front(self) -> list[str]:
@@ -52,16 +55,18 @@ class TradeOff:
 def trade_off(results: Results, metric: str) -> TradeOff | None:
     """None unless there are two methods, and one of them has rules."""
     scores, _ = complete_part(results.scores(metric))
-    rules = results.scores("rules").loc[scores.index, scores.columns].mean(skipna=False).dropna()
+    rules = results.sizes().loc[scores.index, scores.columns].mean(skipna=False).dropna()
     if rules.empty or len(scores.columns) < 2:
         return None
-    known, datasets = METRICS[metric], len(scores)
+    known, datasets = results.metric_info(metric), len(scores)
+    counts_leaves = results.scores("rules")[rules.index].isna().all().any()
+    unit = "rules or leaves" if counts_leaves else "rules"
     if metric in IN_TARGET_UNITS and datasets > 1:
         places = ranks(scores, known.lower_is_better).mean()
-        return TradeOff(f"Rank by {known.title}", ".3f", True, places, rules, datasets)
+        return TradeOff(f"Rank by {known.title}", ".3f", True, places, rules, datasets, unit)
     means = scores.mean()
     style = score_format(metric, means)
-    return TradeOff(known.heading, style, known.lower_is_better, means, rules, datasets)
+    return TradeOff(known.heading, style, known.lower_is_better, means, rules, datasets, unit)
 
 
 def size_table(trade: TradeOff) -> ReportTable:
@@ -78,7 +83,7 @@ def size_table(trade: TradeOff) -> ReportTable:
         "The Pareto front is in bold: no other method is as good on both counts and better on one."
     )
     caption += f" Means over {trade.datasets} data sets." * (trade.datasets > 1)
-    return ReportTable(["method", "rules", trade.heading], rows, caption=caption, file="size")
+    return ReportTable(["method", trade.unit, trade.heading], rows, caption=caption, file="size")
 
 
 @style()
@@ -101,7 +106,8 @@ def size_figure(trade: TradeOff, methods: list[str]) -> Figure:
         else:
             handles += axes.plot(trade.rules[method], score, label=method, **look)
     _scale(axes, trade.rules)
-    axes.set(xlabel="Rules", ylabel=trade.heading + " (lower is better)" * trade.lower_is_better)
+    axes.set_xlabel(trade.unit.capitalize())
+    axes.set_ylabel(trade.heading + " (lower is better)" * trade.lower_is_better)
     axes.yaxis.set_inverted(trade.lower_is_better)
     axes.margins(0.08)
     axes.grid(axis="y")

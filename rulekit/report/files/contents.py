@@ -1,18 +1,24 @@
-"""What the report of a run says, and in which order."""
+"""What the report of a run, or of joined scores, says, and in which order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from rulekit.experiment.metrics import METRICS
+import pandas as pd
+
+from rulekit.experiment.joining import JoinedScores
 from rulekit.experiment.results import Results
 from rulekit.report.claims.judging import Judgement
-from rulekit.report.figures.cd_diagram import cd_diagram, diagram_tests
+from rulekit.report.figures.bayesian_figure import bayesian_picture, can_be_drawn
+from rulekit.report.figures.comparison_pictures import diagram_parts
+from rulekit.report.figures.level_figure import level_pictures
 from rulekit.report.figures.published_figure import published_figure
+from rulekit.report.figures.search_figure import data_picture, search_pictures
 from rulekit.report.figures.size_figure import size_figure, size_table, trade_off
-from rulekit.report.figures.sweep_figure import sweep_figures
+from rulekit.report.figures.sweep_figure import sweep_pictures
+from rulekit.report.sections import level_sections, run_sections, score_sections, stats_sections
 from rulekit.report.sections import published_sections as published
-from rulekit.report.sections import run_sections, score_sections, stats_sections
 from rulekit.report.sections.document import (
+    RANK_LEGEND,
     Callout,
     Document,
     Folded,
@@ -23,7 +29,9 @@ from rulekit.report.sections.document import (
     ReportTable,
     Section,
 )
-from rulekit.report.verdict import TEST_NAMES, direction, extent, verdict_sentences
+from rulekit.report.sections.further_sections import further_sections
+from rulekit.report.sections.marks import Marks, marks_of
+from rulekit.report.verdict import direction, extent, verdict_sentences
 from rulekit.stats import Comparison
 from rulekit.wording import counted
 
@@ -35,21 +43,39 @@ Judgements = Sequence[Judgement]
 
 def run_document(results: Results, comparison: Comparison, judgements: Judgements) -> Document:
     order = list(dict.fromkeys([*comparison.order, *results.methods]))
+    vary = results.config.vary
+    at_plain = f", at level {vary.plain:g}" if vary else ""
     parts = {
         "Verdict": _verdict(results, comparison, judgements),
         "Published against measured": _published(results, judgements),
-        "Scores": _scores(results, comparison, order),
-        "Confusion matrices": score_sections.confusion_parts(results, order),
-        "Tests": _tests(comparison),
-        "Score against size": _size(results, comparison.metric),
-        "Sweeps": _sweeps(results, comparison.metric),
-        "Timings": run_sections.timing_parts(results),
+        vary.title if vary else "": _study(results, comparison, order) if vary else [],
+        f"Scores{at_plain}": _scores(results, comparison, order),
+        f"Confusion matrices{at_plain}": score_sections.confusion_parts(results, order),
+        f"Tests{at_plain}": _tests(comparison),
+        f"Score against size{at_plain}": _size(results, comparison.metric),
+        f"Sweeps{at_plain}": _sweeps(results, comparison.metric),
+        f"Tuned values{at_plain}": _tuning(results),
+        f"Timings{at_plain}": run_sections.timing_parts(results),
         "Failed cells": [run_sections.failure_table(results)] if len(results.failures) else [],
         "To repeat the run": run_sections.repeat_parts(results),
     }
-    sections = [Section(title, list(own)) for title, own in parts.items()]
-    lead = [results.config.description, _extent(results, comparison)]
-    return Document(results.name, list(filter(None, lead)), [s for s in sections if s.parts])
+    lead = [results.config.description, _extent(results.scores(), comparison)]
+    return _document(results.name, lead, parts)
+
+
+def joined_document(joined: JoinedScores, comparison: Comparison) -> Document:
+    caveats = [Callout(comparison.notes, warning=True)] if comparison.notes else []
+    parts: dict[str, Iterable[Part]] = {
+        "Verdict": [Callout(verdict_sentences(comparison)), *caveats],
+        "Scores": _joined_scores(joined, comparison),
+        "Tests": _tests(comparison),
+    }
+    return _document(joined.name, [_extent(joined.scores, comparison)], parts)
+
+
+def _document(title: str, lead: list[str], parts: Mapping[str, Iterable[Part]]) -> Document:
+    sections = [Section(heading, list(own)) for heading, own in parts.items()]
+    return Document(title, list(filter(None, lead)), [s for s in sections if s.parts])
 
 
 def overview_section(
@@ -62,8 +88,8 @@ def overview_section(
     return Section(results.name, [*filter(None, parts), Link("The full report", page)])
 
 
-def _extent(results: Results, comparison: Comparison) -> str:
-    methods, datasets = len(results.methods), len(results.datasets)
+def _extent(scores: pd.DataFrame, comparison: Comparison) -> str:
+    datasets, methods = scores.shape
     return (
         f"{counted(methods, 'method')} on {counted(datasets, 'data set')} "
         f"({direction(comparison)}), alpha = {comparison.alpha:g}."
@@ -71,12 +97,18 @@ def _extent(results: Results, comparison: Comparison) -> str:
 
 
 def _verdict(results: Results, comparison: Comparison, judgements: Judgements) -> Iterator[Part]:
-    yield Callout(verdict_sentences(comparison))
+    yield from map(Callout, level_sections.level_verdicts(results, comparison))
     if judgements:
         yield Callout([published.tally(results, judgements)])
+    levels = level_sections.level_comparisons(results, comparison)
     failed = len(results.failures)
-    caveats = [f"{failed} of {len(results.folds)} cells failed."] if failed else []
-    if caveats := [*caveats, *comparison.notes]:
+    cells = sum(len(results.at_level(level).folds) for level in levels) or len(results.folds)
+    caveats = [f"{failed} of {cells} cells failed."] if failed else []
+    caveats += comparison.notes
+    for level, own in levels.items():
+        name = level_sections.level_name(results, level)
+        caveats += [f"{name}: {note}" for note in own.notes if note not in comparison.notes]
+    if caveats:
         yield Callout(caveats, warning=True)
 
 
@@ -91,61 +123,132 @@ def _published(results: Results, judgements: Judgements) -> Iterator[Part]:
         if len(pair.published) > 2 and pair.gaps.notna().any(axis=None):
             caption = "A dot for each data set. On the line, the run matches the paper."
             yield Picture(published_figure(pair), caption, _numbered("published", number))
+    if reduction := published.reduction_table(results):
+        yield from (Heading("Reduction rates"), reduction)
+    if judgements and (data := data_picture(results)):
+        yield data
+    yield from _first_open(search_pictures(results))
 
 
-def _scores(results: Results, comparison: Comparison, order: list[str]) -> Iterator[Part]:
+def _study(results: Results, comparison: Comparison, order: list[str]) -> Iterator[Part]:
+    """The levels side by side, and then each but the plain one, which the other sections show."""
+    study = level_sections.study_of(results, comparison.metric)
+    yield from _first_open(level_pictures(study))
+    yield from level_sections.level_tables(study)
+    for level, own in level_sections.level_comparisons(results, comparison).items():
+        if level != study.plain:
+            name, at = level_sections.level_name(results, level), results.at_level(level)
+            parts = [*_scores(at, own, order, all_metrics=False), *_tests(own), *_tuning(at)]
+            yield Folded(f"{name}: scores and tests", [_of_level(p, name, level) for p in parts])
+
+
+def _of_level(part: Part, name: str, level: float) -> Part:
+    """With a caption and a file of the level's own."""
+    if isinstance(part, Folded):
+        return replace(part, parts=[_of_level(inner, name, level) for inner in part.parts])
+    if isinstance(part, ReportTable | Picture):
+        # LaTeX takes all that follows a point in a figure's name for its type.
+        file = part.file and f"{part.file}-level-{level:g}".replace(".", "_")
+        return replace(part, caption=f"{name}. {part.caption}", file=file)
+    return part
+
+
+def _scores(
+    results: Results, comparison: Comparison, order: list[str], all_metrics: bool = True
+) -> Iterator[Part]:
     if len(results.datasets) == 1:
         yield from score_sections.one_dataset_tables(results, comparison.metric, order)
         return
+    yield from _ranks(comparison)
+    for metric in dict.fromkeys([comparison.metric, *(results.metrics if all_metrics else ())]):
+        heading = results.metric_info(metric).heading
+        if (table := score_sections.score_table(results, metric)) is None:
+            continue
+        if metric == comparison.metric:
+            yield from _tested_scores(table, heading, marks_of(results, comparison))
+        else:
+            yield Folded(f"{heading}, by data set", [table])
+
+
+def _joined_scores(joined: JoinedScores, comparison: Comparison) -> Iterator[Part]:
+    info, sources = joined.metric_info, joined.sources
+    table = score_sections.ranked_table(joined.scores, joined.spread, joined.metric, info)
+    spread = ": mean ± standard deviation over the test folds" * joined.spread.count().any().item()
+    table = replace(table, caption=f"{info.heading}{spread}, with {RANK_LEGEND}the best in bold.")
+    # Without a run, the first file is what the others are set beside.
+    others = sources if any(source.is_comparable for source in sources) else sources[1:]
+    apart = {method for source in others if not source.is_comparable for method in source.methods}
+    legend = "† From another source, on folds or data that may differ." if apart else ""
+    yield from _ranks(comparison)
+    yield from _tested_scores(table, info.heading, Marks(legend, daggers=apart))
+
+
+def _ranks(comparison: Comparison) -> Iterator[Part]:
     if comparison.average_ranks:
         caption = f"Means of {extent(comparison)} ({direction(comparison)})."
         yield replace(stats_sections.ranking_table(comparison), caption=caption, file="ranks")
-    for metric in dict.fromkeys([comparison.metric, *results.metrics]):
-        if table := score_sections.score_table(results, metric):
-            is_open = metric == comparison.metric and len(table.rows) <= MOST_ROWS_UNFOLDED
-            yield table if is_open else Folded(f"{METRICS[metric].heading}, by data set", [table])
-            if metric == comparison.metric:
-                means = score_sections.means_alone(table, metric)
-                yield Folded("The same, without spread and ranks", [means])
+
+
+def _tested_scores(table: ReportTable, heading: str, marks: Marks) -> Iterator[Part]:
+    full, means = marks.on(table), marks.on(score_sections.means_alone(table, heading))
+    yield (
+        full if len(full.rows) <= MOST_ROWS_UNFOLDED else Folded(f"{heading}, by data set", [full])
+    )
+    yield Folded("The same, without spread and ranks", [means])
 
 
 def _tests(comparison: Comparison) -> Iterator[Part]:
-    for place, test in enumerate(diagram_tests(comparison)):
-        caption = f"The critical-difference diagram, by the {TEST_NAMES[test]}."
-        name = f"cd-{test.replace('_', '-')}" if place else "cd"
-        picture = Picture(cd_diagram(comparison, test), caption, name)
-        yield Folded(f"The diagram of the {TEST_NAMES[test]}", [picture]) if place else picture
+    yield from diagram_parts(comparison)
     for section in stats_sections.statistics_sections(comparison):
-        yield Heading(section.title)
-        yield from (_for_an_article(part, section.title) for part in section.parts)
-    many = comparison.nemenyi and len(comparison.methods) > 2
-    if many and not stats_sections.pairs_are_tabulated(comparison):
-        table = _for_an_article(stats_sections.pair_table(comparison), "All pairs")
-        yield Folded("Every pair", [table])
+        yield from _under_its_heading(section)
+    if comparison.nemenyi:
+        if len(comparison.methods) > 2 and not stats_sections.pairs_are_tabulated(comparison):
+            table = _for_an_article(stats_sections.pair_table(comparison), "All pairs")
+            yield Folded("Every pair", [table])
+        yield Folded("The overall tests, as a table", [stats_sections.overall_table(comparison)])
+        yield Folded("Wilcoxon's rank sums", [stats_sections.wilcoxon_table(comparison)])
+    for section in further_sections(comparison):
+        yield from _under_its_heading(section)
+    if can_be_drawn(comparison):
+        yield bayesian_picture(comparison)
+
+
+def _under_its_heading(section: Section) -> Iterator[Part]:
+    yield Heading(section.title)
+    yield from (_for_an_article(part, section.title) for part in section.parts)
 
 
 def _for_an_article(part: Part, title: str) -> Part:
     """A test's table, with a caption that stands without the page's heading."""
     if isinstance(part, ReportTable):
-        return replace(part, caption=f"{title}. {part.caption}", file="tests")
+        return replace(part, caption=f"{title}. {part.caption}", file=part.file or "tests")
     return part
 
 
 def _size(results: Results, metric: str) -> Iterator[Part]:
-    score = metric if METRICS[metric].task else results.metric
+    score = metric if results.metric_info(metric).task else results.metric
     if trade := trade_off(results, score):
-        caption = f"{trade.heading} against the number of rules. Up and to the left is better."
+        caption = (
+            f"{trade.heading} against the number of {trade.unit}. Up and to the left is better."
+        )
         yield Picture(size_figure(trade, results.methods), caption, "size")
         yield size_table(trade)
 
 
 def _sweeps(results: Results, metric: str) -> Iterator[Part]:
-    caption = f"{METRICS[metric].heading} at each value. A method without a sweep is a level line."
-    for number, figure in enumerate(sweep_figures(results, metric), 1):
-        picture = Picture(figure, caption, _numbered("sweeps", number))
-        yield picture if number == 1 else Folded(f"More data sets, part {number}", [picture])
+    yield from _first_open(sweep_pictures(results, metric))
     if results.sweeps is not None:
         yield score_sections.best_values_table(results)
+
+
+def _tuning(results: Results) -> Iterator[Part]:
+    if results.tuning is not None and len(results.tuning):
+        yield score_sections.tuning_table(results)
+
+
+def _first_open(pictures: Iterable[Picture]) -> Iterator[Part]:
+    for number, picture in enumerate(pictures, 1):
+        yield picture if number == 1 else Folded(f"By data set, figure {number}", [picture])
 
 
 def _numbered(name: str, number: int) -> str:

@@ -1,49 +1,106 @@
-"""Tables as booktabs LaTeX, cut to fit the page of an article."""
+"""Tables as booktabs LaTeX that fits an article of one column or two.
 
+A narrow table takes one column, and a wider one spans both. Widths are estimated here, in digits
+of \\footnotesize, and TeX shrinks whatever still comes out wider than its line.
+"""
+
+import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from rulekit.report.files.latex_text import latex_text
-from rulekit.report.sections.document import Entry, Picture, ReportRow, ReportTable, as_entries
+from rulekit.report.sections.document import (
+    RANK_LEGEND,
+    Entry,
+    Picture,
+    ReportRow,
+    ReportTable,
+    as_entries,
+)
 
-# Widths are counted in digits of \footnotesize. A line of the article class holds 81.
-LINE = 80
-GUTTER = 1.9
+# The article class has 81 digits to a line; with two columns, 54 to each and 110 across both.
+LINE, COLUMN = 80, 56
+WIDEST = 102  # which is shrunk to 6.4 points on a one-column page, and not at all on the other
+DIGITS_PER_POINT = 1 / 4.25
 WIDEST_NAME, WIDEST_HEADER = 24, 12
-MOST_LINES_IN_A_FLOAT = 42
+COLUMNS_KEPT_TOGETHER = 12
+LINES_ON_A_PAGE = 54
+DIGITS_PER_LINE_HEIGHT = 2.2
+# LaTeX holds only so many floats that wait for a page.
+FLOATS_AT_ONCE = 10
+_SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """`padding` is in points. A spread that is `stacked` stands below its mean."""
+
+    padding: int = 4
+    stacked: bool = False
+    ranks: bool = True
+    upright_headers: bool = False
+
+    def lines(self, row: ReportRow) -> list[list[Entry]]:
+        entries = [entry if self.ranks else replace(entry, rank="") for entry in as_entries(row)]
+        if not self.stacked or not any(entry.spread for entry in entries):
+            return [entries]
+        means = [replace(entry, spread="") for entry in entries]
+        return [means, [Entry("", spread=entry.spread) for entry in entries]]
+
+    def span(self, widths: Sequence[float]) -> float:
+        return sum(widths) + 2 * self.padding * DIGITS_PER_POINT * len(widths)
+
+
+# From the roomiest to the tightest.
+_LAYOUTS = (
+    _Layout(),
+    _Layout(3, stacked=True),
+    _Layout(3, stacked=True, ranks=False),
+    _Layout(3, stacked=True, ranks=False, upright_headers=True),
+)
 
 
 def latex_table(table: ReportTable, label: str) -> str:
-    """Columns that don't fit go on in a further table, and many rows make a longtable."""
-    widths = _widths(table)
-    blocks = list(_blocks(table, widths))
-    texts = []
+    """Past 12 columns, those that don't fit go on in a further table. Many rows are continued."""
+    for layout in _LAYOUTS:
+        widths = _widths(table, layout)
+        if layout.span(widths) <= WIDEST:
+            break
+    text = table.caption if layout.ranks else table.caption.replace(RANK_LEGEND, "")
+    blocks = _blocks(table, widths, layout)
+    floats: list[str] = []
     for number, columns in enumerate(blocks, 1):
-        part = f" (Part {number} of {len(blocks)}.)" if len(blocks) > 1 else ""
-        caption = rf"\caption{{{latex_text(table.caption + part)}}}"
-        caption += rf"\label{{tab:{label}{f'-part{number}' if number > 1 else ''}}}"
-        texts.append(_environment(table, {place: widths[place] for place in columns}, caption))
-    return "\n".join(texts)
+        caption = text + f" (Part {number} of {len(blocks)}.)" * (len(blocks) > 1)
+        own = {place: widths[place] for place in columns}
+        floats += _floats(table, own, layout, caption, label + f"-part{number}" * (number > 1))
+    for place in range(FLOATS_AT_ONCE, len(floats), FLOATS_AT_ONCE):
+        floats[place] = f"\\clearpage\n{floats[place]}"
+    return "\n".join(floats)
 
 
 def latex_document(title: str, tables: Sequence[str], pictures: Sequence[Picture]) -> str:
     """An article that takes in the files of that name."""
     lines = [
         r"\documentclass{article}",
-        r"\usepackage{booktabs,longtable,graphicx}",
+        r"\usepackage{booktabs,graphicx}",
         r"\begin{document}",
         rf"\section*{{{latex_text(title)}}}",
         *(rf"\input{{{name}.tex}}\clearpage" for name in tables),
     ]
-    size = r"width=\linewidth,height=0.8\textheight,keepaspectratio"
+    size = r"width=\linewidth,height=0.7\textheight,keepaspectratio"
     for picture in pictures:
         lines += [
-            r"\begin{figure}[!htbp]\centering",
+            r"\begin{figure*}[!htbp]\centering",
             rf"\includegraphics[{size}]{{{picture.file}.pdf}}",
-            rf"\caption{{{latex_text(picture.caption)}}}\label{{fig:{picture.file}}}",
-            r"\end{figure}\clearpage",
+            rf"{_caption(picture.caption)}\label{{fig:{picture.file}}}",
+            r"\end{figure*}\clearpage",
         ]
     return "\n".join([*lines, r"\end{document}", ""])
+
+
+def _caption(text: str) -> str:
+    return rf"\caption{{{_breakable(text, WIDEST_NAME)}}}"
 
 
 def _length(entry: Entry) -> float:
@@ -51,72 +108,110 @@ def _length(entry: Entry) -> float:
     text = entry.text + entry.spread + entry.rank
     narrow = len(re.findall(r"[-.,:;()' ijlft]", text))
     wide = len(re.findall(r"[A-Zmw%&@+<>]", text))
-    foreign = len(re.findall(r"[^\x00-\u024f]", text))
+    foreign = len(re.findall(r"[^\x00-\u024f†]", text))
     length = len(text) - 0.35 * narrow + 0.6 * wide + 8 * foreign
-    extras = 2.2 * bool(entry.spread) + 2.2 * bool(entry.rank) + entry.significant
+    spread = (2.2 if entry.text else 1.2) * bool(entry.spread)
+    extras = spread + 2.2 * bool(entry.rank) + entry.significant + bool(entry.mark)
     return length * (1.15 if entry.bold else 1.04) + extras
 
 
-def _widths(table: ReportTable) -> list[float]:
+def _widths(table: ReportTable, layout: _Layout) -> list[float]:
     """Names and headers wrap at these widths. Figures never do."""
     widths = []
-    columns = zip(*map(as_entries, [table.headers, *table.rows, *table.foot]), strict=True)
-    for place, (header, *entries) in enumerate(columns):
+    lines = [
+        line for row in (table.headers, *table.rows, *table.foot) for line in layout.lines(row)
+    ]
+    for place, (header, *entries) in enumerate(zip(*lines, strict=True)):
         body = max(map(_length, entries), default=0)
-        if place >= table.names:
-            widths.append(max(body, min(_length(header), WIDEST_HEADER)))
-        else:
+        if place < table.names:
             widest = LINE if place == len(table.headers) - 1 else WIDEST_NAME
             widths.append(min(max(body, _length(header)), widest))
-    figures = sum(width + GUTTER for width in widths[table.names :])
-    room = LINE - min(figures, 30) - GUTTER * table.names
-    while sum(widths[: table.names]) > room:
-        widest = max(range(table.names), key=widths.__getitem__)
-        widths[widest] -= 1
+        else:
+            heading = 2 if layout.upright_headers else min(_length(header), WIDEST_HEADER)
+            widths.append(max(body, heading))
+    room = LINE - min(layout.span(widths[table.names :]), 30)
+    while layout.span(widths[: table.names]) > room:
+        widths[max(range(table.names), key=widths.__getitem__)] -= 1
     return widths
 
 
-def _blocks(table: ReportTable, widths: list[float]) -> Iterator[list[int]]:
-    """The columns of each part: the names, and as many figures as fit."""
-    names = list(range(table.names))
-    block = names
-    for start in range(table.names, len(widths), table.group_size):
-        group = list(range(start, start + table.group_size))
-        if block != names and sum(widths[place] + GUTTER for place in block + group) > LINE:
-            yield block
-            block = names
-        block = block + group
-    yield block
+def _blocks(table: ReportTable, widths: list[float], layout: _Layout) -> list[list[int]]:
+    """The columns of each part: the names, and an even share of the figures."""
+    names, size = list(range(table.names)), table.group_size
+    starts = range(table.names, len(widths), size)
+    parts = 1
+    if len(widths) - table.names > COLUMNS_KEPT_TOGETHER:
+        room = WIDEST - layout.span(widths[: table.names])
+        parts = math.ceil(layout.span(widths[table.names :]) / room)
+    step = size * max(math.ceil(len(starts) / parts), 1)
+    firsts = range(table.names, len(widths), step) or [table.names]
+    return [[*names, *range(first, min(first + step, len(widths)))] for first in firsts]
 
 
-def _environment(table: ReportTable, widths: dict[int, float], caption: str) -> str:
-    def lines(rows: Sequence[ReportRow], align: str = "t") -> list[str]:
-        return [
-            " & ".join(_entry(entries[n], widths[n], n < table.names, align) for n in widths)
-            + r" \\"
-            for entries in map(as_entries, rows)
-        ]
+def _floats(
+    table: ReportTable, widths: dict[int, float], layout: _Layout, caption: str, label: str
+) -> Iterator[str]:
+    """One for each page's worth of rows. A longtable would not work in two columns."""
+    marked = {n for row in table.rows for n, entry in enumerate(as_entries(row)) if entry.mark}
 
-    head = [r"\toprule", *_group_lines(table, widths), *lines([table.headers], "b"), r"\midrule"]
-    body = lines(table.rows)
-    if table.is_prose:
-        body = [f"{line} \\addlinespace" for line in body[:-1]] + body[-1:]
-    body += [r"\midrule", *lines(table.foot)] if table.foot else []
+    def written(row: ReportRow) -> str:
+        lines = (
+            " & ".join(_entry(line[n], widths[n], n < table.names, n in marked) for n in widths)
+            for line in layout.lines(row)
+        )
+        return " \\\\[-1pt]\n".join(lines) + r" \\" + r" \addlinespace" * table.is_prose
+
+    def height(row: ReportRow) -> float:
+        lines = layout.lines(row)
+        return sum(max(_wrapped(line[n], widths[n]) for n in widths) for line in lines)
+
+    spans_both = layout.span(list(widths.values())) > COLUMN
+    environment = "table*" if spans_both else "table"
     columns = "".join("l" if place < table.names else "r" for place in widths)
-    setting = r"\footnotesize\setlength{\tabcolsep}{4pt}"
-    height = sum(
-        max(_length(entry) // (widths[n] + 0.01) + 1 for n, entry in enumerate(row) if n in widths)
-        for row in map(as_entries, table.rows)
-    )
-    if height > MOST_LINES_IN_A_FLOAT:
-        start = [rf"\begingroup{setting}", rf"\begin{{longtable}}{{{columns}}}", rf"{caption}\\"]
-        start += [*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"]
-        end = [r"\end{longtable}", r"\endgroup"]
-    else:
-        start = [r"\begin{table}[!htbp]", r"\centering", caption, rf"\smallskip{setting}"]
-        start += [rf"\begin{{tabular}}{{{columns}}}", *head]
-        end = [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
-    return "\n".join([*start, *body, *end, ""])
+    head = [r"\toprule", *_group_lines(table, widths), _header(table, widths, layout), r"\midrule"]
+    foot = [r"\midrule", *map(written, table.foot)] if table.foot else []
+    head_height = height(table.headers)
+    if layout.upright_headers:
+        longest = max(map(_length, as_entries(table.headers)))
+        head_height = min(longest, WIDEST_NAME) / DIGITS_PER_LINE_HEIGHT
+    caption_height = 1.3 * math.ceil(len(caption) / (70 if spans_both else 45))
+    room = LINES_ON_A_PAGE - head_height - caption_height - sum(map(height, table.foot)) - 2
+    pages = _pages(table.rows, [height(row) + table.is_prose / 2 for row in table.rows], room)
+    for number, rows in enumerate(pages):
+        first = rf"{_caption(caption)}\label{{tab:{label}}}"
+        start = [rf"\begin{{{environment}}}[!htbp]", r"\centering"]
+        start.append(r"\addtocounter{table}{-1}\caption[]{Continued.}" if number else first)
+        start += [rf"\smallskip\footnotesize\setlength{{\tabcolsep}}{{{layout.padding}pt}}"]
+        start += [_SHRINK, rf"\begin{{tabular}}{{{columns}}}", *head]
+        end = [r"\bottomrule", r"\end{tabular}}", rf"\end{{{environment}}}", ""]
+        yield "\n".join([*start, *map(written, rows), *foot * (number == len(pages) - 1), *end])
+
+
+def _wrapped(entry: Entry, width: float) -> float:
+    """The lines that it takes. Wrapping between words wastes about a tenth of each."""
+    return 1 if _length(entry) <= width else math.ceil(1.1 * _length(entry) / width)
+
+
+def _pages(rows: Sequence[ReportRow], heights: list[float], room: float) -> list[list[ReportRow]]:
+    pages: list[list[ReportRow]] = [[]]
+    used = 0.0
+    for row, height in zip(rows, heights, strict=True):
+        if pages[-1] and used + height > room:
+            pages, used = [*pages, []], 0
+        pages[-1].append(row)
+        used += height
+    return pages
+
+
+def _header(table: ReportTable, widths: dict[int, float], layout: _Layout) -> str:
+    texts = []
+    for place, width in widths.items():
+        header, is_name = Entry(table.headers[place]), place < table.names
+        if layout.upright_headers and not is_name:
+            texts.append(rf"\rotatebox{{90}}{{{_entry(header, WIDEST_NAME, True, align='b')}}}")
+        else:
+            texts.append(_entry(header, width, is_name, align="b"))
+    return " & ".join(texts) + r" \\"
 
 
 def _group_lines(table: ReportTable, widths: dict[int, float]) -> list[str]:
@@ -127,19 +222,26 @@ def _group_lines(table: ReportTable, widths: dict[int, float]) -> list[str]:
     for start in range(table.names, len(places), size):
         width = sum(widths[place] for place in places[start : start + size])
         title = Entry(table.groups[(places[start] - table.names) // size])
-        titles.append(rf"\multicolumn{{{size}}}{{c}}{{{_entry(title, width, False, 'b')}}}")
+        titles.append(rf"\multicolumn{{{size}}}{{c}}{{{_entry(title, width, False, align='b')}}}")
         rules += rf"\cmidrule(lr){{{start + 1}-{start + size}}}"
     return [" & ".join(titles) + r" \\", rules]
 
 
-def _entry(entry: Entry, width: float, is_name: bool, align: str) -> str:
+def _entry(
+    entry: Entry, width: float, is_name: bool, marked: bool = False, align: str = "t"
+) -> str:
+    """In a column that is `marked`, every entry keeps room for a mark, so that figures align."""
     wraps = _length(entry) > width
     text = _breakable(entry.text, width) if wraps else latex_text(entry.text)
     if not is_name:
         text = re.sub(r"(?<!\S)-(?=\d)", "$-$", "--" if entry.text == "-" else text)
     text = rf"\textbf{{{text}}}" if entry.bold else text
     text += r"\rlap{*}" * entry.significant
-    text += rf"\,$\pm$\,{entry.spread}" * bool(entry.spread) + f" ({entry.rank})" * bool(entry.rank)
+    if entry.spread:
+        text += rf"\,$\pm$\,{entry.spread}" if text else rf"{{\scriptsize$\pm${entry.spread}}}"
+    text += f" ({entry.rank})" * bool(entry.rank)
+    if marked:
+        text += rf"\makebox[.6em][r]{{{latex_text(entry.mark)}}}"
     if wraps:
         side = "raggedright" if is_name else "raggedleft"
         return rf"\parbox[{align}]{{{width / 2:.1f}em}}{{\{side}\strut {text}\strut}}"

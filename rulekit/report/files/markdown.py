@@ -6,10 +6,7 @@ from rulekit.wording import markdown_text
 
 def markdown_table(table: ReportTable) -> str:
     """The table, and its caption below it."""
-    headers = list(table.headers)
-    for place in range(table.names, len(headers)) if table.groups else ():
-        group = table.groups[(place - table.names) // table.group_size]
-        headers[place] = f"{group}, {headers[place]}"
+    headers = table.flat_headers
     rule = "|".join(" --- " if n < table.names else " ---: " for n in range(len(headers)))
     lines = [_line(headers), f"|{rule}|", *map(_line, [*table.rows, *table.foot])]
     caption = markdown_text(table.caption, starts_line=True)
@@ -24,4 +21,5 @@ def _entry(entry: Entry) -> str:
     text = markdown_text(entry.text)
     text = f"**{text}**" if entry.bold and text else text
     text += r"\*" * entry.significant
-    return text + f" ± {entry.spread}" * bool(entry.spread) + f" ({entry.rank})" * bool(entry.rank)
+    text += f" ± {entry.spread}" * bool(entry.spread) + f" ({entry.rank})" * bool(entry.rank)
+    return text + f" {entry.mark}" * bool(entry.mark)

@@ -13,7 +13,7 @@ from pathlib import Path
 from rulekit.atomic import atomic_write
 from rulekit.errors import InputError
 
-PAGE, FOLDER = "report.html", "report"
+PAGE = "report.html"
 
 _MARKUP, _PERCENT = b"<!-- %s -->\n", b"%% %s\n"
 _COMMENTS = {".html": _MARKUP, ".md": _MARKUP, ".svg": _MARKUP, ".tex": _PERCENT, ".pdf": _PERCENT}
@@ -32,13 +32,13 @@ def require_own(paths: Collection[Path]) -> None:
 
 
 def write_files(files: Mapping[Path, bytes]) -> None:
-    """Also removes what an earlier report left in the same report/ folders."""
+    """Also removes what an earlier report left in the same folders of tables and figures."""
     for path, content in files.items():
         seal = _COMMENTS[path.suffix] % (b"rulekit report, format 1, " + _hash(path, content))
         place = content.rindex(_PDF_END) if path.suffix == ".pdf" else len(content)
         with atomic_write(path, "wb") as stream:
             stream.write(content[:place] + seal + content[place:])
-    for folder in {path.parent for path in files if path.name != PAGE}:
+    for folder in {path.parent for path in files if path.suffix != ".html"}:
         for path in folder.iterdir():
             if path not in files and _is_own(path):
                 with suppress(OSError):

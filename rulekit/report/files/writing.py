@@ -16,7 +16,7 @@ from rulekit.report.files.contents import overview_section, run_document
 from rulekit.report.files.latex import latex_document, latex_table
 from rulekit.report.files.latex_text import beyond_pdflatex
 from rulekit.report.files.markdown import markdown_table
-from rulekit.report.files.report_files import FOLDER, PAGE, require_own, write_files
+from rulekit.report.files.report_files import PAGE, require_own, write_files
 from rulekit.report.sections.document import Document, Picture, ReportTable, as_entries
 from rulekit.stats import Comparison
 from rulekit.wording import counted
@@ -26,24 +26,43 @@ _POINTS_TO_PIXELS = 1.6  # which makes the figures' letters about as large as th
 Run = tuple[Results, Comparison, Sequence[Judgement]]
 
 
-def write_reports(path: Path, runs: Sequence[Run]) -> list[Path]:
-    """Write all or, if a file is in the way, none. Returns the pages, that of `path` last."""
-    pages = [results.folder / PAGE for results, _, _ in runs]
-    require_own([*pages, path / PAGE])
+def page_in(out: Path) -> Path:
+    """The page that `out` names, or the one in that folder. Its files go in a folder of its stem."""
+    return out if out.suffix == ".html" else out / PAGE
+
+
+def write_report(document: Document, page: Path) -> None:
+    require_own([page])
+    _write(_files(document, page))
+
+
+def write_reports(path: Path, runs: Sequence[Run], out: Path | None = None) -> list[Path]:
+    """Write all or, if a file is in the way, none. Returns the runs' pages, then any overview.
+
+    `path` is the one run's folder, or that of several. `out` takes its place.
+    """
+    top = page_in(out or path)
+    is_alone = runs[0][0].folder == path
+    pages = [top] if is_alone else [top.parent / run[0].folder.name / PAGE for run in runs]
+    require_own([*pages, top])
     files: dict[Path, bytes] = {}
-    for run in runs:
-        files |= _files(run_document(*run), run[0].folder)
-    if path / PAGE not in pages:
+    for run, page in zip(runs, pages, strict=True):
+        files |= _files(run_document(*run), page)
+    if not is_alone:
         sections = [overview_section(*run, f"{run[0].folder.name}/{PAGE}") for run in runs]
         lead = [f"{counted(len(runs), 'experiment')}."]
-        overview = Document(path.resolve().name, lead, sections, has_files=False)
-        files[path / PAGE] = html_page(overview, {})
+        files[top] = html_page(Document(path.resolve().name, lead, sections), {})
+    _write(files)
+    return pages if is_alone else [*pages, top]
+
+
+def _write(files: Mapping[Path, bytes]) -> None:
     require_own(files)
     write_files(files)
-    return [file for file in files if file.name == PAGE]
 
 
-def _files(document: Document, folder: Path) -> dict[Path, bytes]:
+def _files(document: Document, page: Path) -> dict[Path, bytes]:
+    folder = page.with_suffix("")
     parts = document.parts
     pictures = [part for part in parts if isinstance(part, Picture)]
     tables: dict[str, list[ReportTable]] = {}
@@ -67,14 +86,14 @@ def _files(document: Document, folder: Path) -> dict[Path, bytes]:
             "use XeLaTeX with a font that has these letters, and the SVG figures.",
             stacklevel=2,
         )
-    placed = {folder / FOLDER / name: content for name, content in files.items()}
-    return placed | {folder / PAGE: html_page(document, svgs)}
+    placed = {folder / name: content for name, content in files.items()}
+    return placed | {page: html_page(document, svgs, folder.name)}
 
 
-def html_page(document: Document, svgs: Mapping[str, bytes]) -> bytes:
+def html_page(document: Document, svgs: Mapping[str, bytes], folder: str = "") -> bytes:
     """One page, which runs no script and asks for no other file.
 
-    `svgs` holds each picture, under its `file`.
+    `svgs` holds each picture, under its `file`. The tables and figures also lie in `folder`.
     """
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -82,6 +101,7 @@ def html_page(document: Document, svgs: Mapping[str, bytes]) -> bytes:
     files = resources.files(__package__)
     page = environment.from_string(files.joinpath("page.html").read_text("utf-8")).render(
         document=document,
+        folder=folder,
         css=files.joinpath("page.css").read_text("utf-8"),
         version=rulekit.__version__,
         images={name: base64.b64encode(svg).decode() for name, svg in svgs.items()},

@@ -5,15 +5,19 @@ Every string here is plain text. Each format escapes it as it writes.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# How a caption explains its entries' ranks. A format that has no room for them drops it too.
+RANK_LEGEND = "the rank in brackets and "
+
 
 @dataclass(frozen=True)
 class Entry:
-    """A `significant` figure gets a star.
+    """A `significant` figure gets a star, and a `mark` is a sign that the caption explains.
 
     On the page, `shade`, from 0 to 1, tints it, and a `tone` of good or bad colours its text.
     """
@@ -23,6 +27,7 @@ class Entry:
     significant: bool = False
     spread: str = ""
     rank: str = ""
+    mark: str = ""
     shade: float = 0
     tone: str = ""
 
@@ -53,6 +58,12 @@ class ReportTable:
     @property
     def group_size(self) -> int:
         return (len(self.headers) - self.names) // len(self.groups) if self.groups else 1
+
+    @property
+    def flat_headers(self) -> list[str]:
+        """Each after its group's name, for a format with one line of headers."""
+        groups = [""] * self.names + [f"{g}, " for g in self.groups for _ in range(self.group_size)]
+        return [group + own for group, own in zip_longest(groups, self.headers, fillvalue="")]
 
 
 @dataclass(frozen=True)
@@ -110,12 +121,9 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    """With `has_files`, its tables and figures are also written beside it."""
-
     title: str
     lead: Sequence[str]
     sections: Sequence[Section]
-    has_files: bool = True
 
     @property
     def parts(self) -> list[Part]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rulekit.experiment.metrics import METRICS
+from rulekit.experiment.metrics import Metric
 from rulekit.experiment.results import Results
 from rulekit.report.claims.judging import Judgement
 from rulekit.report.notation import score_format, score_text
@@ -26,12 +26,13 @@ class SideBySide:
 
     name: str
     metric: str
+    metric_info: Metric
     published: pd.DataFrame
     measured: pd.DataFrame
 
     @property
     def title(self) -> str:
-        return f"{self.name}: {METRICS[self.metric].heading}"
+        return f"{self.name}: {self.metric_info.heading}"
 
     @property
     def gaps(self) -> pd.DataFrame:
@@ -58,7 +59,7 @@ def side_by_side(results: Results) -> Iterator[SideBySide]:
         published = published.reindex(order).dropna(how="all")
         measured = results.scores(metric) if metric in results.metrics else pd.DataFrame()
         measured = measured.reindex_like(published).astype(float)
-        yield SideBySide(str(table.name), metric, published, measured)
+        yield SideBySide(str(table.name), metric, results.metric_info(metric), published, measured)
 
 
 def tally(results: Results, judgements: Sequence[Judgement]) -> str:
@@ -110,10 +111,10 @@ def side_by_side_table(pair: SideBySide) -> ReportTable:
     """The wider a gap, the darker its cell."""
     style = score_format(pair.metric, pair.published.stack())
     gaps, means = pair.gaps, pair.means
-    if not METRICS[pair.metric].percent:
+    if not pair.metric_info.percent:
         gaps = gaps / (pair.measured.abs() + pair.published.abs())
     # The root keeps one far outlier from bleaching the rest.
-    shades = (gaps / gaps.max(axis=None)).fillna(0) ** 0.5
+    shades = (gaps / gaps.max().max()).fillna(0) ** 0.5
 
     def row(name: str, published: pd.Series, measured: pd.Series) -> ReportRow:
         entries: list[Entry | str] = [name]
@@ -133,9 +134,38 @@ def side_by_side_table(pair: SideBySide) -> ReportTable:
         rows,
         foot=foot if len(rows) > 1 else (),
         groups=list(means.index),
-        caption=f"{METRICS[pair.metric].heading}, as published ({pair.name}) and as measured here.",
+        caption=f"{pair.metric_info.heading}, as published ({pair.name}) and as measured here.",
         file="published",
     )
+
+
+def reduction_table(results: Results) -> ReportTable | None:
+    """The share of another method's rules that the control does without, in the paper and here.
+
+    None unless the paper counts the rules of the control and of one other method.
+    """
+    counts = [pair for pair in side_by_side(results) if pair.metric in ("rules", "nominal_rules")]
+    counted_in = {method: pair for pair in counts for method in pair.published}
+    control = results.config.control
+    if len(counted_in) != 2 or control not in counted_in:
+        return None
+    (other,) = set(counted_in) - {control}
+    ours, theirs = counted_in[control], counted_in[other]
+    shares = {
+        "paper": ours.published[control] / theirs.published[other],
+        "here": ours.measured[control] / theirs.measured[other],
+    }
+    caption = f"Reduction rate (%): how many fewer rules {control} has than {other}, as published "
+    caption += f"({ours.name}) and as measured here."
+    if "nominal_rules" in (ours.metric, theirs.metric):
+        firing = results.scores("rules")
+        shares["here, rules that can fire"] = firing[control] / firing[other]
+        caption += " The first two columns count rules as the paper does."
+    rates = 100 * (1 - pd.DataFrame(shares).reindex(ours.published.index))
+    rates = pd.concat([rates, rates.dropna().mean().to_frame("mean").T])
+    rows = [[str(name), *(score_text(x, ".2f") for x in own)] for name, own in rates.iterrows()]
+    headers = ["data set", *rates]
+    return ReportTable(headers, rows[:-1], foot=rows[-1:], caption=caption, file="reduction")
 
 
 def _outcome_entry(outcome: str) -> Entry:

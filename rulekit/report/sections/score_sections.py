@@ -1,14 +1,24 @@
 """A run's scores as tables: with ranks and spread, by swept value, and by class."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import pandas as pd
 
-from rulekit.experiment.metrics import METRICS
+from rulekit.experiment.config.keys import file_safe
+from rulekit.experiment.metrics import Metric
 from rulekit.experiment.results import Results
 from rulekit.report.notation import score_format, score_text, short_value
-from rulekit.report.sections.document import Entry, Folded, Part, ReportRow, ReportTable, as_entries
+from rulekit.report.sections.document import (
+    RANK_LEGEND,
+    Entry,
+    Folded,
+    Part,
+    ReportRow,
+    ReportTable,
+    as_entries,
+)
 from rulekit.stats import ranks
 from rulekit.stats.table import complete_part
 from rulekit.wording import counted
@@ -22,31 +32,58 @@ MOST_DATASETS_WITH_MATRICES = 10
 def score_table(results: Results, metric: str, rank_style: str = ".3f") -> ReportTable | None:
     """Data sets by methods. None if no method has this metric."""
     scores, spread = results.scores(metric), results.spread(metric)
-    if METRICS[metric].task is None:
+    info = results.metric_info(metric)
+    if info.task is None:
         scores = scores.dropna(axis="columns", how="all")
     if scores.empty or (metric != results.metric and scores.isna().all(axis=None)):
         return None
-    places = ranks(scores, METRICS[metric].lower_is_better)
-    failed = _failed(results)
+    table = ranked_table(scores, spread, metric, info, _failed(results), rank_style)
+    legend = _legend(results, spread, len(scores.columns) > 1)
+    return replace(table, caption=f"{info.heading}: {legend}")
+
+
+def ranked_table(
+    scores: pd.DataFrame,
+    spread: pd.DataFrame,
+    metric: str,
+    info: Metric,
+    failed: Collection[tuple[str, str]] = (),
+    rank_style: str = ".3f",
+) -> ReportTable:
+    """Data sets by methods, with spreads and ranks, but as yet no caption."""
+    places = ranks(scores, info.lower_is_better)
     rows: list[ReportRow] = []
     for dataset, own in scores.iterrows():
         lost = [(dataset, method) in failed for method in scores]
         entries = _score_entries(metric, own, spread.loc[dataset], places.loc[dataset], lost)
         rows.append([str(dataset), *entries])
-    return ReportTable(
-        ["data set", *scores],
-        rows,
-        foot=_foot(metric, scores, rank_style),
-        caption=f"{METRICS[metric].heading}: {_legend(results, spread, len(scores.columns) > 1)}",
-        file=metric,
-    )
+    foot = _foot(metric, info.lower_is_better, scores, rank_style)
+    return ReportTable(["data set", *scores], rows, foot=foot, file=file_safe(metric))
 
 
-def means_alone(table: ReportTable, metric: str) -> ReportTable:
+def means_alone(table: ReportTable, heading: str) -> ReportTable:
     """A `score_table` that is narrow enough for the body of an article."""
     rows = [[replace(entry, spread="", rank="") for entry in as_entries(row)] for row in table.rows]
-    caption = f"{METRICS[metric].heading}, with the best in bold."
-    return replace(table, rows=rows, caption=caption, file=f"{metric}-means")
+    caption = f"{heading}, with the best in bold."
+    return replace(table, rows=rows, caption=caption, file=f"{table.file}-means")
+
+
+def tuning_table(results: Results) -> ReportTable:
+    """Each tuned parameter's commonest value on each data set."""
+    assert results.tuning is not None
+    tuned = results.tuning.fillna({"value": "none"})
+    columns = list(dict.fromkeys(zip(tuned["method"], tuned["parameter"], strict=True)))
+    picks = {}
+    for key, values in tuned.groupby(["dataset", "method", "parameter"], sort=False)["value"]:
+        value, times = Counter(values).most_common(1)[0]
+        picks[key] = f"{short_value(value)} ({times}/{len(values)})"
+    rows = [[name, *(picks.get((name, *own), "-") for own in columns)] for name in results.datasets]
+    headers = ["data set", *(f"{method}: {parameter}" for method, parameter in columns)]
+    caption = (
+        "Tuned values: the one that the inner cross-validation picked most often, and in how "
+        "many of the fits."
+    )
+    return ReportTable(headers, rows, caption=caption, file="tuning")
 
 
 def one_dataset_tables(results: Results, first: str, order: list[str]) -> Iterator[ReportTable]:
@@ -55,7 +92,7 @@ def one_dataset_tables(results: Results, first: str, order: list[str]) -> Iterat
     lost = [method in failed for method in order]
     columns: dict[str, dict[str, list[Entry]]] = {}
     for metric in dict.fromkeys([first, *results.metrics]):
-        known, scores = METRICS[metric], results.scores(metric)[order]
+        known, scores = results.metric_info(metric), results.scores(metric)[order]
         if metric == first or scores.notna().any(axis=None):
             places = ranks(scores, known.lower_is_better).iloc[0]
             own, spread = scores.iloc[0], results.spread(metric).iloc[0]
@@ -80,8 +117,8 @@ def best_values_table(results: Results) -> ReportTable:
         }
         rows.append([str(dataset), *(entries.get(method, "-") for method in results.swept)])
     caption = (
-        f"{METRICS[results.metric].heading} at the best value. That value is picked on the test "
-        "folds, so the figure is optimistic and enters no test."
+        f"{results.metric_info(results.metric).heading} at the best value. That value is picked on "
+        "the test folds, so the figure is optimistic and enters no test."
     )
     return ReportTable(["data set", *results.swept], rows, caption=caption, file="sweeps")
 
@@ -106,7 +143,8 @@ def confusion_parts(results: Results, order: list[str]) -> Iterator[Part]:
 
 
 def _failed(results: Results) -> set[tuple[str, str]]:
-    return set(zip(results.failures["dataset"], results.failures["method"], strict=True))
+    failures = results.folds[results.folds["status"] != "ok"]  # of a study, at this level alone
+    return set(zip(failures["dataset"], failures["method"], strict=True))
 
 
 def _score_entries(
@@ -134,12 +172,13 @@ def _score_entries(
     ]
 
 
-def _foot(metric: str, scores: pd.DataFrame, rank_style: str) -> list[ReportRow]:
+def _foot(
+    metric: str, lower_is_better: bool, scores: pd.DataFrame, rank_style: str
+) -> list[ReportRow]:
     """Over the data sets that enter the tests."""
     complete, _ = complete_part(scores)
     if len(complete) < 2:
         return []
-    lower_is_better = METRICS[metric].lower_is_better
     over = "" if len(complete) == len(scores) else f" of {len(complete)}"
 
     def row(name: str, means: pd.Series, style: str, lowest_wins: bool) -> ReportRow:
@@ -159,12 +198,12 @@ def _foot(metric: str, scores: pd.DataFrame, rank_style: str) -> list[ReportRow]
 def _legend(results: Results, spread: pd.DataFrame, ranked: bool) -> str:
     folds = spread.notna().any(axis=None)
     legend = "mean ± standard deviation over the test folds" if folds else "on the held-out rows"
-    legend += ", with the rank in brackets and the best in bold." if ranked else "."
+    legend += f", with {RANK_LEGEND}the best in bold." if ranked else "."
     return legend + " A swept method counts with its mean over all values." * bool(results.swept)
 
 
 def _confusion_table(counts: pd.DataFrame, subject: str) -> ReportTable:
-    total = counted(int(counts.sum(axis=None)), "prediction")
+    total = counted(int(counts.to_numpy().sum()), "prediction")
     if len(counts) > MOST_CLASSES_IN_A_MATRIX:
         pairs = counts.stack()
         wrong = pairs[(pairs > 0) & (pairs.index.codes[0] != pairs.index.codes[1])]

@@ -1,10 +1,12 @@
 """The tests' figures as tables and sentences, the same for the terminal and the page."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from rulekit.report.notation import format_p, score_format, score_text, stated_f, stated_p
 from rulekit.report.sections.document import Entry, ReportRow, ReportTable, Section
-from rulekit.report.verdict import better_than
+from rulekit.report.sections.further_sections import RANKING_NAMES, rankings
+from rulekit.report.verdict import better_than, direction, extent
 from rulekit.stats import Comparison
 from rulekit.stats.comparison import TestedPair
 from rulekit.stats.wilcoxon import WilcoxonPair
@@ -36,6 +38,54 @@ def statistics_sections(comparison: Comparison) -> Iterator[Section]:
             if comparison.control is not None:
                 yield _against_control(comparison)
             yield _all_pairs(comparison)
+
+
+def overall_table(comparison: Comparison) -> ReportTable:
+    """The figures that `statistics_sections` gives as sentences, for an article."""
+    assert comparison.friedman and comparison.iman_davenport and comparison.nemenyi
+    overall = [
+        ("Friedman χ²", comparison.friedman),
+        ("Iman-Davenport F", comparison.iman_davenport),
+        *((RANKING_NAMES[name], test) for name, test in rankings(comparison).items()),
+    ]
+    rows = [_overall_row(name, test) for name, test in overall]
+    critical = {"Critical F": comparison.iman_davenport.critical_value}
+    if comparison.bonferroni_dunn:
+        critical["Bonferroni-Dunn CD"] = comparison.bonferroni_dunn.critical_difference
+    critical["Nemenyi CD"] = comparison.nemenyi.critical_difference
+    foot = [[name, f"{value:.3f}", "", ""] for name, value in critical.items()]
+    caption = (
+        f"Tests on the ranks of {extent(comparison)} ({direction(comparison)}). "
+        f"Critical values and differences (CD) are at {comparison.alpha:g}."
+    )
+    return ReportTable(
+        ["test", "value", "df", "p"], rows, foot=foot, caption=caption, file="friedman"
+    )
+
+
+def _overall_row(name: str, test: Any) -> ReportRow:
+    statistic = "infinite" if test.statistic is None else f"{test.statistic:.3f}"
+    return [name, statistic, str(test.df).strip("()"), format_p(test.p_value)]
+
+
+def wilcoxon_table(comparison: Comparison) -> ReportTable:
+    """The pairs with the control or, without one, all pairs."""
+    test = comparison.wilcoxon_against_control or comparison.wilcoxon_all_pairs
+    assert test
+    rows: list[ReportRow] = [
+        [
+            *(pair.a, pair.b, _record(pair), f"{pair.r_plus:.1f}", f"{pair.r_minus:.1f}"),
+            *(format_p(pair.p_value), _p_entry(comparison, pair.p_holm)),
+        ]
+        for pair in test.pairs
+    ]
+    headers = ["method", "against", "win/tie/loss", "R+", "R−", "raw p", "Holm p"]
+    legend = _legend(comparison, f"Holm's p is adjusted over {counted(len(rows), 'pair')}.")
+    caption = (
+        f"Wilcoxon signed-rank tests on {comparison.metric}. R+ sums the ranks of the first "
+        f"method's wins, and R− of its losses; ties are dropped. {legend}"
+    )
+    return ReportTable(headers, rows, names=2, caption=caption, file="wilcoxon")
 
 
 def pairs_are_tabulated(comparison: Comparison) -> bool:

@@ -11,6 +11,14 @@ from rich.text import Text
 from rulekit.experiment.results import Results
 from rulekit.report.claims.judging import Judgement
 from rulekit.report.sections.document import Entry, Part, ReportTable, Section, as_entries
+from rulekit.report.sections.further_sections import further_sections
+from rulekit.report.sections.level_sections import (
+    level_comparisons,
+    level_name,
+    level_tables,
+    level_verdicts,
+    study_of,
+)
 from rulekit.report.sections.published_sections import (
     evidence_text,
     means_table,
@@ -29,6 +37,25 @@ def stats_text(comparison: Comparison, width: int = 80) -> str:
     return _text([Section(heading, []), *_sections(comparison)], width)
 
 
+def study_text(results: Results, comparison: Comparison, width: int = 80) -> str:
+    """Each level's own `stats_text`, and then the levels side by side."""
+    blocks = [
+        f"-- {level_name(results, level)} --\n{stats_text(own, width)}"
+        for level, own in level_comparisons(results, comparison).items()
+    ]
+    study = study_of(results, comparison.metric)
+    tables = [
+        Section(f"-- {study.title}: {table.file} --", [table]) for table in level_tables(study)
+    ]
+    return "\n\n".join(filter(None, [*blocks, _text(tables, width)]))
+
+
+def verdict_text(name: str, comparison: Comparison, width: int = 80) -> str:
+    """The verdict alone, after its caveats."""
+    verdict = " ".join(verdict_sentences(comparison))
+    return _text([Section(f"== {name} ==", [*comparison.notes, verdict])], width)
+
+
 def published_text(results: Results, judgements: Sequence[Judgement], width: int = 80) -> str:
     """The means of the paper's tables beside the run's, and each claim with its evidence."""
     sections = [Section(pair.title, [means_table(pair)]) for pair in side_by_side(results)]
@@ -42,7 +69,8 @@ def summary_text(
     results: Results, comparison: Comparison, judgements: Sequence[Judgement], width: int = 80
 ) -> str:
     """The verdicts alone."""
-    sections = [Section(f"== {results.name} ==", [" ".join(verdict_sentences(comparison))])]
+    verdicts = [" ".join(sentences) for sentences in level_verdicts(results, comparison)]
+    sections = [Section(f"== {results.name} ==", verdicts)]
     if judgements:
         sections.append(Section(tally(results, judgements), list(map(_outcome, judgements))))
     return _text(sections, width)
@@ -64,6 +92,7 @@ def _sections(comparison: Comparison) -> Iterator[Section]:
     if comparison.average_ranks:
         yield Section("Ranks (1 is best)", [ranking_table(comparison)])
     yield from statistics_sections(comparison)
+    yield from further_sections(comparison)
     if comparison.notes:
         yield Section("Notes", comparison.notes)
     yield Section("Verdict", verdict_sentences(comparison))
@@ -85,7 +114,7 @@ def _grid(table: ReportTable) -> rich.table.Table:
     grid = rich.table.Table.grid(padding=(0, 2))
     columns = []
     for place, entries in enumerate(
-        zip(*map(as_entries, [table.headers, *table.rows]), strict=True)
+        zip(*map(as_entries, [table.flat_headers, *table.rows]), strict=True)
     ):
         is_name = place < table.names
         grid.add_column(overflow="fold", no_wrap=not is_name)

@@ -1,0 +1,271 @@
+"""Runs and score files side by side, joined by data set into one table for the tests."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from rulekit.data.spec import ReadOptions
+from rulekit.errors import InputError
+from rulekit.experiment.metrics import METRICS, Metric
+from rulekit.experiment.results import Results, find_results
+from rulekit.experiment.score_file import metric_in_name, paired_names, read_score_file
+from rulekit.stats import Comparison, compare_methods
+from rulekit.wording import joined, listed
+
+# No method is this many times better than others throughout, but percentages are 100 times larger.
+_OTHER_UNIT = 30
+
+
+class Input(NamedTuple):
+    """A results folder, a folder of them or a file of scores. A `label` marks its methods."""
+
+    path: Path
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where some of the columns come from.
+
+    `other_data` and `other_folds` name the data sets on which it differs from the first run.
+    They are None for a file, which does not say.
+    """
+
+    path: str
+    methods: tuple[str, ...]
+    other_data: tuple[str, ...] | None = None
+    other_folds: tuple[str, ...] | None = None
+
+    @property
+    def is_comparable(self) -> bool:
+        return self.other_data == self.other_folds == ()
+
+
+@dataclass(frozen=True)
+class JoinedScores:
+    """`scores` and `spread` are data sets by methods. `folds` serves a single data set."""
+
+    scores: pd.DataFrame
+    spread: pd.DataFrame
+    metric: str
+    metric_info: Metric
+    sources: tuple[Source, ...]
+    control: str | None = None
+    folds: pd.DataFrame | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return joined([source.path for source in self.sources])
+
+    def compare(self, control: str | None = None, alpha: float = 0.05, **more: Any) -> Comparison:
+        """The statistical tests. `control` defaults to the first that a run's config names."""
+        comparison = compare_methods(
+            self.scores,
+            metric=self.metric,
+            lower_is_better=self.metric_info.lower_is_better,
+            control=control or self.control,
+            alpha=alpha,
+            folds=self.folds,
+            **more,
+        )
+        return replace(comparison, notes=(*self.notes, *comparison.notes))
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """One source's scores. `names` maps its own names of data sets to the joined table's."""
+
+    path: Path
+    label: str
+    scores: pd.DataFrame
+    run: Results | None
+    names: dict[str, str]
+
+    def renamed(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.rename(index=self.names, columns=self.method_name)
+
+    def method_name(self, method: str) -> str:
+        return f"{method} ({self.label})" if self.label else method
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.renamed(self.scores)
+
+
+def join_scores(
+    inputs: Sequence[Input],
+    options: ReadOptions | None = None,
+    *,
+    metric: str | None = None,
+    lower_is_better: bool = False,
+) -> JoinedScores:
+    """The metric is the first run's or, without a run, the first that a file is named after."""
+    found = [
+        (run.folder if run else each.path, each.label, run)
+        for each in inputs
+        for run in (find_results(each.path) if each.path.is_dir() else [None])
+    ]
+    runs = [run for _, _, run in found if run]
+    files = [path for path, _, run in found if not run]
+    if runs:
+        name = runs[0].metric_named(metric)
+        info = runs[0].metric_info(name)
+        if lower_is_better:
+            require_lower_is_better(runs[0], name)
+    else:
+        hint = metric or next(filter(None, map(metric_in_name, files)), None)
+        first = read_score_file(files[0], options, metric=hint, lower_is_better=lower_is_better)
+        name, info = first.metric, METRICS.get(first.metric, Metric(first.metric, None))
+        info = replace(info, lower_is_better=first.lower_is_better)
+    parts: list[_Columns] = []
+    datasets: dict[str, None] = {}
+    for path, label, run in found:
+        if run:
+            scores = run.scores(name)
+        elif parts or runs:
+            scores = _file_scores(path, options, name, info, is_said=bool(metric))
+        else:
+            scores = first.scores
+        names = {row: row for row in scores.index} | paired_names(scores.index, list(datasets))
+        datasets |= dict.fromkeys(names.values())
+        parts.append(_Columns(path, label, scores, run, names))
+    if len(parts) == 1 and not runs:
+        table = parts[0].table
+        source = Source(str(files[0]), tuple(table))
+        return JoinedScores(table, table * float("nan"), name, info, (source,))
+    return _joined(parts, list(datasets), name, info)
+
+
+def require_lower_is_better(results: Results, metric: str) -> None:
+    if not results.metric_info(metric).lower_is_better:
+        raise InputError(
+            f"{results.folder}: higher {metric} is better; drop --lower-is-better, "
+            "since a run's metrics know their direction."
+        )
+
+
+def _file_scores(
+    path: Path, options: ReadOptions | None, metric: str, info: Metric, is_said: bool
+) -> pd.DataFrame:
+    own = metric_in_name(path)
+    if own and own != metric and not is_said:
+        remedy = "add --metric to say which one all of them hold"
+        raise InputError(f"{path}: by its name it holds {own}, but {metric} is compared; {remedy}.")
+    said = metric if is_said else None
+    return read_score_file(path, options, metric=said, lower_is_better=info.lower_is_better).scores
+
+
+def _joined(parts: list[_Columns], datasets: list[str], metric: str, info: Metric) -> JoinedScores:
+    _require_distinct_methods(parts)
+    shared = _shared_datasets(parts, datasets)
+    notes = []
+    for place, part in enumerate(parts):
+        if info.percent and info.task and not part.run and part.scores.max(axis=None) <= 1:
+            parts[place] = replace(part, scores=(100 * part.scores).round(10))
+            notes.append(f"{part.path} holds fractions, which are shown in percent.")
+    _require_one_unit(parts, shared)
+    runs = [part for part in parts if part.run]
+    sources = tuple(_source(part, runs[0] if runs else part) for part in parts)
+    for part, source in zip(parts, sources, strict=True):
+        notes += _provenance(part, source, runs[0].path if runs else None)
+    scores = pd.concat([part.table for part in parts], axis=1).loc[datasets]
+    spread, folds, control = scores * float("nan"), [], None
+    for part in runs:
+        assert part.run
+        spread.update(part.renamed(part.run.spread(metric)))
+        if len(datasets) == 1:
+            own = part.run.fold_scores(metric).droplevel(0)
+            folds.append(own.rename(columns=part.method_name))
+        if control is None and part.run.config.control:
+            control = part.method_name(part.run.config.control)
+    paired = folds and all(source.is_comparable for source in sources)
+    together = pd.concat(folds, axis=1) if paired else None
+    return JoinedScores(scores, spread, metric, info, sources, control, together, tuple(notes))
+
+
+def _require_distinct_methods(parts: Sequence[_Columns]) -> None:
+    for place, part in enumerate(parts):
+        for earlier in parts[:place]:
+            if clashes := paired_names(part.table.columns, earlier.table.columns):
+                label = f"{'other' if part.run else 'paper'}={part.path}"
+                raise InputError(
+                    f"{part.path}: {earlier.path} has {listed(map(repr, clashes.values()))} too; "
+                    f"rename one side, or label these columns by writing {label}."
+                )
+
+
+def _shared_datasets(parts: Sequence[_Columns], shared: list[str]) -> list[str]:
+    for part in parts:
+        own = set(part.names.values())
+        if own.isdisjoint(shared):
+            raise InputError(
+                f"{part.path}: none of its data sets ({listed(part.names, 3)}) is among those "
+                f"before it ({listed(shared, 3)}); give them the same names."
+            )
+        shared = [dataset for dataset in shared if dataset in own]
+    return shared
+
+
+def _require_one_unit(parts: Sequence[_Columns], shared: list[str]) -> None:
+    """Only a file can be in other units than the metric's own."""
+    sizes = [part.table.loc[shared].abs().stack().median() for part in parts]
+    for small, low in zip(parts, sizes, strict=True):
+        for large, high in zip(parts, sizes, strict=True):
+            if 0 < low <= 1 and high > max(_OTHER_UNIT * low, 1) and not (small.run and large.run):
+                raise InputError(
+                    f"{small.path}: its scores lie around {low:.3g}, and those of {large.path} "
+                    f"around {high:.3g}; write all scores in one unit."
+                )
+
+
+def _source(part: _Columns, first: _Columns) -> Source:
+    source = Source(str(part.path), tuple(part.table))
+    if part.run is None:
+        return source
+    own, theirs = _protocols(part), _protocols(first)
+    both = [name for name in own if name in theirs]
+    data = tuple(name for name in both if own[name][0] != theirs[name][0])
+    # Other data are split anew in any case.
+    folds = tuple(name for name in both if name not in data and own[name] != theirs[name])
+    return replace(source, other_data=data, other_folds=folds)
+
+
+def _protocols(part: _Columns) -> dict[str, tuple[Any, ...]]:
+    """For each data set, the hash of its content and then all that decides its splits."""
+    assert part.run
+    config = part.run.config
+    cv = config.cv.model_dump(exclude={"inner_folds"})
+    # A file of splits is known by its name alone, so two runs' files can't be taken as equal.
+    split_file = config.cv.splits and part.path
+    held_out = {spec.label: (bool(spec.test), spec.train_rows) for spec in config.datasets}
+    return {
+        part.names[record.name]: (
+            *(record.content_hash, record.splits, record.tested_rows),
+            *(cv, split_file, held_out.get(record.name)),
+        )
+        for record in part.run.manifest.datasets
+    }
+
+
+def _provenance(part: _Columns, source: Source, first_run: Path | None) -> Iterator[str]:
+    lead = f"From {source.path}: {listed(source.methods, 20)}."
+    if part.run is None:
+        yield f"{lead} Its folds and its copy of the data are unknown, and may be other ones."
+        return
+    unlike = [
+        f"other {what} than {first_run} for {listed(datasets, 5)}"
+        for what, datasets in (("data", source.other_data), ("folds", source.other_folds))
+        if datasets
+    ]
+    if unlike:
+        yield f"{lead} It used {joined(unlike)}."
+    else:
+        yield lead + f" It used the same data and folds as {first_run}." * (part.path != first_run)
+    if part.run.swept:
+        yield f"A swept method of {part.path} enters with its mean over all values."
+    if vary := part.run.config.vary:
+        yield f"{part.path} enters at its level {vary.plain:g} alone."
