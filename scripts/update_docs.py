@@ -10,10 +10,10 @@ A block lies between two lines of this form, and the first says what goes in:
     summary                  for each experiment with claims, how many of them hold
     run NAME                 the top and the foot of the first table that `rulekit run NAME` prints
     frontier                 accuracy against model size, from benchmarks/frontier.csv
-    verdict NAME             the statistical verdict, in words
+    verdict NAME             the statistical verdict, in words; of a study, each level's
     published NAME           the means of the paper's first table, beside the run's
-    table NAME FILE          report/FILE.md, such as claims, accuracy, ranks or size
-    picture NAME FILE        report/FILE.svg, such as cd, size or sweeps, saved in docs/images/
+    table NAME FILE          report/FILE.md, such as claims, accuracy, size or loss
+    picture NAME FILE        report/FILE.svg, such as cd, size or levels, saved in docs/images/
 """
 
 import io
@@ -35,9 +35,9 @@ from rulekit.report.files.contents import run_document
 from rulekit.report.files.markdown import markdown_table
 from rulekit.report.notation import score_text
 from rulekit.report.sections.document import Part, Picture, ReportRow, ReportTable
+from rulekit.report.sections.level_sections import level_verdicts
 from rulekit.report.sections.published_sections import means_table, paper_of, side_by_side
 from rulekit.report.terminal.run_text import run_view
-from rulekit.report.verdict import verdict_sentences
 from rulekit.wording import markdown_text
 
 ROOT = Path(__file__).parents[1]
@@ -86,9 +86,12 @@ class Blocks:
             case ["frontier"]:
                 return markdown_table(_frontier(self.root / "benchmarks" / "frontier.csv"))
             case ["verdict", name]:
-                return markdown_text(" ".join(verdict_sentences(self._results(name).compare())))
+                results = self._results(name)
+                verdicts = level_verdicts(results, results.compare())
+                return "\n\n".join(markdown_text(" ".join(own)) for own in verdicts)
             case ["published", name]:
-                pair = next(side_by_side(self._results(name)))
+                if (pair := next(side_by_side(self._results(name)), None)) is None:
+                    raise InputError(f"{page}: results/{name} has no published table.")
                 return markdown_table(replace(means_table(pair), caption=f"{pair.title}."))
             case ["table", name, file]:
                 return "\n".join(map(markdown_table, self._filed(name, ReportTable, file)))
@@ -97,7 +100,7 @@ class Blocks:
                 path = self.root / "docs" / "images" / f"{name}-{file}.svg"
                 self.pictures[path] = picture
                 link = Path(os.path.relpath(path, page.parent)).as_posix()
-                return f"![{markdown_text(picture.caption)}]({link})"
+                return f"![{name}: {file}]({link})\n\n{markdown_text(picture.caption)}"
         raise InputError(f"{page}: no block {request!r}; scripts/update_docs.py lists them.")
 
     def _results(self, name: str) -> Results:

@@ -118,8 +118,6 @@ def _plot(comparisons: "dict[str, Comparison]", file: Path, test: str | None) ->
 def _statistics(runs: Runs) -> dict[str, Any]:
     content: dict[str, Any] = {
         name: results.statistics(c.metric, c.control, c.alpha, also=c.also, rope=c.rope)
-        if results.varied
-        else c.to_dict()
         for name, (results, c) in runs.items()
     }
     return content.get("", content)

@@ -106,7 +106,7 @@ class Comparison:
         return tuple(sorted(found, key=lambda pair: (place[pair.better], place[pair.worse])))
 
     def to_dict(self) -> dict[str, Any]:
-        """Strict JSON. What is undefined or infinite is None, and a test not asked for is absent."""
+        """Strict JSON. What is undefined or infinite is None; a test not asked for is absent."""
         unasked = {*FURTHER_TESTS, *["bayesian"] * (self.rope is None)} - {*self.also}
         content = {key: value for key, value in _plain(self).items() if key not in unasked}
         return {"format_version": FORMAT_VERSION, **content}

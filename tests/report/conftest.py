@@ -2,8 +2,15 @@ import numpy as np
 import pytest
 
 from rulekit.cli import exit_status
+from rulekit.report.figures import plotting
 from tests.report.runs import AWKWARD, made_up_run
 from tests.stats.tables import graded
+
+
+@pytest.fixture
+def quick_pdfs(monkeypatch):
+    """Embedding TrueType fonts takes most of a report's time."""
+    monkeypatch.setitem(plotting._STYLE, "pdf.fonttype", 3)
 
 
 @pytest.fixture(scope="session")
@@ -25,5 +32,5 @@ def awkward(tmp_path_factory):
         control=AWKWARD[3],
         published={"paper": AWKWARD[2], "tables": "paper.csv", "claims": claims[:3]},
     )
-    assert exit_status(["report", str(results.folder)]) == 0
+    assert exit_status(["report", str(results.folder), "--also=quade,shaffer"]) == 0
     return results.folder

@@ -6,16 +6,11 @@ import re
 import pytest
 from pytest import approx
 
-from rulekit.report.figures import plotting
 from tests.report.pages import page_pictures, page_text, svg_text
 from tests.report.runs import made_up_run
 from tests.stats.tables import T_ROWS, table
 
-
-@pytest.fixture(autouse=True)
-def quick_pdfs(monkeypatch):
-    """Embedding TrueType fonts takes most of a report's time."""
-    monkeypatch.setitem(plotting._STYLE, "pdf.fonttype", 3)
+pytestmark = pytest.mark.usefixtures("quick_pdfs")
 
 
 def outputs(cli, home, scores, *flags, lower_is_better=False):
@@ -24,10 +19,14 @@ def outputs(cli, home, scores, *flags, lower_is_better=False):
     folder = made_up_run(home, scores, task=task).folder
     scores.to_csv(home / "t.csv")
     stats = ["stats", home / "t.csv", *flags, *["--lower-is-better"] * lower_is_better]
-    text = cli(*stats, "--plot", home / "t.svg").out
+    _, text, caption = cli(*stats, "--plot", home / "t.svg")
     assert cli("report", folder, *flags).status == 0
     texts = [" ".join(text.split()), page_text(folder)]
-    diagrams = [svg_text((home / "t.svg").read_bytes()), page_pictures(folder)[0]]
+    on_the_page = re.search(r"Mean ranks by the .*? report/cd.pdf", texts[1])[0]
+    diagrams = [
+        f"{svg_text((home / 't.svg').read_bytes())} {caption}",
+        f"{page_pictures(folder)[0]} {on_the_page}",
+    ]
     stored, of_folder = (
         json.loads(cli(*c, "--json").out) for c in (stats, ["stats", folder, *flags])
     )

@@ -16,12 +16,20 @@ from tests.report.pages import page_pictures, page_text
 from tests.report.runs import AWKWARD
 
 
-def pdflatex(folder, out):
+@pytest.fixture(params=["onecolumn", "twocolumn"])
+def layout(request):
+    return request.param
+
+
+def pdflatex(folder, out, layout):
     """The text of all.tex once it is typeset, without spaces."""
     if not shutil.which("pdflatex") or not shutil.which("pdftotext"):
         pytest.skip("needs pdflatex and pdftotext")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", f"-output-directory={out}"]
-    log = subprocess.run([*command, "all.tex"], cwd=folder, capture_output=True, check=False)
+    start = rf"\PassOptionsToClass{{{layout}}}{{article}}\input{{all.tex}}"
+    log = subprocess.run(
+        [*command, "-jobname=all", start], cwd=folder, capture_output=True, check=False
+    )
     assert log.returncode == 0, log.stdout[-1000:]
     assert not re.search(rb"Overfull|Float too large|multiply defined", log.stdout)
     text = subprocess.check_output(["pdftotext", "-raw", out / "all.pdf", "-"], encoding="utf-8")
@@ -59,22 +67,42 @@ def test_the_page_renders_without_errors_or_requests(awkward):
     assert [event for event in events if not event.startswith("data:")] == [address]
 
 
-def test_the_latex_compiles_and_prints_the_names(awkward, tmp_path):
-    text = pdflatex(awkward / "report", tmp_path)
+def test_the_latex_compiles_and_prints_the_names(awkward, tmp_path, layout):
+    text = pdflatex(awkward / "report", tmp_path, layout)
     assert all(name in text for name in (AWKWARD[0], AWKWARD[2], "50%&$x", "[U+51B3]", "-->"))
 
 
-def test_a_long_wide_table_loses_no_cell_in_latex(tmp_path):
-    rows = [[f"[{r}]", *(Entry(f"{r}.{c}7", spread="1.25") for c in range(9))] for r in range(70)]
+def test_a_long_wide_table_loses_no_cell_in_latex(tmp_path, layout):
+    rows = [[f"[{r}]", *(Entry(f"{r}.{c}7", spread="1.25") for c in range(15))] for r in range(70)]
     signs = "".join(map(chr, [*range(33, 127), *range(161, 400), *range(945, 970)]))
-    tex = latex_table(ReportTable(["data set", *(f"method {c}" for c in range(9))], rows), "scores")
+    tex = latex_table(
+        ReportTable(["data set", *(f"method {c}" for c in range(15))], rows), "scores"
+    )
     tex += latex_table(
         ReportTable(["signs"], [[three] for three in re.findall("...", signs)]), "signs"
     )
     (tmp_path / "t.tex").write_text(tex, "utf-8")
     (tmp_path / "all.tex").write_text(latex_document("T", ["t"], []))
-    text = pdflatex(tmp_path, tmp_path)
-    assert all(f"{r}.{c}7±1.25" in text for r in range(70) for c in range(9))
+    text = pdflatex(tmp_path, tmp_path, layout)
+    assert all(f"{r}.{c}7" in text for r in range(70) for c in range(15))
+    assert text.count("±1.25") == 70 * 15 and "Table1:Continued" in text
+
+
+def test_twelve_methods_stay_in_one_legible_table(tmp_path, layout):
+    entry = Entry("100.00", spread="12.34", rank="10.5", mark="•")
+    names = [f"effective-restrictions-{n}" for n in range(12)]
+    tex = latex_table(
+        ReportTable(["data set", *names], [["contraceptive", *[entry] * 12]] * 18), "a"
+    )
+    narrow = latex_table(ReportTable(["method", "rank"], [["knn", "1.5"]]), "b")
+    assert tex.count(r"\begin{table*}") == narrow.count(r"\begin{table}") == 1
+    (tmp_path / "t.tex").write_text(tex + narrow, "utf-8")
+    (tmp_path / "all.tex").write_text(latex_document("T", ["t"], []))
+    assert pdflatex(tmp_path, tmp_path, layout).count("100.00•") == 12 * 18
+    boxes = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "all.pdf", "-"], text=True)
+    left, right = re.search(r'xMin="([\d.]+)".*xMax="([\d.]+)".*>contraceptive<', boxes).groups()
+    full_size = 49.3  # points, in \footnotesize
+    assert (float(right) - float(left)) / full_size > {"onecolumn": 0.65, "twocolumn": 0.9}[layout]
 
 
 @pytest.mark.parametrize("name", [*AWKWARD, "# a", "1. b", "- c", "__init__", "a_b", "![x](y)"])

@@ -142,6 +142,6 @@ def test_a_new_report_replaces_and_removes_only_its_own_files(folder, cli):
 
 def test_a_path_without_results_is_one_line(tmp_path, cli):
     (tmp_path / "t.csv").write_text("dataset,a\n")
-    for path, message in (("t.csv", "stats --plot"), (".", "no finished run"), ("x", "no such")):
+    for path, message in (("t.csv", "t.csv"), (".", "no finished run"), ("x", "no such")):
         done = cli("report", tmp_path / path)
         assert done.status == 2 and message in done.err

@@ -7,6 +7,7 @@ from pandas.testing import assert_frame_equal
 
 from rulekit.errors import InputError
 from rulekit.experiment.score_file import read_score_file
+from rulekit.stats import compare_methods
 from tests.stats.tables import PUBLISHED, published, table
 
 ROWS = [[81.2, 79.5, 70], [90.1, 92.4, 88], [65.5, 60.3, 61], [77.7, 71.2, 75], [99, 98.1, 97]]
@@ -90,7 +91,7 @@ def test_row_numbers_are_not_names_but_task_numbers_are(read):
 
 @pytest.mark.parametrize("cell", ["", "-", "—", "N/A", "NaN", "inf"])
 def test_a_gap_leaves_its_data_set_out(read, cell):
-    (gap,) = read(TEXT.replace("92.4", cell)).compare().left_out.datasets
+    (gap,) = compare_methods(read(TEXT.replace("92.4", cell)).scores).left_out.datasets
     assert (gap.dataset, gap.methods) == ("d2", ("B",))
 
 

@@ -11,7 +11,7 @@ from pytest import approx
 from rich.cells import cell_len
 
 from rulekit.errors import InputError
-from rulekit.report.figures.cd_diagram import cd_diagram
+from rulekit.report.figures.cd_diagram import cd_caption, cd_diagram
 from rulekit.report.figures.plotting import figure_bytes, missing_letters, save_figure
 from rulekit.report.terminal.stats_text import stats_text
 from rulekit.report.verdict import verdict_sentences
@@ -88,7 +88,7 @@ def test_all_outputs_name_the_same_methods(columns, lower_is_better, alpha, cd, 
     scores = (100 - table(T_ROWS) if lower_is_better else table(T_ROWS))[list(columns)]
     comparison = compare_methods(scores, control="A", alpha=alpha, lower_is_better=lower_is_better)
     text, figure = stats_text(comparison), cd_diagram(comparison)
-    (caption,), (interval,) = texts(figure, "caption"), lines(figure, "interval")
+    caption, (interval,) = cd_caption(comparison), lines(figure, "interval")
 
     assert sorted(comparison.to_dict()["bonferroni_dunn"]["different"]) == worse
     assert f"(CD = {cd}), A is better than {' and '.join(worse)}." in text
@@ -100,6 +100,7 @@ def test_all_outputs_name_the_same_methods(columns, lower_is_better, alpha, cd, 
     stated = f"{'lower' if lower_is_better else 'higher'} is better"
     assert stated in text and stated in caption
     assert not lines(figure, "clique")
+    assert not any("data sets" in text.get_text() for text in figure.axes[0].texts)
 
 
 def test_with_ties_text_and_json_show_the_same_p():
@@ -142,7 +143,7 @@ def test_nemenyi_diagram_has_a_ruler_and_wilcoxons_lists_what_bars_cannot_show()
     bars = lines(wilcoxon, "clique")
     assert [spanned(bar, comparison) for bar in bars] == [best, ["knn", "frbcs"]]
     assert not lines(wilcoxon, "ruler")
-    assert texts(wilcoxon, "caption")[0].endswith("no bar joins them: svm and frbcs.")
+    assert cd_caption(comparison, "wilcoxon").endswith("no bar joins them: svm and frbcs.")
 
 
 @pytest.mark.parametrize("case", CASES)

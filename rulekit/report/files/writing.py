@@ -27,7 +27,7 @@ Run = tuple[Results, Comparison, Sequence[Judgement]]
 
 
 def page_in(out: Path) -> Path:
-    """The page that `out` names, or the one in that folder. Its files go in a folder of its stem."""
+    """The page that `out` names, or the one in that folder."""
     return out if out.suffix == ".html" else out / PAGE
 
 

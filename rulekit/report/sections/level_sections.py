@@ -7,10 +7,10 @@ import pandas as pd
 
 from rulekit.experiment.results import Results
 from rulekit.report.notation import score_format, score_text
-from rulekit.report.sections.document import Entry, ReportRow, ReportTable
+from rulekit.report.sections.document import ReportRow, ReportTable
 from rulekit.report.sections.score_sections import IN_TARGET_UNITS
 from rulekit.report.verdict import verdict_sentences
-from rulekit.stats import Comparison, ranks
+from rulekit.stats import Comparison
 from rulekit.stats.table import complete_part
 from rulekit.wording import counted
 
@@ -99,17 +99,8 @@ def level_tables(study: Study) -> list[ReportTable]:
 def _means_table(study: Study) -> ReportTable:
     means = study.means
     style = score_format(study.metric, means.stack())
-    # Methods are ranked within each level. Levels are never ranked.
-    places = ranks(means.T, study.results.metric_info(study.metric).lower_is_better).T
-    best = (places == places.min()) & (len(means) > 1)
-    rows: list[ReportRow] = [
-        [str(method), *(Entry(f"{own[x]:{style}}", bold=best.at[method, x]) for x in means)]
-        for method, own in means.iterrows()
-    ]
-    caption = (
-        f"{study.heading} at each level of {study.title.lower()}. {study.extent}, "
-        "with each level's best method in bold."
-    )
+    rows = [[str(method), *(f"{x:{style}}" for x in own)] for method, own in means.iterrows()]
+    caption = f"{study.heading} at each level of {study.title.lower()}. {study.extent}."
     return ReportTable(["method", *map("{:g}".format, means)], rows, caption=caption, file="levels")
 
 
