@@ -27,6 +27,7 @@ WIDEST_NAME, WIDEST_HEADER = 24, 12
 COLUMNS_KEPT_TOGETHER = 12
 LINES_ON_A_PAGE = 54
 DIGITS_PER_LINE_HEIGHT = 2.2
+PROSE_GAP = 0.7  # lines between rows of sentences
 # LaTeX holds only so many floats that wait for a page.
 FLOATS_AT_ONCE = 10
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
@@ -176,7 +177,9 @@ def _floats(
         head_height = min(longest, WIDEST_NAME) / DIGITS_PER_LINE_HEIGHT
     caption_height = 1.3 * math.ceil(len(caption) / (70 if spans_both else 45))
     room = LINES_ON_A_PAGE - head_height - caption_height - sum(map(height, table.foot)) - 2
-    pages = _pages(table.rows, [height(row) + table.is_prose / 2 for row in table.rows], room)
+    pages = _pages(
+        table.rows, [height(row) + PROSE_GAP * table.is_prose for row in table.rows], room
+    )
     for number, rows in enumerate(pages):
         first = rf"{_caption(caption)}\label{{tab:{label}}}"
         start = [rf"\begin{{{environment}}}[!htbp]", r"\centering"]
