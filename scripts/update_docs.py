@@ -100,7 +100,8 @@ class Blocks:
                 path = self.root / "docs" / "images" / f"{name}-{file}.svg"
                 self.pictures[path] = picture
                 link = Path(os.path.relpath(path, page.parent)).as_posix()
-                return f"![{name}: {file}]({link})\n\n{markdown_text(picture.caption)}"
+                caption = markdown_text(picture.caption)
+                return f"![{caption.split('. ')[0]}]({link})\n\n{caption}"
         raise InputError(f"{page}: no block {request!r}; scripts/update_docs.py lists them.")
 
     def _results(self, name: str) -> Results:

@@ -110,7 +110,7 @@ def test_both_agree_with_baycomp_itself(rope):
     across = baycomp.SignedRankTest(a, b, rope, nsamples=20_000, random_state=0).probs()
     shown = [0, 1, 2] if rope else [0, 2]
     (ours,) = chances(compare_methods(table(np.c_[a, b]), rope=rope))
-    assert ours[shown] == approx(across, abs=0.015)
+    assert ours == approx(across, abs=0.015)
     (ours,) = chances(compare_methods(**one_data_set(A=a, B=b), rope=rope))
     assert ours[shown] == approx(baycomp.two_on_single(a, b, rope))
 

@@ -66,8 +66,8 @@ def _labels(pair: Chances) -> list[str]:
 def _draw_triangle(axes: Axes, pair: SignedRankChances) -> None:
     axes.set(xlim=(-0.04, 1.04), ylim=(-0.24, 1.1), aspect=1)
     axes.set_axis_off()
-    dots = {"color": COLOURS[0], "alpha": 0.25, "markersize": 1.6, "markeredgewidth": 0}
-    axes.plot(*(pair.draws @ _CORNERS).T, "o", label="draws", **dots)
+    x, y = (pair.draws @ _CORNERS).T
+    axes.plot(x, y, "o", color=COLOURS[0], alpha=0.25, markersize=1.6, markeredgewidth=0)
     axes.fill(*_CORNERS.T, fill=False, edgecolor=GREY, linewidth=0.8)
     for middle in (_CORNERS + np.roll(_CORNERS, 1, axis=0)) / 2:
         axes.plot(*zip(middle, _CORNERS.mean(axis=0), strict=True), color=GREY, linewidth=0.6)

@@ -59,7 +59,7 @@ def _figure(panels: Sequence[Panel], methods: list[str], y_label: str) -> Figure
     rows = math.ceil(count / columns)
     height = rows * (3.2, 2.4, 1.9, 1.55)[columns - 1] + 0.1
     figure = Figure(figsize=(PAGE_WIDTH, height), layout="constrained")
-    looks = {}
+    looks: dict[str, dict[str, Any]] = {}
     for place, panel in enumerate(panels):
         axes = figure.add_subplot(rows, columns, place + 1)
         looks |= _draw(axes, panel, methods)

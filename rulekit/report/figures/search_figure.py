@@ -21,7 +21,8 @@ def data_picture(results: Results) -> Picture | None:
     x, y = dataset.X.columns
     axes = figure.add_subplot(xlabel=x, ylabel=y, aspect=1)
     for place, (label, rows) in enumerate(dataset.X.groupby(dataset.y, observed=True)):
-        look = series_look(place) | {"linestyle": "", "markersize": 3}
+        look = series_look(place)
+        look.update(linestyle="", markersize=3)
         axes.plot(rows[x], rows[y], label=label, **look)
     figure.legend(title=dataset.y.name, loc="outside right center")
     return Picture(figure, f"The {len(dataset.y):,} rows of {dataset.name}, by class.", "data")
