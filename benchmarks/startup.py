@@ -27,7 +27,7 @@ def seconds(*arguments: object) -> tuple[float, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.json")
-        seconds("-m", "rulekit", "fit", "iris", "--out", model)
+        seconds("-m", "rulekit", "fit", "iris", "--method", "cbrbcs-refined", "--out", model)
         targets = {
             "rulekit stats results/table4": (["-m", "rulekit", "stats", "results/table4"], 2.5),
             "rulekit rules MODEL": (["-m", "rulekit", "rules", model], 1.3),

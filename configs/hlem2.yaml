@@ -16,7 +16,7 @@ methods:
   - datasqueezer
   - {method: hlem2, name: hlem2-strict, params: {alpha: 0, k: 0}}
   # Not in the paper.
-  - {method: mlem2, skip: [adult]}  # too slow there: a column has over 20,000 distinct values
+  - {method: mlem2, skip: [adult]}  # it takes about three minutes there
   - {method: hlem2, name: hlem2-compact, params: {variant: compact}}
 cv: {folds: 10, repeats: 1, seed: 0}
 control: hlem2
