@@ -3,6 +3,7 @@
 python -m benchmarks.startup
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -25,6 +26,8 @@ def seconds(*arguments: object) -> tuple[float, float]:
 
 
 def main() -> None:
+    # An installed package comes compiled, as pandas does.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.json")
         seconds("-m", "rulekit", "fit", "iris", "--method", "cbrbcs-refined", "--out", model)

@@ -34,13 +34,14 @@ class _Reading:
 
 
 def check(claim: Claim, facts: Facts, metric: str, lower_is_better: bool) -> Finding:
-    reading = _Reading(claim, facts, lower_is_better, score_format(metric, facts.measured))
+    shown = [x for curve in facts.curves.values() for x in curve] or facts.measured.values()
+    reading = _Reading(claim, facts, lower_is_better, score_format(metric, shown))
     if claim.check in ("best", "worst"):
         return _extreme(reading)
     if claim.check == "order":
         return _order(reading)
     of_method = _curve if claim.check in CURVE_CHECKS else _OF_ONE_SCORE[claim.check]
-    findings = [of_method(reading, method) for method in facts.measured.index.unique(0)]
+    findings = [of_method(reading, method) for method in facts.measured]
     return Finding(all(f.holds for f in findings), "; ".join(f.evidence for f in findings))
 
 
@@ -51,7 +52,7 @@ def _exceeds(value: float, bound: float) -> bool:
 def _figure(reading: _Reading, method: str) -> Finding:
     facts, style = reading.facts, reading.style
     measured, published, allowed = (
-        series[method] for series in (facts.measured, facts.published, facts.allowed)
+        figures[method] for figures in (facts.measured, facts.published, facts.allowed)
     )
     # A table's gaps are averaged without their signs, so that they can't cancel.
     gap = facts.gap[method] if reading.claim.value is None else abs(measured - published)
@@ -71,25 +72,27 @@ def _at_most(reading: _Reading, method: str) -> Finding:
 
 
 def _order(reading: _Reading) -> Finding:
-    gains = reading.facts.measured * (-1 if reading.lower_is_better else 1)
+    sign = -1 if reading.lower_is_better else 1
+    gains = {method: sign * score for method, score in reading.facts.measured.items()}
     holds = all(_exceeds(gains[a], gains[b]) for a, b in pairwise(reading.claim.methods))
-    order = gains.sort_values(ascending=False, kind="stable").index
+    order = sorted(gains, key=gains.__getitem__, reverse=True)
     return Finding(holds, ", ".join(map(reading.named, order)))
 
 
 def _extreme(reading: _Reading) -> Finding:
     """Whether one of the claim's methods is ahead of every rival or, for `worst`, behind."""
     claim, facts = reading.claim, reading.facts
-    gains = facts.measured * (-1 if reading.lower_is_better == (claim.check == "best") else 1)
-    bars = (gains + facts.allowed).drop(claim.methods)
-    own, rival = gains[claim.methods].idxmax(), bars.idxmax()
+    sign = -1 if reading.lower_is_better == (claim.check == "best") else 1
+    gains = {method: sign * score for method, score in facts.measured.items()}
+    bars = {m: gain + facts.allowed[m] for m, gain in gains.items() if m not in claim.methods}
+    own, rival = max(claim.methods, key=gains.__getitem__), max(bars, key=bars.__getitem__)
     lead = f" (a lead of {facts.allowed[rival]:{reading.style}} needed)" if claim.by else ""
     evidence = f"{reading.named(own)} against {reading.named(rival)}{lead}"
     return Finding(_exceeds(gains[own], bars[rival]), evidence)
 
 
 def _curve(reading: _Reading, method: str) -> Finding:
-    curve = reading.facts.measured[method].dropna()
+    curve = reading.facts.curves[method].dropna()
     if len(curve) < 2:
         raise Untestable(f"The curve of {method} has fewer than two points.")
     holds, evidence = _OF_ONE_CURVE[reading.claim.check](reading, method, curve)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
 
 import pandas as pd
 
@@ -19,16 +20,17 @@ class Untestable(Exception):
 
 @dataclass(frozen=True)
 class Facts:
-    """On one data set, or in the mean of several. Each series has an entry for each method.
+    """On one data set, or in the mean of several, by method.
 
-    For a claim about curves, `measured` has one for each method and place on its curve. `allowed`
-    is the tolerance or the lead to exceed, and `gap` the distance from a table's figure.
+    `allowed` is the tolerance or the lead to exceed, and `gap` the distance from a table's figure.
+    For a claim about `curves`, `measured` holds their means.
     """
 
-    measured: pd.Series
-    allowed: pd.Series
-    published: pd.Series
-    gap: pd.Series
+    measured: dict[str, float]
+    allowed: dict[str, float]
+    published: dict[str, float]
+    gap: dict[str, float]
+    curves: dict[str, pd.Series] = field(default_factory=dict)
 
 
 def rivals(results: Results, claim: Claim) -> list[str]:
@@ -46,35 +48,52 @@ def facts_by_dataset(results: Results, claim: Claim) -> dict[str, Facts | None]:
     """None where a data set was left out, or one of the claim's methods has no score on it."""
     metric = metric_of(results, claim)
     methods = claim.methods + rivals(results, claim) * (claim.check in ("best", "worst"))
-    scores = _scores(results, metric, claim.sweep)[methods]
-    table = pd.DataFrame(results.manifest.published.get(metric, {}), columns=methods, dtype=float)
-    from_table = claim.check == "figure" and claim.value is None
+    scores = _scores(results, metric, claim.sweep).to_dict()
+    table = results.manifest.published.get(metric, {})
     rows = {record.name: record.tested_rows or record.rows for record in results.manifest.datasets}
     facts: dict[str, Facts | None] = {}
     for dataset in claim.datasets or [*results.datasets, *results.manifest.left_out]:
-        measured = scores.reindex([dataset]).iloc[0]
-        published = pd.Series(claim.value, measured.index, float)
-        if from_table:
-            published = table.reindex([dataset]).iloc[0].dropna()
-            if (measured := measured[published.index]).empty:
+        published = dict.fromkeys(methods, math.nan if claim.value is None else claim.value)
+        if claim.check == "figure" and claim.value is None:
+            published = {m: table[m][dataset] for m in methods if dataset in table.get(m, {})}
+            if not published:
                 continue
-        if measured.isna().any():
+        measured = {m: scores[m].get(dataset, math.nan) for m in published}
+        if any(map(math.isnan, measured.values())):
             facts[dataset] = None
             continue
-        gap = (measured - published).abs() if from_table else published * math.nan
-        reference = published if claim.check == "figure" else measured
+        curves = {}
         if claim.check in CURVE_CHECKS:
-            measured = pd.concat({m: _curve(results, claim, dataset, m) for m in methods})
-            reference = measured.groupby(level=0).mean()
-        allowed = _allowed(claim.within or claim.by or 0, reference, rows[dataset])
-        facts[dataset] = Facts(measured, allowed, published, gap)
+            curves = {m: _curve(results, claim, dataset, m) for m in methods}
+            measured = {m: curve.mean() for m, curve in curves.items()}
+        reference = published if claim.check == "figure" else measured
+        margin = claim.within or claim.by or 0
+        allowed = {m: _allowed(margin, figure, rows[dataset]) for m, figure in reference.items()}
+        gap = {m: abs(measured[m] - published[m]) for m in measured}
+        facts[dataset] = Facts(measured, allowed, published, gap, curves)
     return facts
 
 
-def mean_facts(facts: Sequence[Facts], curves: bool) -> Facts:
+def mean_facts(facts: Sequence[Facts]) -> Facts:
     """Curves keep only the places that every data set has."""
-    fields = zip(*(vars(each).values() for each in facts), strict=True)
-    return Facts(*(pd.concat(field, axis=1).mean(axis=1, skipna=not curves) for field in fields))
+
+    def means(tables: list[dict[str, float]]) -> dict[str, float]:
+        methods = dict.fromkeys(method for table in tables for method in table)
+        return {m: fmean(table[m] for table in tables if m in table) for m in methods}
+
+    curves = {
+        method: pd.concat([each.curves[method] for each in facts], axis=1).mean(
+            axis=1, skipna=False
+        )
+        for method in facts[0].curves
+    }
+    return Facts(
+        means([each.measured for each in facts]),
+        means([each.allowed for each in facts]),
+        means([each.published for each in facts]),
+        means([each.gap for each in facts]),
+        curves,
+    )
 
 
 def _scores(results: Results, metric: str, sweep: str) -> pd.DataFrame:
@@ -86,13 +105,13 @@ def _scores(results: Results, metric: str, sweep: str) -> pd.DataFrame:
     return scores
 
 
-def _allowed(margin: float | str, reference: pd.Series, rows: int) -> pd.Series:
+def _allowed(margin: float | str, reference: float, rows: int) -> float:
     amount, unit = amount_and_unit(margin)
     if unit == "%":
-        return amount / 100 * reference.abs()
+        return amount / 100 * abs(reference)
     if unit == "se":  # of a binomial share, in percent
-        return amount * ((reference * (100 - reference)).clip(lower=0) / rows) ** 0.5
-    return pd.Series(amount, reference.index)
+        return amount * math.sqrt(max(reference * (100 - reference), 0) / rows)
+    return amount
 
 
 def _curve(results: Results, claim: Claim, dataset: str, method: str) -> pd.Series:

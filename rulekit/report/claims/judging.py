@@ -1,10 +1,11 @@
 """A verdict on each of a paper's claims, worked out from the results folder every time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
 
-from rulekit.experiment.config.claims import CURVE_CHECKS, Claim
+from rulekit.experiment.config.claims import Claim
 from rulekit.experiment.results import Results
 from rulekit.report.claims.claim_checks import Finding, check
 from rulekit.report.claims.claim_facts import (
@@ -22,6 +23,8 @@ from rulekit.wording import counted, listed
 
 Outcome = Literal["holds", "fails", "can't be tested here"]
 EXCEPTIONS_QUOTED = 2
+# `Results.compare`, of a metric, a control and alpha.
+Compare = Callable[[str, str | None, float], Comparison]
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,18 @@ class Judgement:
 def judge_claims(results: Results, alpha: float = 0.05) -> list[Judgement]:
     """`alpha` serves the claims of significance that state no level of their own."""
     claims = results.config.published.claims if results.config.published else []
-    return [_judge(results, claim, claim.alpha or alpha) for claim in claims]
+    compare = cache(results.compare)
+    return [_judge(results, claim, claim.alpha or alpha, compare) for claim in claims]
 
 
-def _judge(results: Results, claim: Claim, alpha: float) -> Judgement:
+def _judge(results: Results, claim: Claim, alpha: float, compare: Compare) -> Judgement:
     try:
         if claim.check == "untestable":
             raise Untestable("")
         if claim.check == "methods-differ":
-            return _decided(claim, _methods_differ(results, claim, alpha))
+            return _decided(claim, _methods_differ(results, claim, alpha, compare))
         if claim.check.endswith("significant"):
-            return _decided(claim, _significance(results, claim, alpha))
+            return _decided(claim, _significance(results, claim, alpha, compare))
         facts = facts_by_dataset(results, claim)
         scored = {dataset: own for dataset, own in facts.items() if own}
         missing = [dataset for dataset in facts if dataset not in scored]
@@ -89,7 +93,7 @@ def _in_the_mean(
     # A mean without the data sets on which a method failed would flatter that method.
     if failed := [name for name in missing if claim.datasets or name in results.datasets]:
         raise Untestable(_lacking(failed))
-    facts = mean_facts(list(scored.values()), curves=claim.check in CURVE_CHECKS)
+    facts = mean_facts(list(scored.values()))
     holds, evidence = _check(results, claim, facts)
     where = f", mean of {len(scored)} data sets" if len(scored) > 1 else f" on {listed(scored)}"
     without = f" (without {listed(missing, 5)})" if missing else ""
@@ -133,9 +137,11 @@ def _no_winner(
     return Finding(holds, f"{_subject(results, claim)}, wins on {extent}: {counts}.")
 
 
-def _comparison(results: Results, claim: Claim, involved: list[str], alpha: float) -> Comparison:
+def _comparison(
+    results: Results, claim: Claim, involved: list[str], alpha: float, compare: Compare
+) -> Comparison:
     control = next(iter(claim.methods), None)
-    comparison = results.compare(metric_of(results, claim), control, alpha)
+    comparison = compare(metric_of(results, claim), control, alpha)
     if unscored := [method for method in involved if method in comparison.left_out.methods]:
         raise Untestable(_lacking(unscored))
     gaps = comparison.left_out.datasets
@@ -152,18 +158,18 @@ def _tested(comparison: Comparison, test: str) -> str:
     return f"{name[0].upper()}{name[1:]} of {subject}"
 
 
-def _methods_differ(results: Results, claim: Claim, alpha: float) -> Finding:
-    comparison = _comparison(results, claim, results.methods, alpha)
+def _methods_differ(results: Results, claim: Claim, alpha: float, compare: Compare) -> Finding:
+    comparison = _comparison(results, claim, results.methods, alpha, compare)
     if len(comparison.methods) == 2 or (overall := comparison.iman_davenport) is None:
         raise Untestable("The Iman-Davenport test needs three methods and two data sets.")
     figures = f"{stated_f(overall.statistic)}, {stated_p(overall.p_value)}"
     return Finding(overall.rejects, f"{_tested(comparison, 'iman_davenport')}: {figures}.")
 
 
-def _significance(results: Results, claim: Claim, alpha: float) -> Finding:
+def _significance(results: Results, claim: Claim, alpha: float, compare: Compare) -> Finding:
     """By the verdict of `rulekit stats`, with the claim's method as the control."""
     (method,), others = claim.methods, rivals(results, claim)
-    comparison = _comparison(results, claim, [method, *others], alpha)
+    comparison = _comparison(results, claim, [method, *others], alpha, compare)
     assert comparison.verdict
     shown = {(pair.better, pair.worse) for pair in comparison.verdict.differences}
     beats = [(method, other) in shown for other in others]

@@ -41,9 +41,10 @@ class SideBySide:
     @property
     def means(self) -> pd.DataFrame:
         """For each method, over the cells that both tables fill."""
-        both = self.gaps.notna()
-        tables = {"published": self.published, "measured": self.measured, "gap": self.gaps}
-        return pd.DataFrame({name: table[both].mean() for name, table in tables.items()})
+        gaps = self.gaps
+        # Adding 0 times the gap empties whatever the other table lacks.
+        tables = {"published": self.published, "measured": self.measured, "gap": gaps}
+        return pd.DataFrame({name: (table + 0 * gaps).mean() for name, table in tables.items()})
 
 
 def paper_of(results: Results) -> str:
