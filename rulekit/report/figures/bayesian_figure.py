@@ -5,6 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from scipy import special
 
@@ -43,7 +44,10 @@ def bayesian_picture(comparison: Comparison) -> Picture:
     assert test
     columns = min(len(test.pairs), 3 if len(test.pairs) <= 9 else 4)
     rows, side = math.ceil(len(test.pairs) / columns), PAGE_WIDTH / max(columns, 2)
-    figure = Figure(figsize=(columns * side, rows * (0.7 * side + 0.65)), layout="constrained")
+    figure = Figure(
+        figsize=(columns * side, rows * (0.7 * side + 0.65)),
+        layout=ConstrainedLayoutEngine(wspace=0.08),
+    )
     for place, pair in enumerate(test.pairs):
         axes = figure.add_subplot(rows, columns, place + 1)
         panel_title(axes, f"{pair.a} against {pair.b}", columns)

@@ -90,6 +90,11 @@ def _draw(axes: Axes, panel: Panel, methods: list[str]) -> dict[str, dict[str, A
     return looks
 
 
+def _crowded(numbers: pd.Series) -> bool:
+    """Whether a label at each would touch the next."""
+    return bool(numbers.sort_values().diff().min() < (numbers.max() - numbers.min()) / 6)
+
+
 def _lay_out(axes: Axes, values: list[str]) -> dict[str, float]:
     """Set up the x axis, and give each value's place on it."""
     numbers = pd.to_numeric(pd.Series(values), errors="coerce").astype(float)
@@ -102,6 +107,8 @@ def _lay_out(axes: Axes, values: list[str]) -> dict[str, float]:
     spans_decades = numbers.min() > 0 and numbers.max() >= 100 * numbers.min()
     if spans_decades and numbers.median() < numbers.max() / 4:
         logarithmic(axes.xaxis, numbers.max() / numbers.min())
+    elif len(values) <= MARKS_ON_A_CURVE and not _crowded(numbers):
+        axes.set_xticks(numbers, [f"{number:g}" for number in numbers])
     else:
         whole = bool((numbers % 1 == 0).all())
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=whole, steps=[1, 2, 5, 10]))

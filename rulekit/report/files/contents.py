@@ -248,7 +248,7 @@ def _tuning(results: Results) -> Iterator[Part]:
 
 def _first_open(pictures: Iterable[Picture]) -> Iterator[Part]:
     for number, picture in enumerate(pictures, 1):
-        yield picture if number == 1 else Folded(f"By data set, figure {number}", [picture])
+        yield picture if number == 1 else Folded(f"More curves, figure {number}", [picture])
 
 
 def _numbered(name: str, number: int) -> str:

@@ -57,6 +57,7 @@ class _Layout:
 _LAYOUTS = (
     _Layout(),
     _Layout(3, stacked=True),
+    _Layout(3, stacked=True, upright_headers=True),
     _Layout(3, stacked=True, ranks=False),
     _Layout(3, stacked=True, ranks=False, upright_headers=True),
 )

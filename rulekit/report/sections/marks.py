@@ -27,7 +27,7 @@ class Marks:
         for name, *entries in map(as_entries, table.rows):
             signs = [self.outcomes.get(method, {}).get(name.text, "") for method in methods]
             rows.append([name, *(replace(e, mark=s) for e, s in zip(entries, signs, strict=True))])
-        tally = [f"{WIN}/none/{LOSS}", *map(self._tally, methods)]
+        tally = ["win/tie/loss", *map(self._tally, methods)]
         return replace(
             table,
             headers=[corner, *(method + "†" * (method in self.daggers) for method in methods)],
@@ -56,6 +56,7 @@ def marks_of(results: Results, comparison: Comparison) -> Marks:
                     outcomes.setdefault(pair.b, {})[str(dataset)] = sign
     legend = (
         f"{WIN} better and {LOSS} worse than {reference} on that data set, by the corrected "
-        f"resampled t-test at {comparison.alpha:g}, Holm-adjusted within the row."
+        f"resampled t-test at {comparison.alpha:g}, Holm-adjusted within the row. "
+        "A tie is any other outcome."
     )
     return Marks(legend, outcomes) if outcomes else Marks()
