@@ -9,9 +9,10 @@ import pandas as pd
 
 from rulekit.data.spec import ReadOptions
 from rulekit.errors import InputError
+from rulekit.experiment.config.values import paired_names
 from rulekit.experiment.metrics import METRICS, Metric
 from rulekit.experiment.results import Results, find_results
-from rulekit.experiment.score_file import metric_in_name, paired_names, read_score_file
+from rulekit.experiment.score_file import metric_in_name, read_score_file
 from rulekit.stats import Comparison, compare_methods
 from rulekit.wording import joined, listed
 

@@ -6,7 +6,6 @@ may be ranked as if it were a score.
 
 import re
 import warnings
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -103,19 +102,6 @@ def metric_in_name(path: Path) -> str | None:
     """The known metric that a file is named after, as rmse.csv is."""
     key = _words(path.name.split(".")[0]).replace(" ", "_")
     return key if key in METRICS else None
-
-
-def paired_names(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
-    """Equal names first, then those that only differ as K-NN and knn do, if there is no doubt."""
-    pairs = {name: name for name in set(ours).intersection(theirs)}
-    groups: dict[str, tuple[list[str], list[str]]] = {}
-    for side, names in enumerate((ours, theirs)):
-        for name in names:
-            if name not in pairs:
-                bare = re.sub(r"[-_. ]", "", name.casefold())
-                groups.setdefault(bare, ([], []))[side].append(name)
-    pairs |= {own[0]: other[0] for own, other in groups.values() if len(own) == len(other) == 1}
-    return {name: pairs[name] for name in ours if name in pairs}
 
 
 def _words(name: str) -> str:
