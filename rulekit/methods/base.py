@@ -18,7 +18,7 @@ from rulekit.errors import InputError
 from rulekit.labels import label
 from rulekit.methods.docstring import document
 from rulekit.methods.parameters import check_values
-from rulekit.methods.saved.base import Answer, SavedForm
+from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.rules import RulePredictor, SavedRules
 from rulekit.methods.training import Fill, Training, learn_features
 from rulekit.rules import RuleSet
@@ -69,6 +69,7 @@ class TableEstimator(BaseEstimator):
         *,
         fill: Fill = "median",
         unseen_is_missing: bool = False,
+        empty_is_value: bool = False,
     ) -> Training:
         """The first step of `fit`. Sets `features_` and `classes_`, and drops rows of weight 0."""
         self.check_params()
@@ -80,7 +81,9 @@ class TableEstimator(BaseEstimator):
         weights = _checked_weights(sample_weight, len(frame))
         if not (kept := weights > 0).all():
             frame, target, weights = frame[kept], target[kept], weights[kept]
-        self.features_, matrix = learn_features(frame, weights, fill, unseen_is_missing)
+        self.features_, matrix = learn_features(
+            frame, weights, fill, unseen_is_missing, empty_is_value
+        )
         name = getattr(y, "name", None) or ("class" if classes else "target")
         return Training(matrix, self.features_, target, weights, classes, str(name))
 
@@ -138,8 +141,8 @@ class OwnEstimator(TableEstimator, ABC):
     def answer(self, X: ArrayLike) -> Answer: ...
 
     @abstractmethod
-    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
-        """The fitted method as plain data. It is given its training rows, and their numbers."""
+    def saved_form(self, rows: TrainingRows) -> SavedForm:
+        """The fitted method as plain data."""
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self.answer(X).prediction
@@ -164,8 +167,8 @@ class RuleEstimator(OwnEstimator):
         frame = self._fitted_frame(X)
         return self._labelled(RulePredictor(self.rules_).answer(frame))
 
-    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
-        return SavedRules.of(self.rules_)
+    def saved_form(self, rows: TrainingRows) -> SavedForm:
+        return SavedRules.of(self.rules_, rows)
 
 
 class RuleClassifier(ProbabilityClassifier, RuleEstimator):

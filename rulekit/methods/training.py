@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,12 @@ from pandas.api import types
 
 from rulekit.errors import InputError
 from rulekit.rules import Feature, Forecast, Reasoning, Rule, RuleSet
+from rulekit.rules.covering import with_covers
 from rulekit.rules.features import labelled_codes
 from rulekit.rules.numbers import round_to_scale
 
 Fill = Literal["median", "mean"] | None
+FEWEST_EMPTY = 10
 
 
 @dataclass(frozen=True)
@@ -40,27 +42,48 @@ class Training:
         rules: Iterable[Rule],
         reasoning: Reasoning,
         forecast: tuple[tuple[str, ...], Forecast] | None = None,
+        **parts: Any,
     ) -> RuleSet:
-        """The model for these rows. A regressor passes its outcomes' names with their forecast."""
+        """The model for these rows. `parts` are the `otherwise` and `fitted` of a `RuleSet`.
+
+        A regressor with fuzzy sets for outcomes passes their names with their forecast.
+        """
         outcomes, centres = forecast or (self.classes, None)
-        priors = () if forecast else tuple(self.priors.tolist())
-        return RuleSet(
-            self.target, outcomes, priors, self.features, tuple(rules), reasoning, centres
-        )
+        priors = tuple(self.priors.tolist()) if self.classes else ()
+        head = self.target, outcomes, priors, self.features
+        return RuleSet(*head, tuple(rules), reasoning, centres, **parts)
+
+    def covered(self, rules: RuleSet) -> RuleSet:
+        """With the rows that each rule covers. Saving a model adds these for every learner."""
+        return with_covers(rules, self.matrix, self.y, self.weights)
 
 
 def learn_features(
-    frame: pd.DataFrame, weights: np.ndarray, fill: Fill, unseen_is_missing: bool
+    frame: pd.DataFrame,
+    weights: np.ndarray,
+    fill: Fill,
+    unseen_is_missing: bool,
+    empty_is_value: bool,
 ) -> tuple[tuple[Feature, ...], np.ndarray]:
-    """The columns that have at least two distinct values, and their encoding."""
+    """The columns that have at least two distinct values, and their encoding.
+
+    With `empty_is_value`, a column's empty cells stay empty and count as a value, if they are
+    enough to judge.
+    """
     features: list[Feature] = []
     matrix = np.empty(frame.shape, order="F")
+    enough = max(FEWEST_EMPTY, len(frame) ** 0.5 / 2)
     for name, column in frame.items():
+        judged = empty_is_value and column.isna().sum() >= enough
+        own_fill, fewest = (None, 1) if judged else (fill, 2)
         if _is_numeric(str(name), column):
-            feature = _numeric_feature(str(name), column, weights, fill)
+            feature = _numeric_feature(str(name), column, weights, own_fill, fewest)
         else:
-            feature = _nominal_feature(str(name), column, weights, fill)
-            feature = feature and replace(feature, unseen_is_missing=unseen_is_missing)
+            feature = _nominal_feature(str(name), column, weights, own_fill, fewest)
+            # A new category is no sign of what an empty cell tells.
+            feature = feature and replace(
+                feature, unseen_is_missing=unseen_is_missing and not judged
+            )
         if feature:
             matrix[:, len(features)] = feature.encode(column)
             features.append(feature)
@@ -81,13 +104,13 @@ def _is_numeric(name: str, column: pd.Series) -> bool:
 
 
 def _numeric_feature(
-    name: str, column: pd.Series, weights: np.ndarray, fill: Fill
+    name: str, column: pd.Series, weights: np.ndarray, fill: Fill, fewest_values: int
 ) -> Feature | None:
     values = Feature(name).encode(column)
     known = ~np.isnan(values)
     if not known.all():
         values, weights = values[known], weights[known]
-    if not len(values) or not (spread := values.max() - values.min()):
+    if not len(values) or (not (spread := values.max() - values.min()) and fewest_values > 1):
         return None
     if fill is None:
         return Feature(name)
@@ -108,7 +131,7 @@ def _median(values: np.ndarray, weights: np.ndarray) -> float:
 
 
 def _nominal_feature(
-    name: str, column: pd.Series, weights: np.ndarray, fill: Fill
+    name: str, column: pd.Series, weights: np.ndarray, fill: Fill, fewest_values: int
 ) -> Feature | None:
     codes, labels = labelled_codes(column)
     counts: dict[str, float] = {}
@@ -116,7 +139,7 @@ def _nominal_feature(
     for label, count in zip(labels, totals, strict=True):
         if count:
             counts[label] = counts.get(label, 0) + count
-    if len(counts) < 2:
+    if len(counts) < fewest_values:
         return None
     return Feature(name, tuple(counts), max(counts, key=counts.__getitem__) if fill else None)
 

@@ -27,15 +27,17 @@ class Explanation:
         self._records: list[Record] = content[content["basis"]]
         self._printed = self._records[:MOST_PRINTED]
         if content["basis"] == "rules" and self._records:
-            least = self._records[0]["vote"] * _LEAST_PRINTED_VOTE
-            self._printed = [rule for rule in self._printed if rule["vote"] >= least]
+            least = abs(self._records[0]["vote"]) * _LEAST_PRINTED_VOTE
+            self._printed = [rule for rule in self._printed if abs(rule["vote"]) >= least]
 
     def to_json(self) -> str:
         return json.dumps(self._content, indent=2, allow_nan=False)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule, neighbour or column; the strongest or nearest first."""
-        return pd.json_normalize(self._records).drop(columns="conditions", errors="ignore")
+        return pd.json_normalize(self._records).drop(
+            columns=["conditions", "role"], errors="ignore"
+        )
 
     def __repr__(self) -> str:
         details = {"rules": self._rules, "neighbours": self._neighbours, "columns": self._columns}
@@ -63,15 +65,8 @@ class Explanation:
 
     def _rules(self) -> Iterator[str]:
         for rule in self._printed:
-            degree, weight, vote = (_short(rule[key]) for key in ("degree", "weight", "vote"))
-            shares = {label: share for label, share in rule["shares"].items() if share >= 0.005}
-            backed = rule["class"]
-            if len(shares) > 1:
-                largest = sorted(shares, key=shares.__getitem__, reverse=True)
-                backed = listed((f"{x} ({shares[x]:.0%})" for x in largest), _CLASSES_PRINTED)
             yield ""
-            product = f"degree {degree} x weight {weight}"
-            yield f"Rule {rule['rule']}, for {backed}: vote {vote} ({product})"
+            yield f"Rule {rule['rule']}, {rule['role']}"
             yield f"  {rule['text']}"
             yield from _aligned(
                 [f"degree {_short(c['degree'])}", f"{c['text']} (here {_cell(c['value'])})"]

@@ -9,9 +9,10 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from rulekit.data import Dataset, Task, from_frame, load_dataset
+from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.labels import label
-from rulekit.methods.saved.base import distinct
+from rulekit.methods.saved.base import TrainingRows, distinct
 from rulekit.methods.table import METHODS, canonical_name, make_method, seeded
 from rulekit.models.arguments import TableSource, require_task, spec_of
 from rulekit.models.model import Model
@@ -83,26 +84,33 @@ def fitted(
         warnings.warn(f"{name} can't take weights, and is fitted without them.", stacklevel=3)
         weights = {}
     estimator.fit(training.X, training.y, **weights)
-    file = _model_file(estimator, name, training, labels)
+    file = _model_file(estimator, name, training, Decision(), labels)
     # Through its text, so that the model in hand and the one loaded later are the same.
     return Model(ModelFile.model_validate_json(file.text()))
 
 
-def saved_text(estimator: Any, method_name: str, training: Dataset) -> str | None:
+def saved_text(
+    estimator: Any, method_name: str, training: Dataset, decision: Decision | None = None
+) -> str | None:
     """The model file of a fitted estimator. None if it can have none, or one past the limits."""
     name = canonical_name(method_name)
     if name not in METHODS:
         return None
     try:
-        return _model_file(estimator, name, training).text()
+        return _model_file(estimator, name, training, decision or Decision()).text()
     except InputError:
         return None
 
 
 def _model_file(
-    estimator: Any, method: str, training: Dataset, labels: pd.Series | None = None
+    estimator: Any,
+    method: str,
+    training: Dataset,
+    decision: Decision,
+    labels: pd.Series | None = None,
 ) -> ModelFile:
     classes = tuple(map(label, getattr(estimator, "classes_", ())))
+    rows = TrainingRows(training.X, training.y, training.weights, training.row_numbers)
     try:
         return ModelFile(
             format=FORMAT,
@@ -114,9 +122,10 @@ def _model_file(
             classes=classes,
             label_type=_label_type(classes, labels),
             training_rows=len(training.y),
+            decision=decision,
             reading=training.reading,
             features=estimator.features_,
-            body=estimator.saved_form(training.X, training.y, training.row_numbers),
+            body=estimator.saved_form(rows),
         )
     except ValidationError as error:
         problem = error.errors()[0]["msg"]

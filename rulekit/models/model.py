@@ -16,6 +16,7 @@ from rulekit.models.explanation import Explanation
 from rulekit.models.model_file import LABEL_READERS, ModelFile, damaged, read_model_file
 from rulekit.rule_format import RuleFormat
 from rulekit.rules import RuleSet
+from rulekit.rules.sql.columns import Source
 from rulekit.wording import counted
 
 
@@ -54,7 +55,7 @@ class Model:
         """The rules as text, Markdown, JSON, or an SQL query that reads `table`."""
         if format not in list(RuleFormat):
             raise InputError(f"no format {format!r}; {suggest(format, map(str, RuleFormat))}")
-        sql = {"table": table, "missing": [*self._file.reading.missing, *sorted(MISSING)]}
+        sql = {"source": Source(table, sorted(MISSING), self._file.reading.missing)}
         return RuleFormat(format).write(self.rules, **sql if format == RuleFormat.sql else {})
 
     def predict(self, data: TableSource, **reading: Any) -> pd.Series:

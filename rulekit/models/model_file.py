@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 from rulekit import __version__
 from rulekit.data import Task
 from rulekit.data.reading import Reading
+from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.methods import METHODS, make_method
 from rulekit.methods.saved.base import Context, Many, Predictor, Stored, distinct, require
@@ -49,6 +50,7 @@ class ModelFile(Stored):
     # All that version 1 kept of `reading`.
     missing: Annotated[Many[str], Field(exclude=True)] = ()
     lenient: Annotated[Many[str], Field(exclude=True)] = ()
+    decision: Decision = Decision()
     features: Many[Feature]
     body: Annotated[SavedRules | SavedNeighbours | SavedVectors, Field(discriminator="kind")]
 
@@ -64,7 +66,10 @@ class ModelFile(Stored):
         require(distinct(feature.name for feature in self.features), "two features have one name")
         for feature in self.features:
             require(_is_sound(feature), f"the categories and fill of {feature.name!r} disagree")
-        context = Context(self.method, self._unfitted, self.target, self.classes, self.features)
+        require(_suits(self.decision, self.classes), "the decision does not suit the classes")
+        context = Context(
+            self.method, self._unfitted, self.target, self.classes, self.features, self.decision
+        )
         return self.body.predictor(context)
 
     def _unfitted(self) -> Any:
@@ -84,6 +89,11 @@ def _is_sound(feature: Feature) -> bool:
         return not isinstance(feature.fill, str)
     names = feature.categories
     return bool(names) and distinct(names) and feature.fill in (None, *names)
+
+
+def _suits(decision: Decision, classes: tuple[str, ...]) -> bool:
+    in_range = 0 <= (decision.threshold or 0) < 1 and (decision.miss_cost or 0) >= 0
+    return decision == Decision() or (decision.positive in classes and in_range)
 
 
 def _excess(content: bytes) -> str | None:

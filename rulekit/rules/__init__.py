@@ -1,7 +1,17 @@
 """What a rule is, and how a set of rules answers for a row."""
 
 from rulekit.rules.combinations import Forecast
-from rulekit.rules.conditions import Bell, Condition, FuzzySet, Grades, Interval, Is, SoftRange
+from rulekit.rules.conditions import (
+    Bell,
+    Condition,
+    FuzzySet,
+    Grades,
+    Interval,
+    Is,
+    IsEmpty,
+    OneOf,
+    SoftRange,
+)
 from rulekit.rules.features import Feature
 from rulekit.rules.reasoning import Reasoning
 from rulekit.rules.rule import Rule

@@ -1,6 +1,7 @@
 """Whether a rule set from a file can be applied: its parts agree, its numbers are sane."""
 
 from rulekit.rules.numbers import are_shares
+from rulekit.rules.rule import Covers
 from rulekit.rules.rule_set import RuleSet
 
 HEAVIEST = 1e100
@@ -20,6 +21,11 @@ def check_rule_set(rules: RuleSet) -> None:
     for number, rule in enumerate(rules, 1):
         if not rule.premise or not 0 <= rule.weight <= HEAVIEST:
             raise ValueError(f"rule {number} must have a weight from 0 to {HEAVIEST} and a premise")
+    for rule in filter(None, (*rules, rules.otherwise)):
+        if not _is_sound(rule.covers, rules) or (rule.covers is None) != (rules.base is None):
+            raise ValueError("the rows that a rule covers do not suit the model")
+    if not _is_sound(rules.base, rules):
+        raise ValueError("the base rates do not suit the model")
     lengths = [len(alternative) for rule in rules for alternative in rule.premise]
     if len(lengths) * max(lengths, default=0) > MOST_PLACES:
         raise ValueError("the rules are too many and too long")
@@ -31,6 +37,15 @@ def check_rule_set(rules: RuleSet) -> None:
             raise ValueError(f"a condition reads {name!r}, which is not among the features")
         if not condition.suits(rules.features_by_name[name]):
             raise ValueError(f"a condition of kind {condition.kind!r} on {name!r} can't be applied")
+
+
+def _is_sound(covers: Covers | None, rules: RuleSet) -> bool:
+    return covers is None or (
+        len(covers.shares) == len(rules.priors)
+        and are_shares(*covers.shares)
+        and 0 <= covers.filled_rows <= covers.rows
+        and all(name in rules.features_by_name for name in covers.filled_columns)
+    )
 
 
 def _characters(rules: RuleSet) -> int:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from rulekit.rules.conditions import Condition
-from rulekit.rules.rule import Rule
+from rulekit.rules.rule import Covers, Rule
 from rulekit.rules.rule_set import RuleSet
 from rulekit.rules.sql.export import rules_as_sql as rules_as_sql
 
@@ -23,18 +23,28 @@ def rules_as_markdown(rules: RuleSet) -> str:
 def rules_as_json(rules: RuleSet) -> str:
     """For other programs: each rule stands whole, with its text and its numbers."""
     conditions = {c: asdict(c) for c in rules.conditions}  # type: ignore[call-overload]
-    content = {
+    content: dict[str, Any] = {
         "format": "rulekit-rules",
         "format_version": FORMAT_VERSION,
         "target": rules.target,
         "outcomes": rules.outcomes,
         "priors": rules.priors,
-        "rules": [_rule(n, rule, rules, conditions) for n, rule in enumerate(rules, 1)],
+        "rules": [_rule(n, rule, rules, conditions) for n, rule in rules.numbered],
         "default": rules.combination.default(rules),
         "reasoning": asdict(rules.reasoning),
         "forecast": rules.forecast and asdict(rules.forecast),
         "features": [asdict(feature) for feature in rules.features],
     }
+    if rules.otherwise:
+        content["otherwise"] = {
+            "consequent": rules.otherwise.consequent,
+            **_covers(rules.otherwise.covers, rules),
+        }
+    if rules.fitted:
+        content["combination"] = asdict(rules.fitted)  # type: ignore[call-overload]
+    if rules.decision.positive is not None:
+        content["decision"] = asdict(rules.decision)
+    content |= _covers(rules.base, rules)
     return json.dumps(content, indent=2, allow_nan=False)
 
 
@@ -44,9 +54,23 @@ def _rule(
     return {
         "rule": number,
         "text": rules.rule_text(rule),
-        "class": rules.outcomes[rule.leading_outcome],
+        "class": rules.combination.outcome(rule, rules),
         "premise": [[conditions[c] for c in alternative] for alternative in rule.premise],
         "consequent": rule.consequent,
         "weight": rule.weight,
         "measures": rule.measures,
+        **_covers(rule.covers, rules),
     }
+
+
+def _covers(covers: Covers | None, rules: RuleSet) -> dict[str, Any]:
+    if covers is None:
+        return {}
+    content: dict[str, Any] = {"rows": covers.rows}
+    if rules.priors:
+        content["shares"] = dict(zip(rules.outcomes, covers.shares, strict=True))
+    else:
+        content["mean"] = covers.mean
+    if covers.filled_rows:
+        content["filled"] = {"rows": covers.filled_rows, "columns": covers.filled_columns}
+    return {"covers": content}

@@ -1,6 +1,11 @@
 """What follows the rules: the exact numbers and the arithmetic behind them."""
 
+from collections.abc import Callable
+
+from rulekit.rules.features import Feature
 from rulekit.rules.numbers import number
+from rulekit.rules.phrases import fill_text
+from rulekit.rules.quoting import quoted
 from rulekit.rules.rule_base import RuleBase
 
 _MEASURES = {
@@ -28,12 +33,13 @@ def legend(rules: RuleBase, arithmetic: dict[str, list[str]]) -> dict[str, list[
             sections.setdefault(condition.shared_under, []).append(str(condition.definition()))
     measured = {condition.feature for condition in rules.conditions if condition.reads_positions}
     sections["Categories as numbers"] = [
-        f"{feature.name}: " + ", ".join(f"{name} = {code}" for name, code in feature.codes.items())
+        f"{quoted(feature.name)}: "
+        + ", ".join(f"{quoted(c)} = {n}" for c, n in feature.codes.items())
         for feature in rules.used_features
         if feature.nominal and feature.name in measured
     ]
     sections["An empty cell counts as"] = [
-        f"{feature.name}: {feature.fill if isinstance(feature.fill, str) else number(feature.fill)}"
+        f"{quoted(feature.name)}: {fill_text(feature)}"
         for feature in rules.used_features
         if feature.fill is not None
     ]
@@ -42,10 +48,28 @@ def legend(rules: RuleBase, arithmetic: dict[str, list[str]]) -> dict[str, list[
 
 def exact_numbers(rules: RuleBase) -> list[str]:
     lines = []
-    for position, rule in enumerate(rules, 1):
+    for position, rule in rules.numbered:
         pairs = zip(rules.outcomes, rule.consequent, strict=True)
-        shares = ", ".join(f"{outcome} {number(share)}" for outcome, share in pairs if share)
+        shares = ", ".join(f"{quoted(name)} {number(share)}" for name, share in pairs if share)
         lines.append(f"rule {position}: weight {number(rule.weight)}; shares {shares or 'none'}")
         own = (c.definition() for c in rule.conditions if not c.shared_under)
         lines += [f"  {definition}" for definition in own if definition]
     return lines
+
+
+def crisp_notes(rules: RuleBase) -> list[str]:
+    """What plain conditions make of an empty cell that is not filled, and of a new category."""
+
+    def names(chosen: Callable[[Feature], bool]) -> str:
+        return ", ".join(quoted(f.name) for f in rules.used_features if chosen(f))
+
+    notes = {
+        "An empty cell in {} meets only the conditions that say so.": lambda f: f.fill is None,
+        "A new category in {} counts as an empty cell.": lambda f: (
+            f.nominal and f.unseen_is_missing
+        ),
+        "A new category in {} is none of those named.": lambda f: (
+            f.nominal and not f.unseen_is_missing
+        ),
+    }
+    return [note.format(names(chosen)) for note, chosen in notes.items() if names(chosen)]

@@ -1,9 +1,14 @@
 """The parts of a rule in words."""
 
+from collections.abc import Iterable
+
 from rulekit.rules.conditions import Condition
+from rulekit.rules.features import Feature
 from rulekit.rules.numbers import number, significant
-from rulekit.rules.rule import Rule
+from rulekit.rules.quoting import quoted
+from rulekit.rules.rule import Covers, Rule
 from rulekit.rules.rule_base import RuleBase
+from rulekit.wording import counted
 
 
 def condition_text(condition: Condition, rules: RuleBase) -> str:
@@ -21,3 +26,46 @@ def premise_text(rule: Rule, rules: RuleBase) -> str:
 
 def measure_text(value: float) -> str:
     return number(round(value) if abs(value) >= 100 else significant(value, 3))
+
+
+def percent(share: float) -> str:
+    """Whole, but never 0% for some rows or 100% for nearly all."""
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def mean_text(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else number(significant(value))
+
+
+def rates_text(covers: Covers, rules: RuleBase, classes: Iterable[int]) -> str:
+    """The mean of the rows, or their shares of `classes`."""
+    if covers.mean is not None:
+        return f"mean {mean_text(covers.mean)}"
+    shown = classes if covers.rows else ()
+    return ", ".join(f"{quoted(rules.outcomes[k])} {percent(covers.shares[k])}" for k in shown)
+
+
+def base_text(rules: RuleBase) -> str:
+    """The rows that the model learnt from, which every rule's own are compared with."""
+    if (base := rules.base) is None:
+        return ""
+    commonest = sorted(range(len(base.shares)), key=lambda k: -base.shares[k])
+    rows = counted(base.rows, "training row")
+    return f"{quoted(rules.target)} in all {rows}: {rates_text(base, rules, commonest)}."
+
+
+def filled_text(covers: Covers, rules: RuleBase) -> str:
+    """Says so if most of a rule's rows are there because their empty cells were filled."""
+    if not covers.filled_columns:
+        return ""
+    cells = (
+        f"{quoted(name)} is empty, and counts as {fill_text(rules.features_by_name[name])}"
+        for name in covers.filled_columns
+    )
+    return f"in {covers.filled_rows:,} of them {', or '.join(cells)}"
+
+
+def fill_text(feature: Feature) -> str:
+    return quoted(feature.fill) if isinstance(feature.fill, str) else number(feature.fill or 0)

@@ -7,17 +7,33 @@ from rulekit.rules.conditions import Condition
 
 
 @dataclass(frozen=True)
+class Covers:
+    """Some training rows: their number, and the share of each class or else their mean.
+
+    If most are there only because an empty cell was filled, `filled_rows` counts those.
+    """
+
+    rows: int
+    shares: tuple[float, ...] = ()
+    mean: float | None = None
+    filled_rows: int = 0
+    filled_columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Rule:
     """IF all conditions of any one alternative in `premise` hold THEN `consequent`.
 
-    The consequent gives a share to each outcome of the rule set. `measures`, such as a rule's
-    confidence, inform the reader and play no part in a prediction.
+    The combination says what the consequent means; mostly it gives each outcome a share.
+    `covers` and `measures`, such as a rule's confidence, inform the reader and play no part in a
+    prediction.
     """
 
     premise: tuple[tuple[Condition, ...], ...]
     consequent: tuple[float, ...]
     weight: float = 1.0
     measures: dict[str, float] = field(default_factory=dict)
+    covers: Covers | None = None
 
     @property
     def conditions(self) -> Iterable[Condition]:

@@ -1,17 +1,18 @@
 """Rules over a table's features, and the degree to which each fires on a row."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from rulekit.decision import Decision
 from rulekit.rules.conditions import Condition
 from rulekit.rules.features import Feature
 from rulekit.rules.matching import Matcher
 from rulekit.rules.reasoning import Reasoning
-from rulekit.rules.rule import Rule, distinct_conditions
+from rulekit.rules.rule import Covers, Rule, distinct_conditions
 from rulekit.rules.sql.matching import SqlMatcher
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, case, greatest
@@ -63,6 +64,14 @@ class RuleBase:
     features: tuple[Feature, ...]
     rules: tuple[Rule, ...]
     reasoning: Reasoning
+    _: KW_ONLY
+    # The ELSE rule of a list, which is not counted among the rules.
+    otherwise: Rule | None = None
+    # All training rows, if the rules have their `covers`.
+    base: Covers | None = None
+    decision: Decision = Decision()  # noqa: RUF009 (it is frozen)
+    # In an excerpt, each rule's number in the whole model.
+    numbers: tuple[int, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -99,6 +108,22 @@ class RuleBase:
     @property
     def fallback(self) -> Fallback | None:
         return FALLBACKS.get(self.reasoning.fallback) if self.rules else None
+
+    @property
+    def numbered(self) -> Iterator[tuple[int, Rule]]:
+        return zip(self.numbers or range(1, len(self) + 1), self.rules, strict=True)
+
+    @property
+    def focus(self) -> int | None:
+        """Of two classes, the one whose rate a reader follows: the positive, or else the rarer."""
+        if len(self.priors) != 2:
+            return None
+        positive = self.decision.positive
+        return (
+            int(self.priors[1] <= self.priors[0])
+            if positive is None
+            else self.outcomes.index(positive)
+        )
 
     @property
     def largest_class(self) -> int:

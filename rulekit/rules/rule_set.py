@@ -1,20 +1,32 @@
 """A whole rule model. Every rule learner predicts from one of these and from nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rulekit.errors import InputError
 from rulekit.rules.combinations import COMBINATIONS, Combination, Forecast, Votes
+from rulekit.rules.phrases import mean_text, premise_text
 from rulekit.rules.rule import Rule
 from rulekit.rules.rule_base import RuleBase
 from rulekit.wording import escaped
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 @dataclass(frozen=True)
 class RuleSet(RuleBase):
-    """A rule base with the combination that `reasoning` names, or else a `forecast`."""
+    """A rule base with the combination that `reasoning` names, or else a `forecast`.
+
+    A combination that has numbers of its own, such as a table of risks, is given as `fitted`.
+    """
 
     forecast: Forecast | None = None
+    fitted: Combination | None = None
 
     def __post_init__(self) -> None:
         if self.reasoning.combination not in COMBINATIONS:
@@ -23,9 +35,9 @@ class RuleSet(RuleBase):
     def __str__(self) -> str:
         return "\n".join(map(escaped, self.combination.text(self)))
 
-    @property
+    @cached_property
     def combination(self) -> Combination:
-        return self.forecast or COMBINATIONS[self.reasoning.combination]()
+        return self.forecast or self.fitted or COMBINATIONS[self.reasoning.combination]()
 
     def vote(self, matrix: np.ndarray) -> Votes:
         return self.combination.vote(self, matrix)
@@ -39,3 +51,40 @@ class RuleSet(RuleBase):
 
     def rule_text(self, rule: Rule) -> str:
         return self.combination.rule_text(rule, self)
+
+    def excerpt(self, count: int) -> "RuleSet":
+        """The `count` rules that cover most rows, to be read and not applied."""
+        if self.base is None:
+            raise InputError("this model was saved without its rules' rows; fit it again.")
+        rows = [rule.covers.rows if rule.covers else 0 for rule in self]
+        places = sorted(range(len(self)), key=lambda place: -rows[place])[:count]
+        places = sorted(places) if self.combination.ordered else places
+        numbers = tuple(place + 1 for place in places)
+        return replace(self, rules=tuple(self[place] for place in places), numbers=numbers)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each rule: its words, and the training rows that they cover."""
+        import pandas as pd
+
+        records = []
+        for _, rule in self.numbered:
+            words = premise_text(rule, self) or "always", self.combination.conclusion(rule, self)
+            record: dict[str, object] = dict(zip(("if", "then"), words, strict=True))
+            if covers := rule.covers:
+                names = (f"share_{name}" for name in self.outcomes)
+                rates = zip(names, covers.shares, strict=False)
+                record["rows"] = covers.rows
+                record |= dict(rates) if self.priors else {"mean": covers.mean}
+            records.append(record | rule.measures)
+        index = pd.Index([number for number, _ in self.numbered], name="rule")
+        return pd.DataFrame(records, index, columns=None if records else ["if", "then"])
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows. The class keeps MathJax from reading `$` in a name."""
+        table = self.to_frame().to_html(max_rows=60, na_rep="", float_format=mean_text)
+        above, below = (
+            escape("\n".join(lines))
+            for lines in (self.combination.heading(self), self.combination.closing(self))
+        )
+        parts = f"<pre>{above}</pre>{table}<pre>{below}</pre>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'

@@ -3,7 +3,6 @@
 from typing import Annotated, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import Field
 from scipy.spatial.distance import cdist
@@ -11,7 +10,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import gen_batches
 
 from rulekit.methods.base import OwnEstimator, ProbabilityClassifier
-from rulekit.methods.saved.base import Answer, SavedForm
+from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
 from rulekit.rules.reasoning import break_ties
 
@@ -37,8 +36,8 @@ class _KNN(OwnEstimator):
         rows, squares = zip(*(self._nearest(matrix[block]) for block in blocks), strict=True)
         return np.vstack(rows), 1 / (1 + np.sqrt(np.vstack(squares)))
 
-    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
-        return SavedNeighbours.of(self, X, y, numbers)
+    def saved_form(self, rows: TrainingRows) -> SavedForm:
+        return SavedNeighbours.of(self, rows)
 
     def _parts(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         numbers = (matrix[:, ~self.nominal_] - self.lowest_) / self.range_

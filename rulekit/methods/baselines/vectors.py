@@ -5,14 +5,13 @@ from abc import abstractmethod
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from rulekit.methods.base import OwnEstimator
 from rulekit.methods.baselines.coding import Coding, mean_and_spread
 from rulekit.methods.baselines.machines import Machine, Network
-from rulekit.methods.saved.base import Answer, SavedForm
+from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.vectors import SavedVectors, VectorPredictor
 
 
@@ -42,5 +41,5 @@ class VectorEstimator(OwnEstimator):
         frame = self._fitted_frame(X)
         return self._labelled(self.predictor_.answer(frame))
 
-    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
+    def saved_form(self, rows: TrainingRows) -> SavedForm:
         return SavedVectors.of(self.predictor_)

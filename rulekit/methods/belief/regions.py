@@ -11,6 +11,7 @@ from rulekit.methods.training import Training
 from rulekit.rules import Feature, FuzzySet
 from rulekit.rules.conditions.fuzzy_set import set_names
 from rulekit.rules.numbers import round_to_scale
+from rulekit.rules.quoting import any_of, quoted
 from rulekit.rules.reasoning import TIE
 
 # Nearly every row of a large table has a region of its own, and each query meets every rule.
@@ -87,9 +88,9 @@ def _labels(feature: Feature, peaks: list[float]) -> list[str]:
     for category, level in zip(feature.categories, levels, strict=True):
         members[int(level)].append(category)
     return [
-        " or ".join(names)
+        any_of(names)
         if len(names) <= _MOST_NAMED_CATEGORIES
-        else f"among {names[0]} to {names[-1]}"
+        else f"among {quoted(names[0])} to {quoted(names[-1])}"
         for names in members
     ]
 

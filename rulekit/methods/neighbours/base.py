@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from rulekit.errors import InputError, suggest
@@ -15,7 +14,7 @@ from rulekit.methods.neighbours.block import Block, Measure, blocks
 from rulekit.methods.neighbours.similarity import Similarity
 from rulekit.methods.neighbours.space import Space
 from rulekit.methods.parameters import converted, declared_parameters
-from rulekit.methods.saved.base import Answer, SavedForm
+from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
 from rulekit.rules.reasoning import TIE, break_ties
 
@@ -45,8 +44,8 @@ class NeighbourEstimator(OwnEstimator):
         self._own_ks()  # Refuses too many neighbours now, and not at the first prediction.
         return self
 
-    def saved_form(self, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> SavedForm:
-        return SavedNeighbours.of(self, X, y, numbers)
+    def saved_form(self, rows: TrainingRows) -> SavedForm:
+        return SavedNeighbours.of(self, rows)
 
     def answer(self, X: ArrayLike) -> Answer:
         return self.answer_sweep(X, "k_fraction", [self.k_fraction])[0]

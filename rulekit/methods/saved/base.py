@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, FailFast
 
+from rulekit.decision import Decision
 from rulekit.rules import Feature, RuleSet
 
 Item = TypeVar("Item")
@@ -29,6 +30,16 @@ class Context:
     target: str
     classes: tuple[str, ...]
     features: tuple[Feature, ...]
+    decision: Decision
+
+
+class TrainingRows(NamedTuple):
+    """What an estimator was fitted on. `numbers` are those by which a user knows the rows."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    weights: np.ndarray | None = None
+    numbers: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

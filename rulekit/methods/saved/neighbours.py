@@ -13,6 +13,7 @@ from rulekit.methods.saved.base import (
     Predictor,
     Reasons,
     SavedForm,
+    TrainingRows,
     plain_cell,
     require,
 )
@@ -35,7 +36,8 @@ class SavedNeighbours(SavedForm):
     row_numbers: Many[int] = ()
 
     @classmethod
-    def of(cls, estimator: Any, X: pd.DataFrame, y: pd.Series, numbers: np.ndarray | None) -> Self:
+    def of(cls, estimator: Any, rows: TrainingRows) -> Self:
+        X, y, _, numbers = rows
         unfilled = [Feature(feature.name, feature.categories) for feature in estimator.features_]
         classes = tuple(map(label, getattr(estimator, "classes_", ()))) or None
         return cls(

@@ -1,10 +1,12 @@
 """A rule learner is saved as its rule set."""
 
-from typing import Annotated, Literal, Self, Union
+from dataclasses import is_dataclass
+from typing import Annotated, Any, Literal, Self, Union
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, JsonValue, TypeAdapter, ValidationError
+from pydantic_core import to_json, to_jsonable_python
 
 from rulekit.methods.saved.base import (
     Answer,
@@ -14,14 +16,18 @@ from rulekit.methods.saved.base import (
     Reasons,
     SavedForm,
     Stored,
+    TrainingRows,
     plain_cell,
     require,
 )
 from rulekit.rules import Forecast, Reasoning, Rule, RuleSet
+from rulekit.rules.combinations import COMBINATIONS, Combination
 from rulekit.rules.conditions import KINDS
 from rulekit.rules.consistency import check_rule_set
-from rulekit.rules.features import encode
+from rulekit.rules.covering import with_covers
+from rulekit.rules.features import Feature, encode
 from rulekit.rules.phrases import condition_text
+from rulekit.rules.rule import Covers
 
 
 class StoredRule(Stored):
@@ -31,6 +37,7 @@ class StoredRule(Stored):
     consequent: Many[float]
     weight: float
     measures: dict[str, float] = Field(default_factory=dict)
+    covers: Covers | None = None
 
 
 class SavedRules(SavedForm):
@@ -43,38 +50,81 @@ class SavedRules(SavedForm):
     forecast: Forecast | None
     conditions: Many[Annotated[Union[KINDS], Field(discriminator="kind")]]  # type: ignore[valid-type]  # noqa: UP007
     rules: Many[StoredRule]
+    otherwise: StoredRule | None = None
+    base: Covers | None = None
+    # The fields of a combination that has numbers of its own.
+    combination: dict[str, JsonValue] | None = None
 
     @classmethod
-    def of(cls, rules: RuleSet) -> Self:
+    def of(cls, rules: RuleSet, rows: TrainingRows) -> Self:
+        rules = _covered(rules, rows)
         places = {condition: place for place, condition in enumerate(rules.conditions)}
-        stored = (
-            StoredRule(**vars(rule) | {"premise": [[places[c] for c in a] for a in rule.premise]})
-            for rule in rules
-        )
+
+        def stored(rule: Rule) -> StoredRule:
+            premise = [[places[condition] for condition in part] for part in rule.premise]
+            return StoredRule(**vars(rule) | {"premise": premise})
+
         return cls(
             reasoning=rules.reasoning,
             outcomes=rules.outcomes,
             priors=rules.priors,
             forecast=rules.forecast,
             conditions=tuple(places),
-            rules=tuple(stored),
+            rules=tuple(map(stored, rules)),
+            otherwise=stored(rules.otherwise) if rules.otherwise else None,
+            base=rules.base,
+            combination=to_jsonable_python(rules.fitted),
         )
 
     def predictor(self, context: Context) -> "RulePredictor":
         classes = () if self.forecast else self.outcomes
         require(classes == context.classes, "the rules' outcomes are not the model's classes")
         require(len(self.priors) == len(classes), "each class needs a prior")
-        head = context.target, self.outcomes, self.priors, context.features
-        rules = RuleSet(*head, tuple(map(self._rule, self.rules)), self.reasoning, self.forecast)
+        rules = RuleSet(
+            context.target,
+            self.outcomes,
+            self.priors,
+            context.features,
+            tuple(map(self._rule, self.rules)),
+            self.reasoning,
+            self.forecast,
+            self._fitted(),
+            otherwise=self._rule(self.otherwise) if self.otherwise else None,
+            base=self.base,
+            decision=context.decision,
+        )
         check_rule_set(rules)
         return RulePredictor(rules)
+
+    def _fitted(self) -> Combination | None:
+        kind: Any = COMBINATIONS.get(self.reasoning.combination)
+        if not is_dataclass(kind):
+            require(self.combination is None, "the combination takes no numbers")
+            return None
+        # In a list, since a dataclass alone can't be given a configuration.
+        adapter = TypeAdapter(list[kind], config=Stored.model_config)
+        try:
+            return adapter.validate_json(to_json([self.combination]), strict=True)[0]
+        except ValidationError as error:
+            raise ValueError(f"combination: {error.errors()[0]['msg']}") from None
 
     def _rule(self, stored: StoredRule) -> Rule:
         try:
             premise = tuple(tuple(self.conditions[i] for i in part) for part in stored.premise)
         except IndexError:
             raise ValueError("a rule names a condition that is not listed") from None
-        return Rule(premise, stored.consequent, stored.weight, stored.measures)
+        return Rule(premise, stored.consequent, stored.weight, stored.measures, stored.covers)
+
+
+def _covered(rules: RuleSet, rows: TrainingRows) -> RuleSet:
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    X, y = rows.X[weights > 0], Feature("", rules.outcomes if rules.priors else None).encode(rows.y)
+    filled = {
+        f.name: X[f.name].isna().to_numpy() for f in rules.used_features if f.fill is not None
+    }
+    empty = {name: cells for name, cells in filled.items() if cells.any()}
+    y = y[weights > 0].astype(np.intp if rules.priors else float)
+    return with_covers(rules, encode(X, rules.features), y, weights[weights > 0], empty)
 
 
 class RulePredictor(Predictor):
@@ -99,12 +149,8 @@ class RulePredictor(Predictor):
         records = [
             {
                 "rule": place + 1,
-                "class": rules.outcomes[rules[place].leading_outcome],
-                "degree": degree,
-                "weight": rules[place].weight,
-                "vote": degree * rules[place].weight,
+                **rules.combination.role(rules[place], rules, degree),
                 "text": rules.rule_text(rules[place]),
-                "shares": dict(zip(rules.outcomes, rules[place].consequent, strict=True)),
                 "conditions": [
                     {
                         "text": condition_text(condition, rules),

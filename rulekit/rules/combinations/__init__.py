@@ -2,12 +2,15 @@
 
 from rulekit.rules.combinations.base import Combination, Votes
 from rulekit.rules.combinations.dempster import Committed, Pignistic
+from rulekit.rules.combinations.first import First, Leaves
 from rulekit.rules.combinations.forecast import Forecast
 from rulekit.rules.combinations.voting import Sum
 from rulekit.rules.combinations.winner import Winner
 
 COMBINATIONS: dict[str, type[Combination]] = {
     "sum": Sum,
+    "first": First,
+    "leaves": Leaves,
     "winner": Winner,
     "pignistic": Pignistic,
     "committed": Committed,

@@ -1,18 +1,20 @@
 """What every way to combine rules does: it scores, prints, explains and writes SQL."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from rulekit.rules.legend import legend
-from rulekit.rules.phrases import measure_text, premise_text
+from rulekit.rules.numbers import number, significant
+from rulekit.rules.phrases import base_text, filled_text, measure_text, premise_text, rates_text
+from rulekit.rules.quoting import quoted
 from rulekit.rules.rule import Rule
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term
-from rulekit.wording import markdown_row, markdown_text
+from rulekit.wording import counted, listed, markdown_row, markdown_text
 
 
 class Votes(NamedTuple):
@@ -28,7 +30,22 @@ class Account(NamedTuple):
     fallback: str | None = None
 
 
+class SqlAnswer(NamedTuple):
+    """`decided` says that the prediction already follows the rules' `decision`."""
+
+    prediction: Term
+    probabilities: Sequence[Term] = ()
+    decided: bool = False
+
+
 class Combination(ABC):
+    """One that has numbers of its own is a frozen dataclass, whose fields are its saved form."""
+
+    # Whether a rule acts only on the rows that no earlier one took.
+    ordered: ClassVar[bool] = False
+    # What a rule does to the rows that stand beside it.
+    verb: ClassVar[str] = "covers"
+
     @abstractmethod
     def vote(self, rules: RuleBase, matrix: np.ndarray) -> Votes:
         """The scores of the rows of an encoded matrix."""
@@ -46,8 +63,8 @@ class Combination(ABC):
         """`row` is a matrix of one row."""
 
     @abstractmethod
-    def sql(self, rules: RuleBase, query: Query) -> Term:
-        """Adds its steps to the query, and gives the prediction."""
+    def sql(self, rules: RuleBase, query: Query) -> SqlAnswer:
+        """Adds its steps to the query."""
 
     @abstractmethod
     def check(self, rules: RuleBase) -> None:
@@ -65,36 +82,94 @@ class Combination(ABC):
     def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
         """The legend's sections on how to apply the rules by hand, by their titles."""
 
-    def outcome_text(self, rule: Rule, rules: RuleBase) -> str:
+    @abstractmethod
+    def conclusion(self, rule: Rule, rules: RuleBase) -> str:
+        """What follows THEN."""
+
+    def outcome(self, rule: Rule, rules: RuleBase) -> str | None:
+        """The class or fuzzy set that the rule speaks for."""
         return rules.outcomes[rule.leading_outcome]
 
+    def quoted_classes(self, rule: Rule, rules: RuleBase) -> list[int]:
+        """The classes whose rates stand beside the rule."""
+        return [rule.leading_outcome]
+
+    def role(self, rule: Rule, rules: RuleBase, degree: float) -> dict[str, Any]:
+        """An acting rule's part in an explanation. `role` follows its number in the text."""
+        shares = dict(zip(rules.outcomes, rule.consequent, strict=False))
+        largest = sorted((c for c in shares if shares[c] >= 0.005), key=lambda c: -shares[c])
+        backed = listed((f"{quoted(c)} ({shares[c]:.0%})" for c in largest), 5)
+        backed = backed if len(largest) > 1 else quoted(self.outcome(rule, rules) or "")
+        figures = {"degree": degree, "weight": rule.weight, "vote": degree * rule.weight}
+        short = {name: number(significant(value, 3)) for name, value in figures.items()}
+        role = "vote {vote} (degree {degree} x weight {weight})".format(**short)
+        outcome = {"class": self.outcome(rule, rules), "shares": shares}
+        return outcome | figures | {"role": f"for {backed}: {role}"}
+
     def rule_text(self, rule: Rule, rules: RuleBase) -> str:
-        conclusion = f"{rules.target} is {self.outcome_text(rule, rules)}"
-        premise = premise_text(rule, rules)
+        premise, conclusion = premise_text(rule, rules), self.conclusion(rule, rules)
         return f"IF {premise} THEN {conclusion}" if premise else f"ALWAYS {conclusion}"
+
+    def heading(self, rules: RuleBase) -> list[str]:
+        """The lines above the first rule."""
+        lines = [base_text(rules)]
+        if rules.decision.threshold is not None:
+            names = quoted(rules.target), quoted(str(rules.decision.positive))
+            lines.append(rules.decision.sentence(*names))
+        return list(filter(None, lines))
+
+    def rates(self, rule: Rule, rules: RuleBase) -> str:
+        """What the rule's rows are like, with their commonest class if it is not the rule's."""
+        if (covers := rule.covers) is None:
+            return ""
+        classes = self.quoted_classes(rule, rules) if rules.priors else []
+        if len(covers.shares) > 2 and max(covers.shares) > max(covers.shares[k] for k in classes):
+            classes.append(covers.shares.index(max(covers.shares)))
+        return "; ".join(
+            filter(None, [rates_text(covers, rules, classes), filled_text(covers, rules)])
+        )
+
+    def figures(self, rule: Rule, rules: RuleBase) -> str:
+        parts = [", ".join(f"{name} {measure_text(x)}" for name, x in rule.measures.items())]
+        if rule.covers:
+            rows = f"{self.verb} {counted(rule.covers.rows, 'row')}"
+            parts.insert(0, f"{rows}: {self.rates(rule, rules)}" if rule.covers.rows else rows)
+        return "; ".join(filter(None, parts))
 
     def text(self, rules: RuleBase) -> Iterator[str]:
         """First the rules to read, then all that it takes to apply them by hand."""
-        width = len(str(len(rules)))
-        for position, rule in enumerate(rules, 1):
+        yield from self.heading(rules)
+        width = len(str(max(rules.numbers or [len(rules)])))
+        for position, rule in rules.numbered:
             yield f"{position:>{width}}. {self.rule_text(rule, rules)}"
-            if figures := [f"{name} {measure_text(x)}" for name, x in rule.measures.items()]:
-                yield f"{'':{width + 4}}({', '.join(figures)})"
+            if figures := self.figures(rule, rules):
+                yield f"{'':{width + 4}}({figures})"
         yield from self.closing(rules)
+        yield from self.legend_text(rules)
+
+    def legend_text(self, rules: RuleBase) -> Iterator[str]:
         for title, lines in legend(rules, self.arithmetic(rules)).items():
             yield from ("", f"{title}:", *(f"  {line}" for line in lines))
 
     def markdown(self, rules: RuleBase) -> Iterator[str]:
+        for line in self.heading(rules):
+            yield from (markdown_text(line, starts_line=True), "")
         measures = list(dict.fromkeys(name for rule in rules for name in rule.measures))
+        covered = ["Rows", "Among them"] if rules.base else []
         if rules:
-            yield markdown_row(["Rule", "IF", f"THEN {rules.target} is", *measures])
-            yield f"| ---: | --- | --- |{' ---: |' * len(measures)}"
-            for position, rule in enumerate(rules, 1):
-                words = premise_text(rule, rules) or "always", self.outcome_text(rule, rules)
+            yield markdown_row(["Rule", "IF", "THEN", *covered, *measures])
+            yield f"| ---: | --- | --- |{' ---: |' * len(covered + measures)}"
+            for position, rule in rules.numbered:
+                row = [str(position), premise_text(rule, rules) or "always"]
+                row.append(self.conclusion(rule, rules))
+                row += [f"{rule.covers.rows:,}", self.rates(rule, rules)] if rule.covers else []
                 own = {name: measure_text(value) for name, value in rule.measures.items()}
-                yield markdown_row([str(position), *words, *(own.get(m, "") for m in measures)])
+                yield markdown_row([*row, *(own.get(name, "") for name in measures)])
             yield ""
         yield from map(markdown_text, self.closing(rules))
+        yield from self.legend_markdown(rules)
+
+    def legend_markdown(self, rules: RuleBase) -> Iterator[str]:
         for title, lines in legend(rules, self.arithmetic(rules)).items():
             yield from ("", f"**{title}**", "")
             for line in lines:

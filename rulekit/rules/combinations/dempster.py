@@ -3,11 +3,19 @@
 import numpy as np
 
 from rulekit.rules.combinations.voting import Sum, sql_sums
-from rulekit.rules.evidence import CAP, committed, pignistic, summed_evidence, weights_of_evidence
+from rulekit.rules.evidence import (
+    CAP,
+    FLOOR,
+    committed,
+    pignistic,
+    summed_evidence,
+    weights_of_evidence,
+)
+from rulekit.rules.quoting import quoted
 from rulekit.rules.rule import Rule
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
-from rulekit.rules.sql.terms import Term, call, case, least
+from rulekit.rules.sql.terms import Term, call, case, greatest, least, total
 
 _MOST_NAMED = 3
 
@@ -16,6 +24,9 @@ class Pignistic(Sum):
     formula = (
         "With a = degree x weight, each rule adds log(1 + a x share / (1 - a x sum of its shares)) "
         "to a class's score (Dempster's rule). The highest score wins."
+    )
+    probability_formula = (
+        "A class's probability is in proportion to exp(score) - 1 + 1 / (number of classes)."
     )
     pooling = "their votes are pooled by Dempster's rule"
 
@@ -42,16 +53,41 @@ class Pignistic(Sum):
     def shares(self, scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
         return pignistic(scores)
 
-    def outcome_text(self, rule: Rule, rules: RuleBase) -> str:
-        """A divided belief says so, with each class that has a third of the leader's share."""
+    def undecided_share(self, rules: RuleBase) -> float:
+        """How much of the mass on no class each one gets."""
+        return 1 / len(rules.outcomes)
+
+    def sql_shares(self, rules: RuleBase, query: Query, scores: list[Term]) -> list[Term]:
+        top = query.value("top_score", greatest(scores))
+        # Relative to the top, so that nothing overflows.
+        scaled = (call("EXP", greatest([score - top, -600.0])) for score in (*scores, 0.0))
+        *classes, frame = query.step("scaled", scaled)
+        masses = query.step(
+            "mass", (c - frame + frame * self.undecided_share(rules) for c in classes)
+        )
+        whole = query.value("all_masses", total(masses))
+        return [mass / whole for mass in masses]
+
+    def quoted_classes(self, rule: Rule, rules: RuleBase) -> list[int]:
+        """Each class that has a third of the leader's share, the largest first."""
         shares = rule.consequent
-        backed = [k for k, share in enumerate(shares) if share > max(shares) / 3]
-        if len(backed) < 2:
+        backed = [k for k, share in enumerate(shares) if share > max(shares) / 3] or [0]
+        return sorted(backed, key=lambda k: -shares[k])[:_MOST_NAMED]
+
+    def outcome_text(self, rule: Rule, rules: RuleBase) -> str:
+        """A divided belief says so."""
+        if len(backed := self.quoted_classes(rule, rules)) < 2:
             return super().outcome_text(rule, rules)
-        backed.sort(key=lambda k: -shares[k])
-        return " or ".join(f"{rules.outcomes[k]} ({shares[k]:.0%})" for k in backed[:_MOST_NAMED])
+        return " or ".join(
+            f"{quoted(rules.outcomes[k])} ({rule.consequent[k]:.0%})" for k in backed
+        )
 
 
 class Committed(Pignistic):
+    probability_formula = f"A class's probability is in proportion to exp(score) - 1 + {FLOOR}."
+
     def shares(self, scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
         return committed(scores)
+
+    def undecided_share(self, rules: RuleBase) -> float:
+        return FLOOR

@@ -4,16 +4,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rulekit.rules.combinations.base import Account, Combination, Votes
+from rulekit.rules.combinations.base import Account, Combination, SqlAnswer, Votes
+from rulekit.rules.conditions.crisp import Crisp
 from rulekit.rules.legend import exact_numbers
 from rulekit.rules.numbers import are_shares
+from rulekit.rules.quoting import quoted
 from rulekit.rules.reasoning import TIE, best_class, break_ties
+from rulekit.rules.rule import Rule
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, case, greatest, total
 from rulekit.wording import counted
 
 FAINT = 0.01
+_COVERS = "A rule covers the rows on which each of its conditions has degree 0.5 or more."
 _CONJUNCTIONS = {"min": "lowest", "product": "product", "geometric-mean": "geometric mean"}
 
 
@@ -21,6 +25,7 @@ class Sum(Combination):
     """A subclass pools the votes in another way, with its own scores and their words."""
 
     formula = "Each rule adds degree x weight x share to a class's score. The highest score wins."
+    probability_formula = "A class's probability is its share of all the scores."
     pooling = "their votes add up"
     default_words = "the largest class"
 
@@ -40,6 +45,11 @@ class Sum(Combination):
     def shares(self, scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
         whole = scores.sum(axis=1, keepdims=True)
         return np.divide(scores, whole, out=np.tile(priors, (len(scores), 1)), where=whole > 0)
+
+    def sql_shares(self, rules: RuleBase, query: Query, scores: list[Term]) -> list[Term]:
+        whole = query.value("all_scores", total(scores))
+        pairs = zip(scores, rules.priors, strict=True)
+        return [case((whole > 0, score / whole), otherwise=prior) for score, prior in pairs]
 
     def vote(self, rules: RuleBase, matrix: np.ndarray) -> Votes:
         votes = Votes(np.empty((len(matrix), len(rules.outcomes))), np.zeros(len(matrix)))
@@ -76,16 +86,17 @@ class Sum(Combination):
         shares = self.shares(votes.scores, np.array(rules.priors))
         return break_ties(shares, self.choose(rules, votes))
 
-    def sql(self, rules: RuleBase, query: Query) -> Term:
+    def sql(self, rules: RuleBase, query: Query) -> SqlAnswer:
         degrees, top_degree = rules.sql_activations(query)
         votes = query.step("vote", (d * r.weight for d, r in zip(degrees, rules, strict=True)))
         scores = query.step("score", self.sql_scores(rules, query, votes))
-        return self.sql_choice(rules, query, scores, top_degree)
+        return self.sql_answer(rules, query, scores, top_degree)
 
-    def sql_choice(self, rules: RuleBase, query: Query, scores: list[Term], top: Term) -> Term:
+    def sql_answer(self, rules: RuleBase, query: Query, scores: list[Term], top: Term) -> SqlAnswer:
         best = query.value("best", greatest(scores))
         tied = ((scores[k] >= best * (1 - TIE), rules.outcomes[k]) for k in tie_order(rules))
-        return case((best.equals(0), self.default(rules)), *tied, otherwise=None)
+        choice = case((best.equals(0), rules.outcomes[rules.largest_class]), *tied, otherwise=None)
+        return SqlAnswer(choice, self.sql_shares(rules, query, scores))
 
     def explain(self, rules: RuleBase, row: np.ndarray) -> Account:
         activations, top_degree = rules.activations(row)
@@ -114,26 +125,44 @@ class Sum(Combination):
                 raise ValueError(f"rule {position} must give each outcome a share from 0 to 1")
 
     def default(self, rules: RuleBase) -> str | float:
-        return rules.outcomes[rules.largest_class]
+        shares = self.probabilities(rules, Votes(np.zeros((1, len(rules.outcomes))), np.zeros(1)))
+        return rules.outcomes[rules.decision.choose(shares, rules.outcomes)[0]]
+
+    def outcome_text(self, rule: Rule, rules: RuleBase) -> str:
+        return quoted(rules.outcomes[rule.leading_outcome])
+
+    def conclusion(self, rule: Rule, rules: RuleBase) -> str:
+        """No stronger than the rule's own rows bear out."""
+        claim = f"{quoted(rules.target)} is {self.outcome_text(rule, rules)}"
+        if not (rule.covers and rules.base and rules.priors):
+            return claim
+        classes = self.quoted_classes(rule, rules)
+        own, base = (sum(rows.shares[k] for k in classes) for rows in (rule.covers, rules.base))
+        if own >= 0.5:
+            return claim
+        return f"it {'raises the odds' if own > base else 'votes'} that {claim}"
 
     def closing(self, rules: RuleBase) -> list[str]:
         before = [rules.fallback.before_else] if rules.fallback else []
-        return [*before, f"ELSE {rules.target} is {self.default(rules)}"]
+        return [*before, f"ELSE {quoted(rules.target)} is {quoted(str(self.default(rules)))}"]
 
     def tie_words(self, rules: RuleBase) -> str:
-        order = ", ".join(rules.outcomes[outcome] for outcome in tie_order(rules))
+        order = ", ".join(quoted(rules.outcomes[outcome]) for outcome in tie_order(rules))
         return f"A tie goes to the first of: {order}." if rules.priors else ""
 
     def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
         conjunction = _CONJUNCTIONS[rules.reasoning.conjunction]
         unseen_is_missing = any(f.nominal and f.unseen_is_missing for f in rules.features)
+        graded = any(condition.formula != Crisp.formula for condition in rules.conditions)
         lines = [
             "The rules are not tried in order: each fires to a degree from 0 to 1.",
             *dict.fromkeys(condition.formula for condition in rules.conditions),
             f"A rule's degree is the {conjunction} of its conditions' degrees.",
+            _COVERS * (graded and rules.base is not None),
             "OR takes the highest degree." * any(len(rule.premise) > 1 for rule in rules),
             self.formula,
             self.tie_words(rules),
+            self.probability_formula * (rules.decision.threshold is not None),
             rules.fallback.formula if rules.fallback else "",
             "A category not seen in training counts as an empty cell." * unseen_is_missing,
         ]

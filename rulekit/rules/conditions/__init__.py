@@ -2,9 +2,20 @@
 
 from rulekit.rules.conditions.base import Condition
 from rulekit.rules.conditions.bell import Bell
-from rulekit.rules.conditions.crisp import Interval, Is
+from rulekit.rules.conditions.categories import Is, OneOf
+from rulekit.rules.conditions.empty import IsEmpty
 from rulekit.rules.conditions.fuzzy_set import FuzzySet
 from rulekit.rules.conditions.grades import Grades
+from rulekit.rules.conditions.interval import Interval
 from rulekit.rules.conditions.soft_range import SoftRange
 
-KINDS = (Is, Interval, FuzzySet, Bell, SoftRange, Grades)
+KINDS = (
+    Is,
+    OneOf,
+    Interval,
+    IsEmpty,
+    FuzzySet,
+    Bell,
+    SoftRange,
+    Grades,
+)

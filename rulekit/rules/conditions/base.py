@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from rulekit.rules.features import Feature
-from rulekit.rules.sql.terms import Term, call, constant
+from rulekit.rules.sql.terms import Column, Term, call, constant
 
 
 class Condition(ABC):
@@ -41,8 +41,15 @@ class Condition(ABC):
         """Whether a condition from a file can be applied to this feature."""
 
     @abstractmethod
-    def sql(self, x: Term, feature: Feature) -> Term:
+    def sql(self, x: Column, feature: Feature) -> Term:
         """`degree` in SQL."""
+
+    def holds(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        """Where the condition's words are true."""
+        return self.degree(values, feature) >= 0.5
+
+    def sql_holds(self, x: Column, feature: Feature) -> Term:
+        return self.sql(x, feature) >= 0.5
 
     def text_on(self, feature: Feature) -> str:
         """`text`, with whatever only the feature can tell."""
@@ -56,7 +63,7 @@ class Condition(ABC):
         with np.errstate(divide="ignore"):
             return np.log(self.degree(values, feature))
 
-    def sql_log(self, x: Term, feature: Feature) -> Term:
+    def sql_log(self, x: Column, feature: Feature) -> Term:
         """NULL where the degree is 0."""
         return call("LN", call("NULLIF", self.sql(x, feature), 0))
 
@@ -81,5 +88,5 @@ class Smooth(Condition):
     def degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
         return np.exp(self.log_degree(values, feature))
 
-    def sql(self, x: Term, feature: Feature) -> Term:
+    def sql(self, x: Column, feature: Feature) -> Term:
         return call("EXP", self.sql_log(x, feature))

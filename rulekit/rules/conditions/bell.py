@@ -8,7 +8,8 @@ import numpy as np
 from rulekit.rules.conditions.base import Smooth
 from rulekit.rules.features import Feature
 from rulekit.rules.numbers import number, round_to_scale
-from rulekit.rules.sql.terms import Term, call, case
+from rulekit.rules.quoting import quoted
+from rulekit.rules.sql.terms import Column, Term, call, case
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,14 +39,16 @@ class Bell(Smooth):
         sigmas = [sigma for sigma in (self.below, self.above) if sigma]
         centre = number(round_to_scale(self.centre, min(sigmas, default=0), digits=2))
         side = "at most " if not self.below else "at least " if not self.above else ""
-        return f"{self.feature} is {side}about {centre}"
+        return f"{quoted(self.feature)} is {side}about {centre}"
 
     def definition(self) -> str:
         if self.below and self.below == self.above:
-            return f"{self.feature}: centre {number(self.centre)}, sigma {number(self.below)}"
+            return (
+                f"{quoted(self.feature)}: centre {number(self.centre)}, sigma {number(self.below)}"
+            )
         sides = {"below": self.below, "above": self.above}
         sigmas = [f"sigma {number(sigma)} {side}" for side, sigma in sides.items() if sigma]
-        return ", ".join([f"{self.feature}: centre {number(self.centre)}", *sigmas])
+        return ", ".join([f"{quoted(self.feature)}: centre {number(self.centre)}", *sigmas])
 
     def text_on(self, feature: Feature) -> str:
         """On categories the centre is a position, so the categories there are named."""
@@ -60,6 +63,10 @@ class Bell(Smooth):
         sigmas = (self.below, self.above)
         return feature.fill is not None and all(sigma is None or sigma > 0 for sigma in sigmas)
 
-    def sql_log(self, x: Term, feature: Feature) -> Term:
-        sigma = case((x < self.centre, self.below), otherwise=self.above)
+    def sql_log(self, x: Column, feature: Feature) -> Term:
+        sigma = (
+            self.below
+            if self.below == self.above
+            else case((x < self.centre, self.below), otherwise=self.above)
+        )
         return call("COALESCE", call("POWER", (x - self.centre) / sigma, 2) * -0.5, 0.0)

@@ -8,7 +8,8 @@ import numpy as np
 from rulekit.rules.conditions.base import Condition
 from rulekit.rules.features import Feature
 from rulekit.rules.numbers import number
-from rulekit.rules.sql.terms import Term, case, greatest, least, total
+from rulekit.rules.quoting import quoted
+from rulekit.rules.sql.terms import Column, Term, case, greatest, least, total
 
 NEGLIGIBLE = 1e-9
 
@@ -64,7 +65,7 @@ class FuzzySet(Condition):
         return distance
 
     def text(self) -> str:
-        return f"{self.feature} is {self.label}"
+        return f"{quoted(self.feature)} is {self.label}"
 
     def definition(self) -> str:
         return f"{self.text()}: {self._corners()}"
@@ -84,7 +85,7 @@ class FuzzySet(Condition):
         slopes = filter(None, (self.rise, self.fall))
         return feature.fill is not None and all(start < end for start, end in slopes)
 
-    def sql(self, x: Term, feature: Feature) -> Term:
+    def sql(self, x: Column, feature: Feature) -> Term:
         lowest = least([1.0, *self._sql_slopes(x)])
         return case((lowest > NEGLIGIBLE, lowest), otherwise=0.0)
 

@@ -8,7 +8,8 @@ import numpy as np
 from rulekit.rules.conditions.base import Condition
 from rulekit.rules.features import Feature
 from rulekit.rules.numbers import are_shares, number
-from rulekit.rules.sql.terms import Term, case
+from rulekit.rules.quoting import any_of, quoted
+from rulekit.rules.sql.terms import Column, Term, case
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,18 +34,17 @@ class Grades(Condition):
         negated = self.other > middle
         names = [name for name, grade in self.grades if (grade > middle) != negated]
         mildly = "preferably " if min(levels) >= 0.5 else ""
-        if negated and len(names) > 1:
-            return f"{self.feature} is {mildly}neither {' nor '.join(names)}"
-        return f"{self.feature} is {mildly}{'not ' if negated else ''}{' or '.join(names)}"
+        return f"{quoted(self.feature)} is {mildly}{any_of(names or [''], negated=negated)}"
 
     def definition(self) -> str:
-        pairs = (*self.grades, ("any other", self.other))
-        return f"{self.feature}: " + ", ".join(f"{name} = {number(grade)}" for name, grade in pairs)
+        pairs = (*((quoted(name), grade) for name, grade in self.grades), ("any other", self.other))
+        return f"{quoted(self.feature)}: " + ", ".join(
+            f"{name} = {number(grade)}" for name, grade in pairs
+        )
 
     def suits(self, feature: Feature) -> bool:
         grades = [self.other, *(grade for _, grade in self.grades)]
         return isinstance(feature.fill, str) and len(grades) > 1 and are_shares(*grades)
 
-    def sql(self, x: Term, feature: Feature) -> Term:
-        known = ((feature.code(name), g) for name, g in self.grades if name in feature.codes)
-        return case(*known, of=x, otherwise=self.other)
+    def sql(self, x: Column, feature: Feature) -> Term:
+        return case(*self.grades, of=x.category, otherwise=self.other)

@@ -8,7 +8,8 @@ import numpy as np
 from rulekit.rules.conditions.base import Smooth
 from rulekit.rules.features import Feature
 from rulekit.rules.numbers import number, round_to_scale
-from rulekit.rules.sql.terms import Term, call, greatest, total
+from rulekit.rules.quoting import quoted
+from rulekit.rules.sql.terms import Column, Term, call, greatest, total
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +46,18 @@ class SoftRange(Smooth):
     def text(self) -> str:
         ends = [round_to_scale(threshold, abs(width), digits=1) for threshold, width in self.ends]
         if len(ends) == 1:
-            return f"{self.feature} is {'above' if self.low else 'below'} about {number(ends[0])}"
+            side = "above" if self.low else "below"
+            return f"{quoted(self.feature)} is {side} about {number(ends[0])}"
         if ends[0] < ends[1]:
-            return f"{self.feature} is between about {number(ends[0])} and {number(ends[1])}"
+            return (
+                f"{quoted(self.feature)} is between about {number(ends[0])} and {number(ends[1])}"
+            )
         # Thresholds that have crossed leave a bump between them.
         middle = round_to_scale(sum(ends) / 2, min(abs(width) for _, width in self.ends), digits=1)
-        return f"{self.feature} is about {number(middle)}"
+        return f"{quoted(self.feature)} is about {number(middle)}"
 
     def definition(self) -> str:
-        return f"{self.feature}: " + ", ".join(
+        return f"{quoted(self.feature)}: " + ", ".join(
             f"{'above' if width > 0 else 'below'} {number(threshold)} width {number(abs(width))}"
             for threshold, width in self.ends
         )
@@ -62,7 +66,7 @@ class SoftRange(Smooth):
         widths = [end[1] for end in (self.low, self.high) if end]
         return feature.fill is not None and not feature.nominal and min(widths, default=0) > 0
 
-    def sql_log(self, x: Term, feature: Feature) -> Term:
+    def sql_log(self, x: Column, feature: Feature) -> Term:
         shortfalls = ((threshold - x) / width for threshold, width in self.ends)
         tails = ((z, call("EXP", call("ABS", z) * -1)) for z in shortfalls)
         return total(greatest([z, 0.0]) + call("LN", 1 + tail) for z, tail in tails) * -1

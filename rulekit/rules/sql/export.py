@@ -1,22 +1,79 @@
 """A rule set as one query."""
 
-from collections.abc import Sequence
+import textwrap
+from collections import defaultdict
 
-from rulekit.errors import InputError
+from rulekit.decision import SLACK
+from rulekit.errors import InputError, suggest
+from rulekit.rules.combinations.base import SqlAnswer
 from rulekit.rules.rule_set import RuleSet
-from rulekit.rules.sql.columns import encoded
+from rulekit.rules.sql.columns import ColumnReader, Source
+from rulekit.rules.sql.dialects import DIALECTS, Dialect
 from rulekit.rules.sql.query import Query
+from rulekit.rules.sql.terms import Term, as_real, case, greatest
+from rulekit.wording import escaped
 
 # A step has a column for each rule, condition or class, and SQLite allows 2,000.
 MOST_COLUMNS = 1_900
 MOST_TERMS = 50_000
 
+_ASSUMPTIONS = (
+    "Numeric columns must hold plain numbers, such as -12.5, or text that spells them so. "
+    "Categories must be spelt as in the training table. NULL is an empty cell."
+)
 
-def rules_as_sql(rules: RuleSet, table: str = "data", missing: Sequence[str] = ()) -> str:
-    """All columns of `table`, and `prediction`. `missing` are the spellings of an empty cell."""
+
+def rules_as_sql(
+    rules: RuleSet, source: Source | None = None, dialect: str = "sqlite", *, proba: bool = False
+) -> str:
+    """All columns of the table, `prediction` and, with `proba`, `probability_CLASS`."""
+    source = source or Source()
+    if dialect not in DIALECTS:
+        raise InputError(f"no SQL dialect {dialect!r}; {suggest(dialect, DIALECTS)}")
+    if proba and not rules.priors:
+        raise InputError("a regression has no probabilities; ask for its predictions alone.")
     _refuse_what_a_database_would(rules)
-    query = Query({feature.name: encoded(feature, missing) for feature in rules.used_features})
-    return query.text(table, rules.combination.sql(rules, query))
+    query = _reading(rules, source, DIALECTS[dialect])
+    answer = rules.combination.sql(rules, query)
+    outputs = {"prediction": _decided(rules, query, answer)}
+    for name, probability in (
+        zip(rules.outcomes, answer.probabilities, strict=True) if proba else ()
+    ):
+        outputs[f"probability_{name}"] = as_real(probability)
+    notes = [f"For {DIALECTS[dialect].title}. {_ASSUMPTIONS}", *source.demands]
+    lines = (line for note in notes for line in textwrap.wrap(escaped(note), 97))
+    return "".join(f"-- {line}\n" for line in lines) + query.text(outputs)
+
+
+def _reading(rules: RuleSet, source: Source, dialect: Dialect) -> Query:
+    query = Query(source.table, dialect, faint=any(c.has_tails for c in rules.conditions))
+    conditions = defaultdict(list)
+    for condition in rules.conditions:
+        conditions[condition.feature].append(condition)
+    for feature in rules.used_features:
+        reader = ColumnReader(feature, source, dialect)
+        category = reader.category(conditions[feature.name]) if feature.nominal else None
+        query.read(feature.name, reader.number(), category)
+    return query
+
+
+def _decided(rules: RuleSet, query: Query, answer: SqlAnswer) -> Term:
+    """`Decision.choose` in SQL."""
+    positive, threshold = rules.decision.positive, rules.decision.threshold
+    if not rules.priors:
+        return as_real(answer.prediction)
+    if threshold is None or answer.decided:
+        return answer.prediction
+    shares = dict(zip(rules.outcomes, query.step("probability", answer.probabilities), strict=True))
+    reached = shares.pop(str(positive)) >= threshold - SLACK
+    if len(shares) < 2:
+        return case((reached, positive), otherwise=next(iter(shares), positive))
+    likeliest = query.value("likeliest", answer.prediction)
+    best = query.value("best_other", greatest(shares.values()))
+    others = ((share >= best, name) for name, share in shares.items())
+    return case(
+        (reached, positive), (~likeliest.equals(positive), likeliest), *others, otherwise=None
+    )
 
 
 def _refuse_what_a_database_would(rules: RuleSet) -> None:

@@ -1,13 +1,32 @@
 """The degree of every rule, in SQL. Each method mirrors one of `Matcher`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rulekit.rules.features import Feature
 from rulekit.rules.matching import outermost_tops
 from rulekit.rules.reasoning import TIE
 from rulekit.rules.rule import Rule, distinct_conditions
 from rulekit.rules.sql.query import Query
-from rulekit.rules.sql.terms import Term, call, case, greatest, least, product, total
+from rulekit.rules.sql.terms import (
+    Term,
+    as_real,
+    call,
+    case,
+    every,
+    greatest,
+    least,
+    product,
+    some,
+    total,
+)
+
+
+def sql_premise(rule: Rule, features: Mapping[str, Feature], query: Query) -> Term:
+    """Whether the rule's words hold."""
+    return some(
+        every(c.sql_holds(query.columns[c.feature], features[c.feature]) for c in alternative)
+        for alternative in rule.premise
+    )
 
 
 class SqlMatcher:
@@ -17,7 +36,8 @@ class SqlMatcher:
         self._conditions = [
             (c, query.columns[c.feature], by_name[c.feature]) for c in distinct_conditions(rules)
         ]
-        self._degrees = query.step("condition", (c.sql(x, f) for c, x, f in self._conditions))
+        degrees = (as_real(c.sql(x, f)) for c, x, f in self._conditions)
+        self._degrees = query.step("condition", degrees)
 
     def degrees(self, conjunction: str) -> list[Term]:
         root = conjunction == "geometric-mean"
@@ -43,9 +63,9 @@ class SqlMatcher:
     def _squares(self) -> Iterator[Term]:
         tops = outermost_tops(c for c, _, _ in self._conditions)
         for condition, x, feature in self._conditions:
-            if ends := tops.get(feature.name):
-                x = least([greatest([x, ends[0]]), ends[1]])
-            yield call("POWER", condition.sql_distance(x), 2)
+            ends = tops.get(feature.name)
+            clipped = least([greatest([x, ends[0]]), ends[1]]) if ends else x
+            yield call("POWER", condition.sql_distance(clipped), 2)
 
     def _best(
         self, terms: list[Term], combine: Callable[..., Term], best: Callable[..., Term] = greatest

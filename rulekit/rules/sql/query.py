@@ -5,38 +5,85 @@ from typing import Any
 
 from sqlglot import exp
 
-from rulekit.rules.sql.columns import SOURCE
-from rulekit.rules.sql.terms import Operand, Term, checked_text, node
+from rulekit.errors import InputError
+from rulekit.rules.sql.dialects import Dialect
+from rulekit.rules.sql.terms import Column, Operand, Term, identifier, node
+
+# PostgreSQL cuts a name at 63 bytes.
+_LONGEST_NAME = 48
 
 
 class Query:
-    """A value that nothing uses is left out, and the others are carried as far as needed."""
+    """A value that nothing uses is left out, and the others are carried as far as needed.
 
-    def __init__(self, columns: Mapping[str, Term]) -> None:
-        self._steps: list[dict[str, Any]] = []
-        self.columns = dict(zip(columns, self.step("cell", columns.values()), strict=True))
+    The first step reads the user's row. `columns` has what it read, by the features' names.
+    """
+
+    def __init__(self, table: str, dialect: Dialect, *, faint: bool = False) -> None:
+        self.columns: dict[str, Column] = {}
+        self._table, self._dialect, self._faint = table, dialect, faint
+        self._taken = {table.casefold(), dialect.row, "prediction"}
+        self._cells: dict[str, Any] = {}
+        self._steps = {self._fresh("cells"): self._cells}
+
+    def read(self, feature: str, number: Term, category: Term | None = None) -> None:
+        """Add a column to the first step: a number or, for categories, a position and a name."""
+        if category is None:
+            self.columns[feature] = Column(self._cell(feature, number))
+        else:
+            name = self._cell(feature, category)
+            self.columns[feature] = Column(self._cell(f"{feature} position", number), name)
 
     def step(self, name: str, terms: Iterable[Operand]) -> list[Term]:
-        values = {f"{name}{len(self._steps)}_{n}": node(term) for n, term in enumerate(terms, 1)}
-        self._steps.append(values)
+        values = {self._fresh(f"{name}{n}"): node(term) for n, term in enumerate(terms, 1)}
+        self._steps[self._fresh(f"{name}_step")] = values
         return [Term(exp.column(alias)) for alias in values]
 
     def value(self, name: str, term: Operand) -> Term:
-        return self.step(name, [term])[0]
+        """A step of one value."""
+        alias = self._fresh(name)
+        self._steps[self._fresh(f"{name}_step")] = {alias: node(term)}
+        return Term(exp.column(alias))
 
-    def text(self, table: str, prediction: Term) -> str:
-        selects = [exp.Select(expressions=[prediction.node])]
-        for values in reversed(self._steps):
-            needed = dict.fromkeys(column.name for column in selects[0].find_all(exp.Column))
+    def text(self, outputs: Mapping[str, Term]) -> str:
+        """The table's columns, and then `outputs`."""
+        answer = later = self._select({name: term.node for name, term in outputs.items()}, outputs)
+        steps: dict[str, Any] = {}
+        for name, values in reversed(self._steps.items()):
+            needed = dict.fromkeys(column.name for column in later.find_all(exp.Column, bfs=False))
             if not needed.keys().isdisjoint(values):
-                own = (values[n].as_(n, copy=False) if n in values else n for n in needed)
-                selects.insert(0, exp.select(*own, copy=False))
-        answer = selects[-1]
-        for n, select in enumerate(selects[:-1], 1):
-            selects[n].from_(f"step{n}", copy=False)
-            # The offset stops SQLite from pasting a step into the next, to compute it at every use.
-            fenced = select.limit(1, copy=False).offset(0, copy=False)
-            answer.with_(f"step{n}", fenced, copy=False)
-        source = exp.table_(exp.to_identifier(checked_text(table), quoted=True), alias=SOURCE)
-        whole = exp.select(f"{SOURCE}.*", answer.subquery("prediction")).from_(source, copy=False)
-        return whole.sql("sqlite", pretty=True) + ";"
+                later.from_(name, copy=False)
+                steps[name] = later = self._select(values, needed)
+        table = exp.table_(identifier(self._table), alias=self._dialect.row)
+        whole = self._dialect.select(table, dict(reversed(steps.items())), answer)
+        return whole.sql(self._dialect.name, pretty=True, copy=False, max_text_width=90) + ";"
+
+    def _select(self, values: Mapping[str, Any], names: Iterable[str]) -> Any:
+        """Those of `names` that are not among `values` come from the step before."""
+        columns = [
+            exp.Alias(this=self._rewritten(values[name]), alias=identifier(name))
+            if name in values
+            else exp.column(identifier(name))
+            for name in names
+        ]
+        if len(columns) > self._dialect.widest:
+            raise InputError(
+                f"the query would hold {len(columns):,} values at a time, and this database takes "
+                f"{self._dialect.widest:,}; use `rulekit predict`, or fit a smaller model."
+            )
+        return exp.Select(expressions=columns)
+
+    def _rewritten(self, tree: Any) -> Any:
+        return self._dialect.rewritten(tree.copy(), faint=self._faint)
+
+    def _cell(self, name: str, term: Term) -> Term:
+        alias = self._fresh(name.encode()[:_LONGEST_NAME].decode(errors="ignore"))
+        # On one line, so that reading the cells does not bury the rules.
+        self._cells[alias] = exp.var(self._rewritten(term.node).sql(self._dialect.name))
+        return Term(exp.column(identifier(alias)))
+
+    def _fresh(self, name: str) -> str:
+        while name.casefold() in self._taken:
+            name += "_"
+        self._taken.add(name.casefold())
+        return name

@@ -37,25 +37,43 @@ class Term:
     __lt__, __le__ = partialmethod(_joined, exp.LT), partialmethod(_joined, exp.LTE)
     __gt__, __ge__ = partialmethod(_joined, exp.GT), partialmethod(_joined, exp.GTE)
     equals = partialmethod(_joined, exp.EQ)
-    is_null = partialmethod(_joined, exp.Is, None)
 
     def __invert__(self) -> "Term":
-        return Term(exp.Not(this=exp.Paren(this=self.node)))
+        binary = isinstance(self.node, exp.Binary) and not isinstance(self.node, exp.Is)
+        return Term(exp.Not(this=exp.Paren(this=self.node) if binary else self.node))
 
     def among(self, values: Iterable[Operand]) -> "Term":
         return Term(exp.In(this=self.node, expressions=list(map(node, values))))
 
 
+class Column(Term):
+    """A feature's encoded value. For a nominal one, `category` is its name."""
+
+    def __init__(self, number: Term, category: Term | None = None) -> None:
+        super().__init__(number.node)
+        self.category = category or number
+        self.is_empty = Term(exp.Is(this=self.category.node, expression=exp.null()))
+
+
 def node(value: Operand) -> Any:
     if isinstance(value, Term):
         return value.node
-    return exp.convert(checked_text(value) if isinstance(value, str) else value)
+    return exp.convert(_checked(value) if isinstance(value, str) else value)
 
 
-def checked_text(text: str) -> str:
+def _checked(text: str) -> str:
     if "\0" in text:
         raise InputError(f"SQL can't hold the NUL character in {text!r}; rename it and fit again.")
     return text
+
+
+def identifier(name: str) -> Any:
+    return exp.to_identifier(_checked(name), quoted=True)
+
+
+def as_real(value: Operand) -> Term:
+    """As a double, where a database would compute with decimals."""
+    return Term(exp.Cast(this=node(value), to=exp.DataType.build("DOUBLE")))
 
 
 def constant(value: Operand) -> Term:
@@ -86,5 +104,5 @@ total = partial(_folded, partial(reduce, lambda a, b: a + b), 0.0)
 product = partial(_folded, partial(reduce, lambda a, b: a * b), 1.0)
 every = partial(_folded, partial(reduce, lambda a, b: a & b), True)
 some = partial(_folded, partial(reduce, lambda a, b: a | b), False)
-least = partial(_folded, lambda group: call("MIN", *group), 1.0)
-greatest = partial(_folded, lambda group: call("MAX", *group), 0.0)
+least = partial(_folded, lambda group: call("LEAST", *group), 1.0)
+greatest = partial(_folded, lambda group: call("GREATEST", *group), 0.0)

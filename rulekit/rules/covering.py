@@ -1,0 +1,93 @@
+"""The training rows that each rule's words cover, so that a reader can judge it alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.rules.rule import Covers, Rule
+from rulekit.rules.rule_set import RuleSet
+
+# The most bits, conditions times rows, that are held at a time.
+_BLOCK_BITS = 1 << 29
+# A column is named for its filled cells if they are this share of the rule's rows.
+_NOTABLE_FILLED = 0.1
+
+
+def with_covers(
+    rules: RuleSet,
+    matrix: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    empty: dict[str, np.ndarray] | None = None,
+) -> RuleSet:
+    """The rule set with `covers` on every rule, and `base` for the whole table.
+
+    `y` holds positions among the classes, or numbers. Rows are counted, and their rates and means
+    weighted. `empty` marks, for each feature that has any, the cells that were filled.
+    """
+    everything = [*rules, *filter(None, [rules.otherwise])]
+    tallies = [_Tally(rule, len(rules.priors), empty or {}) for rule in everything]
+    step = 8 * max(1, _BLOCK_BITS // (8 * max(1, len(rules.conditions))))
+    for start in range(0, len(matrix), step):
+        covered = _covered_rows(rules, everything, matrix[start : start + step])
+        for tally, rows in zip(tallies, covered, strict=True):
+            tally.add(start + rows, y, weights)
+    base = _Tally(Rule(((),), ()), len(rules.priors), {})
+    base.add(np.arange(len(y)), y, weights)
+    done = [replace(rule, covers=t.covers()) for rule, t in zip(everything, tallies, strict=True)]
+    otherwise = done.pop() if rules.otherwise else None
+    return replace(rules, rules=tuple(done), otherwise=otherwise, base=base.covers())
+
+
+def _covered_rows(rules: RuleSet, each: list[Rule], matrix: np.ndarray) -> Iterator[np.ndarray]:
+    columns = dict(zip(rules.features_by_name, matrix.T, strict=True))
+    features = rules.features_by_name
+    bits = {
+        c: np.packbits(c.holds(columns[c.feature], features[c.feature])) for c in rules.conditions
+    }
+    reaching = np.packbits(np.ones(len(matrix), dtype=bool))
+    for rule in each:
+        parts = (
+            np.bitwise_and.reduce([reaching, *(bits[c] for c in part)]) for part in rule.premise
+        )
+        covered = np.bitwise_or.reduce(list(parts))
+        if rules.combination.ordered:
+            reaching = reaching & ~covered
+        occupied = np.flatnonzero(covered)
+        ones = np.flatnonzero(np.unpackbits(covered[occupied]))
+        yield 8 * occupied[ones >> 3] + (ones & 7)
+
+
+class _Tally:
+    def __init__(self, rule: Rule, classes: int, empty: dict[str, np.ndarray]) -> None:
+        names = (condition.feature for condition in rule.conditions) if empty else ()
+        self._empty = {name: empty[name] for name in names if name in empty}
+        self._classes = classes
+        self._rows = self._filled_rows = 0
+        self._weight = 0.0
+        self._sums = np.zeros(classes or 1)
+        self._filled = np.zeros(len(self._empty))
+
+    def add(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+        y, weights = y[rows], weights[rows]
+        self._rows += len(rows)
+        self._weight += weights.sum()
+        self._sums += np.bincount(y, weights, self._classes) if self._classes else y @ weights
+        if self._empty:
+            filled = np.array([cells[rows] for cells in self._empty.values()])
+            self._filled += filled.sum(axis=1)
+            self._filled_rows += int(filled.any(axis=0).sum())
+
+    def covers(self) -> Covers:
+        whole = self._sums.sum() if self._classes else self._weight
+        means = (self._sums / (whole or 1)).tolist()
+        if self._classes:
+            covers = Covers(self._rows, shares=tuple(means))
+        else:
+            covers = Covers(self._rows, mean=means[0] if self._rows else None)
+        if self._filled_rows <= self._rows / 2:
+            return covers
+        least = min(_NOTABLE_FILLED * self._rows, self._filled.max())
+        names = (name for name, n in zip(self._empty, self._filled, strict=True) if n >= least)
+        return replace(covers, filled_rows=self._filled_rows, filled_columns=tuple(names))

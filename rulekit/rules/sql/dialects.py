@@ -1,0 +1,152 @@
+"""What differs between the databases. A new one is a class here and a line in DIALECTS."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from sqlglot import exp
+
+from rulekit.rules.sql.terms import Term, as_real, call, case, identifier, node
+
+BLANKS = " \t\xa0"
+
+# sqlglot's Select for each step, by name. The first reads the user's row, and the last is unnamed.
+Steps = dict[str, Any]
+
+
+class Dialect(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    # The most values that one step may hold.
+    widest: ClassVar[int]
+    row = "t"
+
+    @abstractmethod
+    def select(self, table: Any, steps: Steps, answer: Any) -> Any:
+        """The columns of `table`, and beside them those that the Select `answer` computes."""
+
+    def rewritten(self, tree: Any, *, faint: bool) -> Any:
+        """An expression, as this database must have it. `faint` says that values can be tiny."""
+        return tree
+
+    def column(self, name: str) -> Term:
+        # Without the table's alias, SQLite would take an absent column's name for a string.
+        return Term(exp.column(identifier(name), self.row))
+
+    def text(self, column: Term) -> Term:
+        blanks = node(" ")
+        for blank in BLANKS[1:]:
+            blanks = exp.DPipe(this=blanks, expression=exp.Chr(expressions=[node(ord(blank))]))
+        return call("TRIM", call("COALESCE", _as_text(column), ""), Term(blanks))
+
+    def has_number(self, column: Term) -> Term:
+        """A truth value passes too, so that the cast refuses it rather than take it for empty."""
+        pattern = node("^([^#]*[0-9][^#]*|true|false)$")
+        return Term(exp.RegexpLike(this=_as_text(column).node, expression=pattern))
+
+    def number(self, column: Term) -> Term:
+        # Through its text, a 4-byte 0.1 becomes 0.1, and not 0.10000000149.
+        return as_real(_as_text(column))
+
+
+class SQLite(Dialect):
+    name, title, widest = "sqlite", "SQLite 3.35 or later", 2000
+
+    def select(self, table: Any, steps: Steps, answer: Any) -> Any:
+        outputs = answer.expressions
+        for name, step in steps.items():
+            # The offset stops SQLite from pasting a step into the next, to compute it at every use.
+            answer.with_(name, step.limit(1, copy=False).offset(0, copy=False), copy=False)
+        whole = exp.select(f"{self.row}.*").from_(table)
+        values = [Term(output.this) for output in outputs]
+        if len(values) == 1:
+            answer.set("expressions", [values[0].node])
+            return whole.select(answer.subquery(outputs[0].alias, copy=False), copy=False)
+        # A subquery gives one value, and SQLite has no lateral join, so they travel as JSON.
+        groups = (call("JSON_ARRAY", *values[at : at + 100]) for at in range(0, len(values), 100))
+        answer.set("expressions", [call("JSON_ARRAY", call("JSON_ARRAY", *groups)).node])
+        each = call("JSON_EACH", Term(answer.subquery(copy=False))).node
+        for n, output in enumerate(outputs):
+            value = call(
+                "JSON_EXTRACT", Term(exp.column("value", "answer")), f"$[{n // 100}][{n % 100}]"
+            )
+            whole.select(exp.Alias(this=value.node, alias=output.args["alias"]), copy=False)
+        return whole.join(
+            exp.Table(this=each).as_("answer", copy=False), join_type="cross", copy=False
+        )
+
+    def rewritten(self, tree: Any, *, faint: bool) -> Any:
+        for function in tree.find_all(exp.Anonymous):
+            function.set(
+                "this", {"LEAST": "MIN", "GREATEST": "MAX"}.get(function.name, function.name)
+            )
+        return tree
+
+    def has_number(self, column: Term) -> Term:
+        return call("GLOB", "*[0-9]*", column) & ~call("GLOB", "*#*", column)
+
+    def number(self, column: Term) -> Term:
+        return as_real(column)
+
+
+class PostgreSQL(Dialect):
+    name, title, widest = "postgres", "PostgreSQL 12 or later", 1600
+
+    def select(self, table: Any, steps: Steps, answer: Any) -> Any:
+        for name, step in steps.items():
+            # As in SQLite, the offset keeps each step from being computed at every use.
+            answer.with_(name, step.offset(0, copy=False), copy=False)
+        lateral = exp.Lateral(
+            this=answer.subquery(copy=False), alias=exp.TableAlias(this=exp.to_identifier("answer"))
+        )
+        whole = exp.select(f"{self.row}.*", "answer.*").from_(table)
+        return whole.join(lateral, join_type="cross", copy=False)
+
+    def rewritten(self, tree: Any, *, faint: bool) -> Any:
+        """PostgreSQL stops with an error where a result is too small to hold; it should be 0."""
+        root = exp.Paren(this=tree)
+        for part in reversed(list(root.find_all(exp.Anonymous, exp.Mul))):
+            if isinstance(part, exp.Anonymous) and part.name == "EXP":
+                large_enough = Term(part.expressions[0].copy()) > -745
+            elif faint and isinstance(part, exp.Mul) and 0 < _literal(part.expression) < 1:
+                large_enough = call("ABS", Term(part.this.copy())) > 1e-322 / _literal(
+                    part.expression
+                )
+            else:
+                continue
+            part.replace(case((large_enough, Term(part.copy())), otherwise=0.0).node)
+        return root.this
+
+
+class DuckDB(Dialect):
+    """Its lateral joins shuffle the rows, so each step carries the user's row as one value."""
+
+    name, title, widest = "duckdb", "DuckDB 1.1 or later", 1_000_000
+    row = "source_row"
+
+    def select(self, table: Any, steps: Steps, answer: Any) -> Any:
+        answer.set("expressions", [exp.column(exp.Star(), self.row), *answer.expressions])
+        if not steps:
+            return answer.from_(table, copy=False)
+        next(iter(steps.values())).from_(table, copy=False)
+        for name, step in steps.items():
+            answer.with_(name, step.select(self.row, copy=False), copy=False)
+        return answer
+
+    def rewritten(self, tree: Any, *, faint: bool) -> Any:
+        """A number without an exponent is a decimal, and a long one loses its last digit."""
+        for literal in tree.find_all(exp.Literal):
+            if not literal.is_string and len(literal.name) > 15 and "e" not in literal.name.lower():
+                literal.set("this", f"{literal.name}e0")
+        return tree
+
+
+DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgresql": PostgreSQL()}
+
+
+def _as_text(column: Term) -> Term:
+    return Term(exp.cast(column.node, "TEXT"))
+
+
+def _literal(value: Any) -> float:
+    """The number, or 0 for anything else."""
+    return float(value.name) if isinstance(value, exp.Literal) and not value.is_string else 0.0
