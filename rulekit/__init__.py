@@ -11,16 +11,17 @@ if TYPE_CHECKING:
     from rulekit.errors import InputError
     from rulekit.experiment.results import Results
     from rulekit.methods import make_method
-    from rulekit.models import Model, fit, load
+    from rulekit.models.fitting import fit
+    from rulekit.models.model import Model, load
 
 # Imported when first used, so that the command line starts quickly.
 _HOMES = {
     "InputError": "errors",
-    "Model": "models",
+    "Model": "models.model",
     "Results": "experiment.results",
     "compare": "api",
-    "fit": "models",
-    "load": "models",
+    "fit": "models.fitting",
+    "load": "models.model",
     "make_method": "methods",
     "run": "api",
 }

@@ -129,7 +129,7 @@ def _as_file(dataset: Dataset, spec: DatasetSpec, path: Path) -> tuple[bytes, Da
 
 
 def _saved_text(estimator: Any, method: str, training: Dataset) -> str | None:
-    from rulekit.models import saved_text
+    from rulekit.models.fitting import saved_text
 
     return saved_text(estimator, method, training)
 

@@ -46,7 +46,7 @@ class Decision:
         if not classes:
             raise InputError("a positive class, cost or threshold needs classes, not a regression.")
         if self.positive is None:
-            if len(classes) != 2:
+            if len(classes) != 2 or len(sizes) != 2:
                 raise InputError(
                     f"name the class that the cost or threshold is for with --positive; "
                     f"{suggest('', classes)}"

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rulekit.cli.console import notify
+from rulekit.cli.console import notify, working
+from rulekit.cli.decision_options import MissCost, Positive, Threshold
 from rulekit.cli.model_options import check_out
 from rulekit.cli.table_options import (
     COLUMNS,
@@ -23,30 +24,41 @@ from rulekit.cli.table_options import (
 @table_options(COLUMNS, READING)
 def fit(
     data: Data,
-    method: Annotated[str, typer.Option(metavar="NAME", help="A name from `rulekit methods`.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The JSON file to write.")],
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="A name from `rulekit methods`.")
+    ] = "scorecard",
     settings: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the method; repeatable."),
     ] = None,
     task: TaskOption = Task.classification,
+    positive: Positive = None,
+    miss_cost: MissCost = None,
+    threshold: Threshold = None,
     *,
     table: Choices,
 ) -> None:
     """Fit one method on a whole table, and save the model."""
     from rulekit.cli.settings import read_settings
     from rulekit.data import load_dataset
+    from rulekit.decision import Decision
     from rulekit.models.fitting import fitted, unfitted
 
     estimator = unfitted(method, task.value, read_settings(settings or []))
+    decision = Decision.asked(positive, miss_cost, threshold)
     spec = table_spec(data, table)
     check_out(out, ".json", spec.path)
-    training = load_dataset(spec, task=task.value)
+    with working(f"Reading {data}"):
+        training = load_dataset(spec, task=task.value)
     for line in (*training.summary().splitlines(), *training.notes):
         notify(line)
-    model = fitted(estimator, method, training)
+    with working(f"Fitting {method}"):
+        model = fitted(estimator, method, training, spec, decision)
     model.save(out)
     notify(f"Saved {out}: {model}.")
+    if (decision := model._file.decision).threshold:
+        notify(decision.sentence(model._file.target, str(decision.positive)))
     if held := model._file.body.training_rows_held():
         notify(f"The file holds {held}, so share it only as you would them.")
     elif model._predictor.rules is not None:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rulekit.cli.console import notify, output
+from rulekit.cli.decision_options import Positive, Threshold
 from rulekit.cli.model_options import ModelPath, NewRows, check_out
 from rulekit.cli.table_options import READING, Choices, read_options, table_options
 
@@ -23,19 +24,22 @@ def predict(
     proba: Annotated[
         bool, typer.Option("--proba", help="Add a column for each class's probability.")
     ] = False,
+    positive: Positive = None,
+    threshold: Threshold = None,
     *,
     table: Choices,
 ) -> None:
     """Add a column `prediction` to a table, and score it if the target is there."""
     from rulekit.atomic import atomic_write
-    from rulekit.models import load
+    from rulekit.models.model import load
     from rulekit.models.predictions import write_predictions
     from rulekit.report.terminal.confusion import confusion_view
     from rulekit.wording import counted, escaped
 
     if out:
         check_out(out, ".csv", data, model)
-    application = load(model)._application(data, read_options(table).model_dump())
+    deciding = load(model)._deciding(positive, threshold)
+    application = deciding._application(data, read_options(table).model_dump())
     if proba:
         application.require_probabilities()
     with atomic_write(out) if out else nullcontext(sys.stdout) as stream:
@@ -50,6 +54,7 @@ def predict(
         # The scores are a result, but must not end up among the rows.
         console = output()
         console.stderr = not (out and out.is_file() and not out.is_symlink())
-        console.print(escaped(tally.scores(application.file.target)), soft_wrap=True)
+        for line in (tally.scores(application.file.target), *tally.positive_scores()):
+            console.print(escaped(line), soft_wrap=True)
         if (counts := tally.confusion()) is not None:
             console.print(confusion_view(counts))

@@ -14,15 +14,25 @@ def rules(
     form: Annotated[
         RuleFormat, typer.Option("--format", case_sensitive=False, help="The form of the output.")
     ] = RuleFormat.text,
+    top: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only the N rules that cover most rows.")
+    ] = None,
     table: Annotated[
         str, typer.Option(metavar="NAME", help="The table that the SQL query reads.")
     ] = "data",
+    dialect: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The database: sqlite (default), duckdb or postgresql."),
+    ] = None,
+    proba: Annotated[
+        bool, typer.Option("--proba", help="The SQL query adds each class's probability.")
+    ] = False,
 ) -> None:
     """Print a model's rules, or an SQL query that applies them."""
-    from rulekit.models import load
+    from rulekit.models.model import load
 
     loaded = load(model)
     try:
-        print(loaded.rules_as(form.value, table=table))
+        print(loaded.rules_as(form.value, top=top, table=table, dialect=dialect, proba=proba))
     except InputError as error:
         raise InputError(f"{model}: {error}") from None

@@ -57,6 +57,9 @@ METHODS = {
 }
 # fmt: on
 
+# Those that are trained to give probabilities. The others give shares of a vote.
+CALIBRATED = frozenset({"scorecard", "rule-list", "cbrbcs-refined", "linear", "lda", "mlp"})
+
 
 def canonical_name(name: str) -> str:
     """A name from the table, in any letter case; `C4.5` and `frnn_frs` are understood."""

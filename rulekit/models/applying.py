@@ -4,6 +4,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -151,7 +152,10 @@ class Application:
                 f"{self._source}, row {rows_before + sound.argmin() + 1}: its numbers are too "
                 "large for this model; correct or empty them."
             )
-        return answer
+        if self.file.decision.threshold is None or answer.probabilities is None:
+            return answer
+        decided = self.file.decision.choose(answer.probabilities, self.file.classes)
+        return replace(answer, prediction=decided)
 
     def _count_unseen(self, typed: pd.DataFrame) -> None:
         for name, known in self._nominal.items():

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
+from rulekit.decision import Decision
 from rulekit.methods.saved.base import Answer, Predictor, plain_cell
 from rulekit.models.model_file import ModelFile
 from rulekit.rules.numbers import number, significant
@@ -55,6 +57,8 @@ class Explanation:
             likeliest = sorted(shares, key=shares.get, reverse=True)
             parts = (f"{label} {shares[label]:.3f}" for label in likeliest)
             yield f"Probabilities: {listed(parts, _CLASSES_PRINTED)}"
+        if decision := content.get("decision"):
+            yield Decision(**decision).sentence(content["target"], decision["positive"])
         if empty := [name for name, value in content["cells"].items() if value is None]:
             fills = content["filled"]
             cells = (f"{n} (taken as {_cell(fills[n])})" if n in fills else n for n in empty)
@@ -111,6 +115,7 @@ def explanation(
             "target": file.target,
             "prediction": file.classes[chosen] if file.classes else float(chosen),
             "probabilities": probabilities,
+            **({"decision": asdict(file.decision)} if file.decision.threshold else {}),
             "cells": cells,
             "filled": {
                 f.name: f.fill for f in features if cells[f.name] is None and f.fill is not None

@@ -2,41 +2,52 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from rulekit.data import Dataset, Task, from_frame, load_dataset
+from rulekit.data import Dataset, DatasetSpec, Task, from_frame, load_dataset
+from rulekit.data.dataset import is_nominal
 from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.labels import label
 from rulekit.methods.saved.base import TrainingRows, distinct
 from rulekit.methods.table import METHODS, canonical_name, make_method, seeded
 from rulekit.models.arguments import TableSource, require_task, spec_of
+from rulekit.models.deciding import check_threshold
 from rulekit.models.model import Model
 from rulekit.models.model_file import FORMAT, FORMAT_VERSION, LABEL_READERS, LabelType, ModelFile
 
 SEED = 0
+DEFAULT_METHOD = "scorecard"
 _LABEL_TYPES: dict[str, LabelType] = {"i": "integer", "u": "integer", "f": "float", "b": "boolean"}
 
 
 def fit(
     data: TableSource,
-    method: str,
+    method: str = DEFAULT_METHOD,
     *,
     target: str | int | None = None,
     task: Task = "classification",
     params: Mapping[str, Any] | None = None,
+    positive: object = None,
+    miss_cost: float | None = None,
+    threshold: float | None = None,
     **choices: Any,
 ) -> Model:
     """Fit a method of `rulekit methods` on a DataFrame, a file or a data set of the catalogue.
 
     The target is by default the last column. `choices` are the flags of `rulekit fit` that say
     how to read and type the table, such as `ignore=["id"]`. Notices come as warnings.
+
+    With `miss_cost` (what a missed `positive` costs, in false alarms) or `threshold`, the model
+    predicts that class wherever its probability is high enough.
     """
     estimator = unfitted(method, task, params or {})
+    decision = Decision.asked(positive, miss_cost, threshold)
     choices = {"target": target, **choices}
     spec = spec_of(data, choices)
     if spec.test or spec.train_rows:
@@ -52,7 +63,7 @@ def fit(
     aside = [f"Set aside {name!r} ({reason})." for name, reason in training.set_aside]
     for note in (*training.notes, *aside):
         warnings.warn(note, stacklevel=2)
-    return fitted(estimator, method, training, labels)
+    return fitted(estimator, method, training, spec, decision, labels)
 
 
 def unfitted(method: str, task: str, params: Mapping[str, Any]) -> Any:
@@ -73,20 +84,48 @@ def unfitted(method: str, task: str, params: Mapping[str, Any]) -> Any:
 
 
 def fitted(
-    estimator: Any, method: str, training: Dataset, labels: pd.Series | None = None
+    estimator: Any,
+    method: str,
+    training: Dataset,
+    spec: DatasetSpec,
+    decision: Decision,
+    labels: pd.Series | None = None,
 ) -> Model:
     """`labels` is the target as the user's DataFrame has it, so that predictions get its type."""
     from rulekit.methods.prepared import takes_weights
 
     name = canonical_name(method)
+    decision = _settled(decision, estimator, name, training)
     weights = {} if training.weights is None else {"sample_weight": training.weights}
     if weights and not takes_weights(estimator):
         warnings.warn(f"{name} can't take weights, and is fitted without them.", stacklevel=3)
         weights = {}
     estimator.fit(training.X, training.y, **weights)
-    file = _model_file(estimator, name, training, Decision(), labels)
+    file = _model_file(estimator, name, training, decision, labels)
+    file = file.model_copy(
+        update={"trained_with": spec.model_dump(include={"weights", "groups"}, exclude_none=True)}
+    )
     # Through its text, so that the model in hand and the one loaded later are the same.
     return Model(ModelFile.model_validate_json(file.text()))
+
+
+def _settled(decision: Decision, estimator: Any, method: str, training: Dataset) -> Decision:
+    """With its positive class found, and passed on to a method that speaks of one class."""
+    params = estimator.get_params(deep=False)
+    if decision.threshold and decision.positive is None and params.get("positive") is not None:
+        decision = replace(decision, positive=label(params["positive"]))
+    sizes = _class_sizes(training)
+    decision = decision.among(list(sizes), list(sizes.values()))
+    if decision.threshold:
+        check_threshold(method, params, has_probabilities=hasattr(estimator, "predict_proba"))
+    if len(sizes) == 2 and decision.positive is not None and params.get("positive", "") is None:
+        estimator.set_params(positive=decision.positive)
+    return decision
+
+
+def _class_sizes(training: Dataset) -> dict[str, int]:
+    sizes = training.y.value_counts().items() if is_nominal(training.y) else ()
+    return {str(name): size for name, size in sorted(sizes) if size}
 
 
 def saved_text(
@@ -110,6 +149,7 @@ def _model_file(
     labels: pd.Series | None = None,
 ) -> ModelFile:
     classes = tuple(map(label, getattr(estimator, "classes_", ())))
+    sizes = _class_sizes(training)
     rows = TrainingRows(training.X, training.y, training.weights, training.row_numbers)
     try:
         return ModelFile(
@@ -122,6 +162,7 @@ def _model_file(
             classes=classes,
             label_type=_label_type(classes, labels),
             training_rows=len(training.y),
+            class_sizes=tuple(sizes.get(name, 0) for name in classes),
             decision=decision,
             reading=training.reading,
             features=estimator.features_,

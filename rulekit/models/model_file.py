@@ -46,6 +46,9 @@ class ModelFile(Stored):
     classes: Annotated[Many[str], Field(max_length=MAX_CLASSES)]
     label_type: LabelType = "text"
     training_rows: Annotated[int, Field(ge=1)]
+    # How many of those have each class, and the columns given as `weights` or `groups`.
+    class_sizes: Many[Annotated[int, Field(ge=0)]] = ()
+    trained_with: dict[Literal["weights", "groups"], str | int] = Field(default_factory=dict)
     reading: Reading = Reading()
     # All that version 1 kept of `reading`.
     missing: Annotated[Many[str], Field(exclude=True)] = ()
@@ -67,10 +70,14 @@ class ModelFile(Stored):
         for feature in self.features:
             require(_is_sound(feature), f"the categories and fill of {feature.name!r} disagree")
         require(_suits(self.decision, self.classes), "the decision does not suit the classes")
+        require(len(self.class_sizes) in (0, len(self.classes)), "each class needs a size")
         context = Context(
             self.method, self._unfitted, self.target, self.classes, self.features, self.decision
         )
-        return self.body.predictor(context)
+        predictor = self.body.predictor(context)
+        decidable = predictor.gives_probabilities or self.decision.threshold is None
+        require(decidable, "a threshold needs probabilities")
+        return predictor
 
     def _unfitted(self) -> Any:
         # An import path would run code.

@@ -1,14 +1,19 @@
 """The columns that a model reads, and their encoding as one matrix of floats."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from rulekit.errors import InputError
 from rulekit.labels import label
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 UNSEEN = -1.0
 
@@ -62,6 +67,8 @@ class Feature:
 
 def labelled_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's position in the labels (-1 if empty), and the labels: declared, else sorted."""
+    import pandas as pd  # only here, so that printing a model need not wait for it
+
     if isinstance(column.dtype, pd.CategoricalDtype):
         categorical = column.array
     else:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from rulekit.rules.conditions import Condition
 from rulekit.rules.features import Feature
@@ -20,6 +19,8 @@ class Matcher:
     """Takes an encoded matrix (rows by features) and gives arrays of rules by rows."""
 
     def __init__(self, rules: Sequence[Rule], features: Sequence[Feature]) -> None:
+        from scipy import sparse
+
         alternatives = [alternative for rule in rules for alternative in rule.premise]
         # Hashing a condition is slow, and large rule bases repeat a few objects.
         objects = {id(c): c for alternative in alternatives for c in alternative}

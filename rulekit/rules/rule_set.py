@@ -54,8 +54,12 @@ class RuleSet(RuleBase):
 
     def excerpt(self, count: int) -> "RuleSet":
         """The `count` rules that cover most rows, to be read and not applied."""
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise InputError(f"top can't be {count!r}; give a whole number from 1 up.")
         if self.base is None:
             raise InputError("this model was saved without its rules' rows; fit it again.")
+        if count >= len(self):
+            return self
         rows = [rule.covers.rows if rule.covers else 0 for rule in self]
         places = sorted(range(len(self)), key=lambda place: -rows[place])[:count]
         places = sorted(places) if self.combination.ordered else places

@@ -12,6 +12,7 @@ from rulekit.methods import METHODS, make_method
 from rulekit.methods.parameters import declared_parameters
 from rulekit.methods.prepared import PreparedClassifier, PreparedRegressor
 from rulekit.methods.table import seeded
+from tests.models.tables import QUICK
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -20,7 +21,7 @@ every_method = pytest.mark.parametrize(("name", "task"), LISTED)
 
 
 def made(name, task):
-    return seeded(make_method(name, task), 0)
+    return seeded(make_method(name, task, **QUICK.get(name, {})), 0)
 
 
 @parametrize_with_checks(

@@ -15,6 +15,11 @@ CLASSIFIERS = [name for name, task in EVERY_TASK if task == "classification"]
 RULE_LEARNERS = [
     name for name in CLASSIFIERS if isinstance(rulekit.make_method(name), RuleClassifier)
 ]
+BY_HAND = [name for name in RULE_LEARNERS if name in ("scorecard", "rule-list")]
+# Those whose printout is a list of voting rules, which tests/rules/by_hand.py can apply.
+VOTERS = [name for name in RULE_LEARNERS if name not in (*BY_HAND, "ripper", "furia", "cart")]
+# Settings that spare the tests a long search.
+QUICK = {"farc-hd": {"evaluations": 200}}
 RULE_TASKS = [(name, task) for name, task in EVERY_TASK if name in RULE_LEARNERS]
 
 
@@ -45,9 +50,13 @@ def new_patients(rows=60):
     return table
 
 
+def fitted(table, method, task="classification", **choices):
+    return rulekit.fit(table, method, task=task, params=QUICK.get(method), **choices)
+
+
 @cache
 def patients_model(method, task="classification"):
-    return rulekit.fit(patients(task=task), method, task=task)
+    return fitted(patients(task=task), method, task)
 
 
 def as_text_cells(csv):

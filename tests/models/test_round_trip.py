@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rulekit
 from rulekit.data import from_frame
 from rulekit.methods.table import seeded
-from rulekit.models import saved_text
-from tests.models.tables import EVERY_TASK, new_patients, patients, patients_model
+from rulekit.models.fitting import saved_text
+from tests.models.tables import EVERY_TASK, QUICK, new_patients, patients, patients_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen")
 
@@ -18,7 +18,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen")
 @pytest.mark.parametrize(("method", "task"), EVERY_TASK)
 def test_a_loaded_model_gives_the_estimators_answers(method, task, tmp_path):
     training, rows = from_frame(patients(task=task), task=task), new_patients()
-    estimator = seeded(rulekit.make_method(method, task), 0).fit(training.X, training.y)
+    estimator = seeded(rulekit.make_method(method, task, **QUICK.get(method, {})), 0).fit(
+        training.X, training.y
+    )
     patients_model(method, task).save(tmp_path / "model.json")
 
     loaded = rulekit.load(tmp_path / "model.json")

@@ -29,7 +29,7 @@ class Printed:
         self.rules = [
             PrintedRule(_alternatives(premise), conclusion)
             for premise, conclusion in re.findall(
-                r"^ *\d+\. (?:IF (.*) THEN|ALWAYS) \S+ is (.*)", head, re.MULTILINE
+                r"^ *\d+\. (?:IF (.*) THEN|ALWAYS) (?:it .*? that )?\S+ is (.*)", head, re.MULTILINE
             )
         ]
         self.default = re.fullmatch(r"ELSE \S+ (?:is|=) (.*)", head.splitlines()[-1])[1]
@@ -54,8 +54,16 @@ class Printed:
 
     def predict(self, table, seen):
         """`seen` is the training table: the reader knows which categories it had."""
+        return list(map(self._answer, self._rows(table, seen)))
+
+    def words_hold(self, place, table):
+        """For each training row, whether the rule's conditions all have degree 0.5 or more."""
+        rule = self.rules[place]
+        return [self._rule_degree(rule, row, min) >= 0.5 for row in self._rows(table, table)]
+
+    def _rows(self, table, seen):
         known = {n: set(c.dropna()) for n, c in seen.items() if c.dtype.kind not in "fi"}
-        return [self._answer(self._filled(row, known)) for row in table.to_dict("records")]
+        return [self._filled(row, known) for row in table.to_dict("records")]
 
     def _filled(self, row, known):
         for name, value in row.items():
@@ -109,6 +117,11 @@ class Printed:
     def _degree(self, condition, rule, row):
         name = column_of(condition)
         value, own = row[name], rule.definitions.get(name, "")
+        if condition.endswith(" empty"):
+            return float((value is None) != condition.endswith("not empty"))
+        if value is None and condition.endswith(" (or empty)"):
+            return 1.0
+        condition = condition.removesuffix(" (or empty)")
         if value is None:
             when_empty = rule.definitions.get(condition, "degree 0 ")
             return float(when_empty.split()[1])

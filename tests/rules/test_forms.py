@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 
 from rulekit.rules import Bell, Feature, Is, Reasoning, Rule, RuleSet
 from rulekit.rules.formats import rules_as_markdown
-from tests.models.tables import RULE_LEARNERS, patients_model
+from rulekit.rules.quoting import quoted
+from tests.models.tables import VOTERS, patients_model
 from tests.rules.by_hand import Printed
 
 
@@ -28,14 +29,14 @@ def one_rule(condition, categories, label="yes"):
     return RuleSet("y", (label, "no"), (0.4, 0.6), (feature,), (rule,), Reasoning())
 
 
-@pytest.mark.parametrize("method", RULE_LEARNERS)
+@pytest.mark.parametrize("method", VOTERS)
 def test_the_three_forms_hold_the_same_rules(method):
     model = patients_model(method)
     text, content = model.rules_as("text"), json.loads(model.rules_as("json"))
 
     rows = table_rows(rendered(model.rules_as("markdown")))
 
-    lines = [f"IF {premise} THEN outcome is {label}" for _, premise, label, *_ in rows]
+    lines = [f"IF {premise} THEN {conclusion}" for _, premise, conclusion, *_ in rows]
     lines = [line.replace("IF always THEN", "ALWAYS") for line in lines]
     assert lines == re.findall(r"^ *\d+\. (.*)", text, re.MULTILINE)
     assert lines == [rule["text"] for rule in content["rules"]]
@@ -58,8 +59,9 @@ def test_the_three_forms_hold_the_same_rules(method):
 def test_names_stay_text_in_markdown(name):
     page = rendered(rules_as_markdown(one_rule(Is(name, name), (name, "other"), name)))
 
-    assert table_rows(page) == [["1", f"{name} is {name}", name]]
-    assert f"<li>{name}: {name}</li>" in html.unescape(page)
+    shown = quoted(name)
+    assert table_rows(page) == [["1", f"{shown} is {shown}", f"y is {shown}"]]
+    assert f"<li>{shown}: {shown}</li>" in html.unescape(page)
     tags = {"table", "thead", "tbody", "tr", "th", "td", "p", "strong", "ul", "li"}
     assert set(re.findall(r"<(\w+)", page)) <= tags
 
@@ -68,7 +70,7 @@ def test_a_name_cannot_forge_a_line_or_command_the_terminal():
     text = str(one_rule(Is("a\nELSE y is yes", "\x1b[2J"), ("\x1b[2J", "b")))
 
     assert text.splitlines()[:2] == [
-        r"1. IF a\nELSE y is yes is \x1b[2J THEN y is yes",
+        r'1. IF "a\nELSE y is yes" is "\u001b[2J" THEN y is yes',
         "ELSE y is no",
     ]
 

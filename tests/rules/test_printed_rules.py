@@ -5,16 +5,23 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-import rulekit
-from tests.models.tables import RULE_LEARNERS, new_patients, patients, patients_model
+from tests.models.tables import (
+    RULE_LEARNERS,
+    VOTERS,
+    fitted,
+    new_patients,
+    patients,
+    patients_model,
+)
 from tests.rules.by_hand import Printed, bounds_of, column_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen")
 
 every_rule_learner = pytest.mark.parametrize("method", RULE_LEARNERS)
+every_voter = pytest.mark.parametrize("method", VOTERS)
 
 
-@every_rule_learner
+@every_voter
 def test_the_text_applied_by_hand_gives_the_predictions(method):
     model, rows = patients_model(method), new_patients()
 
@@ -33,7 +40,7 @@ def test_the_text_applied_by_hand_gives_the_forecasts():
     assert np.std(by_hand) > 0.1
 
 
-@every_rule_learner
+@every_voter
 def test_every_condition_bears_a_name_from_the_header(method):
     printed = Printed(patients_model(method).rules_as("text"))
 
@@ -42,13 +49,13 @@ def test_every_condition_bears_a_name_from_the_header(method):
     assert {"Opto(F99)_Q", "body mass"} <= names <= {"Opto(F99)_Q", "body mass", "ward"}
 
 
-@every_rule_learner
+@every_voter
 def test_tiny_numbers_are_printed_in_full(method):
     table = pd.DataFrame(
         {"dose": np.linspace(1e-6, 2e-5, 200), "y": np.repeat(["low", "high"], 100)}
     )
     rows = pd.DataFrame({"dose": np.linspace(1.1e-6, 1.99e-5, 57)})
-    model = rulekit.fit(table, method)
+    model = fitted(table, method)
 
     by_hand = Printed(model.rules_as("text")).predict(rows, seen=table)
 
@@ -61,18 +68,18 @@ def test_tiny_numbers_are_printed_in_full(method):
 @pytest.mark.filterwarnings("ignore")
 def test_a_lone_default_rule_names_the_predicted_class(method, form):
     table = pd.DataFrame({"x": 1.0, "y": ["no"] + ["yes"] * 39})
-    model = rulekit.fit(table, method)
+    model = fitted(table, method)
 
     assert "ELSE y is yes" in model.rules_as(form)
     assert "is no" not in model.rules_as(form)
     assert set(model.predict(table)) == {"yes"}
 
 
-@every_rule_learner
+@every_voter
 def test_no_rule_repeats_a_column_and_the_count_matches_the_text(method):
     x = np.arange(1.0, 31).repeat(10)
     table = pd.DataFrame({"x": x, "y": np.take(list("abab"), np.digitize(x, [5, 10, 20]))})
-    model = rulekit.fit(table, method)
+    model = fitted(table, method)
 
     printed = Printed(model.rules_as("text"))
 

@@ -1,11 +1,15 @@
 """A table as scaled numbers, for the methods that need vectors."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from rulekit.methods.training import Training
+if TYPE_CHECKING:
+    from rulekit.methods.training import Training
+
 
 # Keeps the width, and so the memory, in bounds when a column has thousands of categories.
 MOST_CATEGORIES = 100

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +43,8 @@ class KernelMachine:
         return len(self.support) + len(self.counts) ** 2
 
     def outputs(self, vectors: np.ndarray) -> np.ndarray:
+        from scipy.spatial.distance import cdist
+
         kernel = np.exp(-self.gamma * cdist(vectors, self.support, "sqeuclidean"))
         ends = self.counts.cumsum()
         parts = [

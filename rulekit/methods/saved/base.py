@@ -1,16 +1,21 @@
 """What every saved form does. One is the `body` of a model file."""
 
+from __future__ import annotations
+
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel, ConfigDict, FailFast
 
 from rulekit.decision import Decision
 from rulekit.rules import Feature, RuleSet
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Item = TypeVar("Item")
 # Listing every fault of a long list would take far longer than reading it.
@@ -66,7 +71,7 @@ class Predictor:
     def answer(self, frame: pd.DataFrame) -> Answer: ...
 
     @abstractmethod
-    def reasons(self, row: pd.DataFrame) -> "Reasons": ...
+    def reasons(self, row: pd.DataFrame) -> Reasons: ...
 
 
 class Reasons(NamedTuple):
@@ -103,4 +108,6 @@ def distinct(items: Iterable[Hashable]) -> bool:
 
 def plain_cell(value: Any) -> float | str | None:
     """A typed cell as JSON holds it."""
-    return None if pd.isna(value) else value if isinstance(value, str) else float(value)
+    if isinstance(value, str):
+        return value
+    return None if math.isnan(value) else float(value)

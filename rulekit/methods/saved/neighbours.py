@@ -1,9 +1,10 @@
 """A neighbour method is saved as its training rows. Loading fits it again, which is quick."""
 
-from typing import Any, Literal, Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 
 from rulekit.labels import label
 from rulekit.methods.saved.base import (
@@ -18,6 +19,9 @@ from rulekit.methods.saved.base import (
     require,
 )
 from rulekit.rules import Feature
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MOST_SHOWN = 100
 
@@ -49,7 +53,9 @@ class SavedNeighbours(SavedForm):
     def training_rows_held(self) -> str:
         return "the training rows themselves"
 
-    def predictor(self, context: Context) -> "NeighbourPredictor":
+    def predictor(self, context: Context) -> NeighbourPredictor:
+        import pandas as pd
+
         estimator = context.unfitted()
         require(hasattr(estimator, "neighbours"), f"{context.method} is no neighbour method")
         lengths = [len(column) for column in self.columns]
@@ -77,6 +83,8 @@ def _listed(values: np.ndarray) -> tuple[float | None, ...]:
 
 
 def _decoded(values: tuple[float | None, ...], categories: tuple[str, ...] | None) -> Any:
+    import pandas as pd
+
     numbers = np.array(values, dtype=float)
     if categories is None:
         return numbers
@@ -117,4 +125,4 @@ class NeighbourPredictor(Predictor):
     def _columns(self, frame: pd.DataFrame) -> pd.DataFrame:
         # An estimator refuses a table without columns, which is what constant ones leave.
         names = list(self._rows.columns)
-        return frame[names] if names else pd.DataFrame({"constant": np.zeros(len(frame))})
+        return frame[names] if names else frame[[]].assign(constant=0.0)

@@ -1,10 +1,11 @@
 """A rule learner is saved as its rule set."""
 
+from __future__ import annotations
+
 from dataclasses import is_dataclass
-from typing import Annotated, Any, Literal, Self, Union
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
 
 import numpy as np
-import pandas as pd
 from pydantic import Field, JsonValue, TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
@@ -28,6 +29,9 @@ from rulekit.rules.covering import with_covers
 from rulekit.rules.features import Feature, encode
 from rulekit.rules.phrases import condition_text
 from rulekit.rules.rule import Covers
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class StoredRule(Stored):
@@ -76,7 +80,7 @@ class SavedRules(SavedForm):
             combination=to_jsonable_python(rules.fitted),
         )
 
-    def predictor(self, context: Context) -> "RulePredictor":
+    def predictor(self, context: Context) -> RulePredictor:
         classes = () if self.forecast else self.outcomes
         require(classes == context.classes, "the rules' outcomes are not the model's classes")
         require(len(self.priors) == len(classes), "each class needs a prior")

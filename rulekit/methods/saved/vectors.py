@@ -1,12 +1,12 @@
 """svm, lda, mlp and linear are saved as their plain numbers."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
-from scipy.special import softmax
 
 from rulekit.methods.baselines.coding import NUMERIC, Coding
 from rulekit.methods.baselines.machines import KernelMachine, Machine, Network
@@ -22,6 +22,9 @@ from rulekit.methods.saved.base import (
     require,
 )
 from rulekit.rules.features import Feature, encode
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 BLOCK_SIZE = 1 << 21
 
@@ -97,7 +100,7 @@ class SavedVectors(SavedForm):
     machine: Annotated[StoredNetwork | StoredKernel, Field(discriminator="kind")]
 
     @classmethod
-    def of(cls, fitted: "VectorPredictor") -> Self:
+    def of(cls, fitted: VectorPredictor) -> Self:
         coding, machine = fitted.coding, fitted.machine
         parts = (coding.columns, coding.levels, coding.centres, coding.scales)
         inputs = [
@@ -122,7 +125,7 @@ class SavedVectors(SavedForm):
     def training_rows_held(self) -> str | None:
         return "some training rows, scaled" if isinstance(self.machine, StoredKernel) else None
 
-    def predictor(self, context: Context) -> "VectorPredictor":
+    def predictor(self, context: Context) -> VectorPredictor:
         for item in self.inputs:
             require(item.feature < len(context.features), "an input reads no feature")
             feature = context.features[item.feature]
@@ -158,6 +161,8 @@ class VectorPredictor(Predictor):
     gives_probabilities: bool
 
     def answer(self, frame: pd.DataFrame) -> Answer:
+        from scipy.special import softmax
+
         scores = self.scores(encode(frame, self.features))
         if not self.classes:
             return Answer(scores[:, 0])
@@ -169,7 +174,7 @@ class VectorPredictor(Predictor):
     def reasons(self, row: pd.DataFrame) -> Reasons:
         """There are no rules to show, so each cell in turn is made typical."""
         matrix = encode(row, self.features)
-        typical = encode(pd.DataFrame(np.nan, row.index, row.columns), self.features)
+        typical = encode(row[:0].reindex(row.index), self.features)
         chosen = int(self.scores(matrix).argmax())
         lead = self._lead(matrix, chosen)
         records: list[dict[str, Any]] = []

@@ -116,6 +116,9 @@ class Combination(ABC):
         if rules.decision.threshold is not None:
             names = quoted(rules.target), quoted(str(rules.decision.positive))
             lines.append(rules.decision.sentence(*names))
+        if rules.numbers:
+            shown = counted(len(rules), "rule")
+            lines.append(f"Only the {shown} with most rows: predictions need the others too.")
         return list(filter(None, lines))
 
     def rates(self, rule: Rule, rules: RuleBase) -> str:

@@ -28,6 +28,7 @@ def rules_as_sql(
 ) -> str:
     """All columns of the table, `prediction` and, with `proba`, `probability_CLASS`."""
     source = source or Source()
+    dialect = str(dialect).casefold()
     if dialect not in DIALECTS:
         raise InputError(f"no SQL dialect {dialect!r}; {suggest(dialect, DIALECTS)}")
     if proba and not rules.priors:

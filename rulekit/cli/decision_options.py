@@ -1,0 +1,18 @@
+"""The flags that turn probabilities into a decision."""
+
+from typing import Annotated
+
+import typer
+
+Positive = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="The class to find; of two, by default the rarer."),
+]
+MissCost = Annotated[
+    float | None,
+    typer.Option(metavar="R", help="A missed positive costs as much as R false alarms."),
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="Predict the positive class from this probability up."),
+]
