@@ -31,3 +31,4 @@ class Reading(BaseModel):
     footer: tuple[str, ...] = ()
     notations: dict[str, tuple[Notation, ...]] | None = None
     spellings: dict[str, dict[str, str | None]] | None = None
+    headers: dict[str, str] = {}  # a column's name, and its header as typed where that differs
