@@ -30,7 +30,7 @@ def with_covers(
     tallies = [_Tally(rule, len(rules.priors), empty or {}) for rule in everything]
     step = 8 * max(1, _BLOCK_BITS // (8 * max(1, len(rules.conditions))))
     for start in range(0, len(matrix), step):
-        covered = _covered_rows(rules, everything, matrix[start : start + step])
+        covered = covered_rows(rules, everything, matrix[start : start + step])
         for tally, rows in zip(tallies, covered, strict=True):
             tally.add(start + rows, y, weights)
     base = _Tally(Rule(((),), ()), len(rules.priors), {})
@@ -40,7 +40,8 @@ def with_covers(
     return replace(rules, rules=tuple(done), otherwise=otherwise, base=base.covers())
 
 
-def _covered_rows(rules: RuleSet, each: list[Rule], matrix: np.ndarray) -> Iterator[np.ndarray]:
+def covered_rows(rules: RuleSet, each: list[Rule], matrix: np.ndarray) -> Iterator[np.ndarray]:
+    """For each of these rules the positions of its rows: in a list, of those that reach it."""
     columns = dict(zip(rules.features_by_name, matrix.T, strict=True))
     features = rules.features_by_name
     bits = {

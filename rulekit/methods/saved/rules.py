@@ -61,7 +61,7 @@ class SavedRules(SavedForm):
 
     @classmethod
     def of(cls, rules: RuleSet, rows: TrainingRows) -> Self:
-        rules = _covered(rules, rows)
+        rules = covered(rules, rows)
         places = {condition: place for place, condition in enumerate(rules.conditions)}
 
         def stored(rule: Rule) -> StoredRule:
@@ -120,7 +120,7 @@ class SavedRules(SavedForm):
         return Rule(premise, stored.consequent, stored.weight, stored.measures, stored.covers)
 
 
-def _covered(rules: RuleSet, rows: TrainingRows) -> RuleSet:
+def covered(rules: RuleSet, rows: TrainingRows) -> RuleSet:
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
     X, y = rows.X[weights > 0], Feature("", rules.outcomes if rules.priors else None).encode(rows.y)
     filled = {

@@ -38,6 +38,14 @@ class SqlAnswer(NamedTuple):
     decided: bool = False
 
 
+class Lookup(NamedTuple):
+    """A table from a total to an answer, as text. `flagged` marks the rows at which to act."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    flagged: Sequence[bool] = ()
+
+
 class Combination(ABC):
     """One that has numbers of its own is a frozen dataclass, whose fields are its saved form."""
 
@@ -85,6 +93,14 @@ class Combination(ABC):
     @abstractmethod
     def conclusion(self, rule: Rule, rules: RuleBase) -> str:
         """What follows THEN."""
+
+    def directions(self, rules: RuleBase) -> list[str]:
+        """How to get a row's answer, in sentences for a reader of the model's page."""
+        return self.closing(rules)
+
+    def lookup(self, rules: RuleBase) -> Lookup | None:
+        """The table that `directions` speak of, if any."""
+        return None
 
     def outcome(self, rule: Rule, rules: RuleBase) -> str | None:
         """The class or fuzzy set that the rule speaks for."""

@@ -110,6 +110,9 @@ class First(Combination):
     def heading(self, rules: RuleBase) -> list[str]:
         return [*super().heading(rules), self.opening] if rules else super().heading(rules)
 
+    def directions(self, rules: RuleBase) -> list[str]:
+        return [self.opening] if rules else []
+
     def closing(self, rules: RuleBase) -> list[str]:
         otherwise = _otherwise(rules)
         lines = [f"ELSE {self.conclusion(otherwise, rules)}"]

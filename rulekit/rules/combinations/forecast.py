@@ -24,6 +24,7 @@ class Forecast(Sum):
         "of the ELSE value, with 1 minus the highest degree."
     )
     pooling = "the forecast weighs their centres and the mean"
+    plainly = "the answer is an average of what they say"
     default_words = "the mean"
 
     def choose(self, rules: RuleBase, votes: Votes) -> np.ndarray:

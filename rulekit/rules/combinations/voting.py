@@ -8,6 +8,7 @@ from rulekit.rules.combinations.base import Account, Combination, SqlAnswer, Vot
 from rulekit.rules.conditions.crisp import Crisp
 from rulekit.rules.legend import exact_numbers
 from rulekit.rules.numbers import are_shares
+from rulekit.rules.phrases import mean_text
 from rulekit.rules.quoting import quoted
 from rulekit.rules.reasoning import TIE, best_class, break_ties
 from rulekit.rules.rule import Rule
@@ -27,6 +28,7 @@ class Sum(Combination):
     formula = "Each rule adds degree x weight x share to a class's score. The highest score wins."
     probability_formula = "A class's probability is its share of all the scores."
     pooling = "their votes add up"
+    plainly = "the answer with most support wins"
     default_words = "the largest class"
 
     def scores(self, votes: np.ndarray, consequents: np.ndarray) -> np.ndarray:
@@ -145,6 +147,20 @@ class Sum(Combination):
     def closing(self, rules: RuleBase) -> list[str]:
         before = [rules.fallback.before_else] if rules.fallback else []
         return [*before, f"ELSE {quoted(rules.target)} is {quoted(str(self.default(rules)))}"]
+
+    def directions(self, rules: RuleBase) -> list[str]:
+        default = self.default(rules)
+        answer = quoted(default) if isinstance(default, str) else mean_text(default)
+        if not rules:
+            return [f"The answer is always {answer}."]
+        graded = any(condition.formula != Crisp.formula for condition in rules.conditions)
+        return [
+            f"The order of the rules does not matter: all that fit a row vote, and {self.plainly}.",
+            *["A rule can fit in part, and then its vote counts for less."] * graded,
+            "If no rule fits, the closest ones stand in."
+            if rules.fallback
+            else f"If no rule fits, the answer is {answer}.",
+        ]
 
     def tie_words(self, rules: RuleBase) -> str:
         order = ", ".join(quoted(rules.outcomes[outcome]) for outcome in tie_order(rules))

@@ -11,7 +11,7 @@ from rulekit.rules.sql.terms import Term, case, greatest
 
 class Winner(Sum):
     formula = "The rule with the highest degree x weight decides, the first of them on a tie."
-    pooling = "the strongest decides"
+    pooling = plainly = "the strongest decides"
 
     def scores(self, votes: np.ndarray, consequents: np.ndarray) -> np.ndarray:
         strongest = votes.max(axis=0)
