@@ -79,7 +79,8 @@ def test_a_rule_that_found_the_filled_cells_says_so(method):
     assert "in 160 of them debt is empty, and counts as " in model.rules_as("text")
     assert "in 160 of them debt is empty" in model.rules_as("markdown")
     rules = json.loads(model.rules_as("json"))["rules"]
-    assert all(("filled" in rule["covers"]) == (rule["class"] == "yes") for rule in rules)
+    covers = [rule["covers"] for rule in rules]
+    assert all(("filled" in own) == (own["shares"]["yes"] > 0.5) for own in covers)
 
 
 @pytest.mark.parametrize("method", [name for name, task in RULE_TASKS if task != "regression"])
