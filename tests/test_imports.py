@@ -11,7 +11,9 @@ import pytest
 import rulekit
 
 PACKAGE = Path(rulekit.__file__).parent
-FOR_ALL = {"errors", "wording", "labels", "rule_format", "atomic", "shipped", "__version__"}
+FOR_ALL = {
+    *("errors", "wording", "labels", "decision", "rule_format", "atomic", "shipped", "__version__")
+}
 MAY_IMPORT = {
     "rules": set(),
     "data": set(),
