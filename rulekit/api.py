@@ -11,6 +11,7 @@ import pandas as pd
 
 from rulekit.data import Dataset, DatasetSpec, ReadOptions, Task, from_frame, load_dataset
 from rulekit.data.dataset import is_nominal
+from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.experiment.config.file import read_config
 from rulekit.experiment.line_up import comparison_plan, default_folder
@@ -42,6 +43,9 @@ def compare(
     *,
     task: Task = "classification",
     metric: str | None = None,
+    positive: object = None,
+    miss_cost: float | None = None,
+    threshold: float | None = None,
     jobs: int | None = None,
     force: bool = False,
     **choices: Any,
@@ -53,14 +57,15 @@ def compare(
     from rulekit.models.arguments import require_task, spec_of
 
     require_task(task)
+    decision = Decision.asked(positive, miss_cost, threshold)
     spec = spec_of(data, choices)
     folder = Path(out or default_folder(spec))
     if not isinstance(data, pd.DataFrame):
-        plan = comparison_plan(spec, load_dataset(spec, task=task), folder, task, metric)
+        plan = comparison_plan(spec, load_dataset(spec, task=task), folder, task, metric, decision)
         return _quietly(plan, folder, jobs=jobs, force=force)
     dataset = from_frame(data, task=task, **choices)
     saved, spec = _as_file(dataset, spec, folder / SAVED_DATA)
-    plan = comparison_plan(spec, dataset, folder, task, metric)
+    plan = comparison_plan(spec, dataset, folder, task, metric, decision)
     plan = replace(plan, attachments=plan.attachments | {SAVED_DATA: saved})
     return _quietly(plan, folder, jobs=jobs, force=force)
 
@@ -128,10 +133,10 @@ def _as_file(dataset: Dataset, spec: DatasetSpec, path: Path) -> tuple[bytes, Da
     return content.getvalue(), DatasetSpec.model_validate(keys)
 
 
-def _saved_text(estimator: Any, method: str, training: Dataset) -> str | None:
+def _saved_text(estimator: Any, method: str, training: Dataset, decision: Decision) -> str | None:
     from rulekit.models.fitting import saved_text
 
-    return saved_text(estimator, method, training)
+    return saved_text(estimator, method, training, decision)
 
 
 def _draw_sweeps(results: Results, path: Path) -> None:

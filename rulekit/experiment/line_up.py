@@ -2,12 +2,15 @@
 
 import os
 import re
+import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rulekit.data import Dataset, DatasetSpec, Task
 from rulekit.data.dataset import is_nominal
+from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.experiment.cells.splits import most_folds
 from rulekit.experiment.config.file import config_file
@@ -17,6 +20,8 @@ from rulekit.experiment.planning.plan import SAVED_CONFIG, Plan, make_plan
 
 # What is had without looking at the columns.
 GUESSES = ("majority", "mean")
+# These take only comparisons and small sums to apply.
+BY_HAND = ("scorecard", "rule-list", "c45")
 
 FOLDS = 10
 TIME_LIMIT = 120
@@ -24,10 +29,18 @@ TIME_LIMIT = 120
 MAX_ROWS, MAX_VALUES, MIN_ROWS = 10_000, 300_000, 1000
 # Above this many columns, the search for restrictions takes minutes and ends at its limit.
 MAX_SEARCHED_COLUMNS = 100
+# Boosting stops early on a stratified tenth of its rows, which needs this many of each class.
+MIN_ROWS_TO_STOP_EARLY = 20
+# A class is rare below this part of an equal share: of two classes, below 30% of the rows.
+RARE = 0.6
 
+_BOOSTING = {"learning_rate": 0.05, "max_leaf_nodes": 12}
+_EARLY_STOPPING = {"max_iter": 1000, "early_stopping": True}
 _RESTRICTIONS = {"method": "effective-restrictions", "params": {"correction": "bonferroni"}}
 _LINE_UP: dict[str, list[dict[str, Any]]] = {
     "classification": [
+        {"method": "scorecard"},
+        {"method": "rule-list"},
         {"method": "cbrbcs-refined"},
         {
             "method": "cbrbcs-refined",
@@ -39,9 +52,12 @@ _LINE_UP: dict[str, list[dict[str, Any]]] = {
         {"method": "frnn-owa"},
         {"method": "linear"},
         {"method": "sklearn.ensemble.RandomForestClassifier", "name": "forest"},
+        {"method": "sklearn.ensemble.HistGradientBoostingClassifier", "name": "boosting"},
         {"method": "sklearn.dummy.DummyClassifier", "name": "majority"},
     ],
     "regression": [
+        {"method": "scorecard"},
+        {"method": "rule-list"},
         _RESTRICTIONS,
         {"method": "frnn-frs"},
         {"method": "knn", "params": {"k": 10}},
@@ -51,6 +67,7 @@ _LINE_UP: dict[str, list[dict[str, Any]]] = {
             "name": "forest",
             "params": {"max_features": 0.33},
         },
+        {"method": "sklearn.ensemble.HistGradientBoostingRegressor", "name": "boosting"},
         {"method": "sklearn.dummy.DummyRegressor", "name": "mean"},
     ],
 }
@@ -61,7 +78,12 @@ def default_folder(spec: DatasetSpec) -> Path:
 
 
 def comparison_plan(
-    spec: DatasetSpec, dataset: Dataset, out: Path, task: Task, metric: str | None
+    spec: DatasetSpec,
+    dataset: Dataset,
+    out: Path,
+    task: Task,
+    metric: str | None,
+    decision: Decision,
 ) -> Plan:
     """The plan for `dataset`, which `spec` gave, with the config that repeats it from `out`."""
     if spec.path and re.search("[\ud800-\udfff]", spec.path):  # how Python holds such bytes
@@ -76,26 +98,50 @@ def comparison_plan(
     cv = {"folds": min(FOLDS, max(most, 2))}
     if len(dataset.y) > (rows := _affordable_rows(dataset)):
         cv["max_rows"] = rows
+    params = _boosting_params(dataset, rows)
+    methods = [m | {"params": params} if m.get("name") == "boosting" else m for m in methods]
+    asked = {"positive": decision.positive, "miss_cost": decision.miss_cost}
+    asked |= {"threshold": None if decision.miss_cost else decision.threshold, "metric": metric}
     content = {
-        "format_version": 1,
         "name": _name(spec),
         "task": task,
         "datasets": [_as_seen_from(out, spec, dataset)],
         "methods": methods,
         "cv": cv,
-        **({"metric": metric} if metric else {}),
+        **{key: value for key, value in asked.items() if value is not None},
         "time_limit": TIME_LIMIT,
         "keep": ["predictions"],
     }
     file = config_file(content, out, lambda place, problem: InputError(problem))
     plan = make_plan(file, None, loaded=dataset)
     heading = "# `rulekit compare` writes this file anew each time; edit a copy.\n"
-    text = heading + yaml_text(content)
+    text = heading + yaml_text({"format_version": plan.config.oldest_version} | content)
+    if plan.config.metric == "accuracy" and not decision.threshold:
+        notices += _rare_class_notice(dataset, plan.config.positive)
     return replace(plan, notices=plan.notices + notices, attachments={SAVED_CONFIG: text.encode()})
 
 
 def _name(spec: DatasetSpec) -> str:
     return f"compare-{spec.label}"
+
+
+def _boosting_params(dataset: Dataset, most_rows: int) -> dict[str, Any]:
+    y = dataset.y.take(dataset.splits[0].train) if dataset.splits else dataset.y
+    fewest = y.value_counts().min() if is_nominal(y) else len(y)
+    enough = fewest * min(1, most_rows / len(y)) >= MIN_ROWS_TO_STOP_EARLY
+    return _BOOSTING | _EARLY_STOPPING if enough else _BOOSTING
+
+
+def _rare_class_notice(dataset: Dataset, positive: str | None) -> Iterator[str]:
+    shares = dataset.y.value_counts(normalize=True)
+    rare = positive or shares.index[-1]
+    if shares[rare] < RARE / len(shares):
+        yield (
+            f"{rare!r} is rare ({100 * shares[rare]:.2g}% of the rows), so accuracy means little: "
+            "a model can miss all of it and still score well. If a miss costs, say, 5 false "
+            f"alarms, give --positive {shlex.quote(rare)} --miss-cost 5; to weigh all classes "
+            "alike, give --metric balanced_accuracy."
+        )
 
 
 def _affordable_rows(dataset: Dataset) -> int:

@@ -1,13 +1,16 @@
-"""Which of the methods on one table to use: the smallest that is not shown to be worse."""
+"""Which of the methods on one table to use: the simplest that is not shown to be worse."""
 
 import math
 from dataclasses import dataclass
 
-from rulekit.experiment.line_up import GUESSES
+from rulekit.experiment.line_up import BY_HAND, GUESSES
 from rulekit.experiment.results import Results
 from rulekit.methods.table import METHODS
 from rulekit.stats import compare_methods
 from rulekit.stats.t_test import TTestPair
+
+# Nobody applies more rules than this with a pencil.
+MAX_RULES_BY_HAND = 20
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,14 @@ def recommend(results: Results) -> Advice:
     candidates = [name for name in order if name in savable and name not in GUESSES]
     if not (level := [name for name in candidates if name not in worse]):
         return Advice(order, tests, worse, next(iter(candidates), None))
-    return Advice(order, tests, worse, min(level, key=lambda name: _size(results, name)))
+    simplest = min(level, key=lambda name: (not by_hand(results, name), _size(results, name)))
+    return Advice(order, tests, worse, simplest)
+
+
+def by_hand(results: Results, method: str) -> bool:
+    """Whether its model can be applied by hand."""
+    spec = results.config.methods[results.methods.index(method)]
+    return spec.method in BY_HAND and _size(results, method)[0] <= MAX_RULES_BY_HAND
 
 
 def _size(results: Results, method: str) -> tuple[float, float]:

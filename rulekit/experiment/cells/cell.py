@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rulekit.data import Dataset, Split
+from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.experiment.cells.causes import cause_of
 from rulekit.experiment.cells.damage import Damage
@@ -21,8 +22,8 @@ from rulekit.methods.prepared import takes_weights
 from rulekit.methods.size import model_size
 
 Status = Literal["ok", "error", "timeout", "crashed"]
-# From a fitted estimator, its method's name and its training rows to the text of a model file.
-ModelWriter = Callable[[Any, str, Dataset], str | None]
+# From a fitted estimator, its method's name, training rows and decision to a model file's text.
+ModelWriter = Callable[[Any, str, Dataset, Decision], str | None]
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,8 @@ def _compute(job: Job, dataset: Dataset) -> list[Outcome]:
         search=getattr(estimator, "search_", []) if isinstance(estimator, TableEstimator) else [],
     )
     if protocol.write_model:
-        model = not entrant.swept and protocol.write_model(estimator, entrant.spec.method, training)
+        saved = estimator, entrant.spec.method, training, job.scoring.decision
+        model = not entrant.swept and protocol.write_model(*saved)
         shared = replace(shared, model=model or "")
     size = model_size(estimator, entrant.size.load() if entrant.size else None)
     outcomes = []

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data.dataset import is_nominal
+from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.experiment import metrics
 from rulekit.experiment.cells.user_files import UserFunction
@@ -48,14 +49,15 @@ class Scoring:
     for most scores, which are computed once from the answers of all folds.
     """
 
-    positive: str | None = None
+    decision: Decision = field(default_factory=Decision)
     rarer: str | None = None
     own: dict[str, UserFunction] = field(default_factory=dict)
     pooled: bool = False
 
     @property
     def key(self) -> list[Any]:
-        return [self.positive, self.pooled, {name: f.fingerprint for name, f in self.own.items()}]
+        own = {name: function.fingerprint for name, function in self.own.items()}
+        return [astuple(self.decision), self.pooled, own]
 
     def of_answer(self, estimator: Any, answer: Answer, X: pd.DataFrame, y: pd.Series) -> Scored:
         prediction = np.asarray(answer.prediction).ravel()
@@ -64,6 +66,7 @@ class Scoring:
         probabilities = ranking = None
         if is_nominal(y):
             probabilities, ranking = _probabilities_and_ranking(estimator, answer, X, y)
+            prediction = self._decided(prediction, probabilities, y.cat.categories.tolist())
         elif not np.isfinite(prediction := prediction.astype(float)).all():
             raise InputError("predict gave a value that is not a finite number.")
         scores = _built_in_scores(self, y, prediction, probabilities, ranking)
@@ -80,6 +83,16 @@ class Scoring:
         probabilities = None if None in parts else np.concatenate(parts)
         scores = _built_in_scores(self, y, prediction, probabilities, probabilities)
         return scores | self._own_scores(y, prediction, probabilities)
+
+    def _decided(
+        self, prediction: np.ndarray, probabilities: np.ndarray | None, labels: list[str]
+    ) -> np.ndarray:
+        if self.decision.threshold is None:
+            return prediction
+        if probabilities is None:
+            warnings.warn("it gives no probabilities, so no threshold applies.", stacklevel=2)
+            return prediction
+        return np.array(labels, dtype=object)[self.decision.choose(probabilities, labels)]
 
     def _own_scores(
         self, y: pd.Series, prediction: np.ndarray, probabilities: np.ndarray | None
@@ -111,11 +124,13 @@ def _built_in_scores(
     labels, truth = y.cat.categories.tolist(), y.array.codes.astype(np.intp)
     predicted = _positions(prediction, labels)
     scores = metrics.label_scores(truth, predicted, len(labels))
-    if scoring.positive is not None:
-        actual, claimed = (codes == labels.index(scoring.positive) for codes in (truth, predicted))
+    if (positive := scoring.decision.positive) is not None:
+        actual, claimed = (codes == labels.index(positive) for codes in (truth, predicted))
         scores |= metrics.class_scores(actual, claimed)
+        if miss_cost := scoring.decision.cost_ratio:
+            scores["cost"] = metrics.cost(actual, claimed, miss_cost)
     if ranking is not None:
-        sought = scoring.positive or scoring.rarer
+        sought = positive or scoring.rarer
         only = labels.index(sought) if sought else None
         scores["roc_auc"] = metrics.roc_auc(truth, ranking)
         scores["average_precision"] = metrics.average_precision(truth, ranking, only)

@@ -155,7 +155,8 @@ class Config(KeyGroup):
     control: str | None = Field(None, description="The method that the others are tested against.")
     vary: Vary | None = Field(None, description="Repeat the experiment on damaged or fewer rows.")
     metric: Annotated[str | None, BeforeValidator(_as_metric)] = Field(
-        None, description="What is printed, tested and tuned for; by default accuracy, or rmse."
+        None,
+        description="What is printed, tested and tuned for: by default accuracy, cost or rmse.",
     )
     metrics: Annotated[list[MetricEntry], BeforeValidator(as_list)] = Field(
         [], description="Your own metrics, beside the built-in ones."
@@ -219,9 +220,9 @@ class Config(KeyGroup):
     def metric_table(self) -> dict[str, Metric]:
         """METRICS as this config means them, and then the user's own."""
         table = dict(METRICS)
-        if self.has_positive:
+        if self.has_positive or self.has_cost:
             classes = {entry.positive or self.positive for entry in self.datasets}
-            subject = repr(classes.pop()) if len(classes) == 1 else "the positive class"
+            subject = repr(*classes) if len(classes) == 1 and all(classes) else "the positive class"
             for name, title in OF_ONE_CLASS.items():
                 table[name] = replace(table[name], title=f"{title} of {subject}")
         own = {name: Metric(name, self.task, e.lower_is_better) for name, e in self.own_metrics}

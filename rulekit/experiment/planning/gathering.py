@@ -40,7 +40,10 @@ def gather(file: ConfigFile, own: dict[str, UserFunction], loaded: Dataset | Non
                     source = f"path: {entry.path}" if entry.path else f"dataset: {dataset.name}"
                     remedy = f"name one anew, as in {{{source}, name: {dataset.name}-2}}"
                     raise InputError(f"{dataset.name!r} is listed twice; {remedy}.")
-                found.scoring[dataset.name] = scoring_for(dataset, entry, config, own)
+                scoring = found.scoring[dataset.name] = scoring_for(dataset, entry, config, own)
+                if (rarer := scoring.decision.positive) and not config.has_positive:
+                    note = f"the cost is for missing {rarer!r}, the rarer class."
+                    dataset = replace(dataset, notes=(*dataset.notes, note))
                 dataset = _with_splits(_drawn_again(dataset, entry, config.cv), config.cv, given)
                 found.datasets.append(dataset)
                 if entry.path or loaded:

@@ -135,7 +135,9 @@ def make_plan(
     _require_few_cells(file, entrants, sum(len(data.splits or ()) for data in found.datasets))
     names = [*found.scoring, *found.left_out]
     entrants = [_with_skips(file, place, e, names) for place, e in enumerate(entrants)]
+    positives = {scoring.decision.positive for scoring in found.scoring.values()}
     resolved = {
+        "positive": positives.pop() if len(positives) == 1 else config.positive,
         "methods": [e.spec.model_copy(update={"name": e.label}) for e in entrants],
         "control": control,
         "metric": config.chosen_metric,

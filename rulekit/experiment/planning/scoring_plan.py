@@ -2,12 +2,14 @@
 
 from rulekit.data import Dataset
 from rulekit.data.dataset import is_nominal
+from rulekit.decision import Decision
 from rulekit.errors import InputError, suggest
 from rulekit.experiment.cells.scoring import Scoring
 from rulekit.experiment.cells.user_files import UserFunction
 from rulekit.experiment.config.file import ConfigFile
 from rulekit.experiment.config.keys import LEAVE_ONE_OUT, Config, DatasetEntry
 from rulekit.experiment.metrics import METRICS
+from rulekit.wording import listed
 
 # A metric has a column in folds.csv and levels.csv, and a file, beside those of these names.
 _TAKEN = {*METRICS, "dataset", "method", "level", "repeat", "fold", "status", "error", "failed"}
@@ -24,6 +26,8 @@ def own_metrics(file: ConfigFile) -> dict[str, UserFunction]:
             if name in _TAKEN or name in functions:
                 raise InputError(f"the name {name!r} is taken; rename the function.")
         functions[name] = function
+    with file.at("threshold"):
+        Decision.asked(None, config.miss_cost, config.threshold)
     built_in = [name for name, metric in METRICS.items() if metric.task == config.task]
     named = [entry.function.casefold() for entry in config.metrics if not entry.is_own]
     for key, name in [("metric", config.chosen_metric), *(("metrics", name) for name in named)]:
@@ -45,7 +49,10 @@ def scoring_for(
     if not positive and config.has_positive:
         raise InputError("another data set has a `positive` class; give this one its own.")
     counts = dataset.y.value_counts(sort=False)
-    if positive and positive not in counts:
-        raise InputError(f"no class {positive!r}; {suggest(positive, counts.index)}")
-    rarer = str(counts[::-1].idxmin()) if len(counts) == 2 else None
-    return Scoring(positive, rarer, own, pooled)
+    classes, sizes = list(counts.index), list(counts)
+    if config.has_cost and not positive and len(classes) != 2:
+        remedy = f"name it with `positive` or --positive: {listed(map(repr, classes))}"
+        raise InputError(f"a cost is for one of {dataset.name}'s classes; {remedy}.")
+    decision = Decision.asked(positive, config.miss_cost, config.threshold).among(classes, sizes)
+    rarer = classes[sizes[1] <= sizes[0]] if len(classes) == 2 else None
+    return Scoring(decision, rarer, own, pooled)
