@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rulekit.cli import table_options as flags
-from rulekit.cli.console import notify, output, progress_display, show
+from rulekit.cli.console import notify, output, progress_display, show, working
+from rulekit.cli.model_options import MissCost, Positive, Threshold
 from rulekit.cli.run import Force, Jobs, finish
 
 if TYPE_CHECKING:
-    from rulekit.experiment.config.keys import MethodSpec
+    from rulekit.experiment.config.keys import Config
 
 
 @flags.table_options(flags.COLUMNS, flags.READING, flags.SPLITTING)
@@ -21,8 +22,11 @@ def compare(
     task: flags.TaskOption = flags.Task.classification,
     metric: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="What to judge by; by default accuracy, or rmse."),
+        typer.Option(metavar="NAME", help="What to judge by; by default accuracy, cost or rmse."),
     ] = None,
+    positive: Positive = None,
+    miss_cost: MissCost = None,
+    threshold: Threshold = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The results folder; by default results/compare-NAME."),
@@ -35,13 +39,16 @@ def compare(
     """Find the method that suits your own table."""
     from rulekit import api
     from rulekit.data import load_dataset
+    from rulekit.decision import Decision
     from rulekit.experiment.line_up import comparison_plan, default_folder
     from rulekit.experiment.recommendation import recommend
     from rulekit.report.terminal.comparison_text import comparison_view
 
-    spec = flags.table_spec(data, table)
-    folder = out or default_folder(spec)
-    plan = comparison_plan(spec, load_dataset(spec, task=task.value), folder, task.value, metric)
+    decision = Decision.asked(positive, miss_cost, threshold)
+    with working("Reading the data"):
+        spec = flags.table_spec(data, table)
+        dataset, folder = load_dataset(spec, task=task.value), out or default_folder(spec)
+        plan = comparison_plan(spec, dataset, folder, task.value, metric, decision)
     with progress_display() as progress:
         results = api.execute(
             plan, folder, notify=notify, progress=progress, jobs=jobs, force=force
@@ -49,18 +56,20 @@ def compare(
     advice = recommend(results)
     show(comparison_view(results, advice, output().width))
     if advice.method:
-        method = results.config.methods[results.methods.index(advice.method)]
-        show(f"\nTo fit it on all rows:\n  {_fit_command(data, task, table, method)}")
+        command = _fit_command(data, table, results.config, advice.method)
+        show(f"\nTo fit it on all rows:\n  {command}")
     finish(results, f"for a page with figures, run: rulekit report {shlex.quote(str(folder))}")
 
 
-def _fit_command(data: str, task: flags.Task, table: flags.Choices, method: "MethodSpec") -> str:
+def _fit_command(data: str, table: flags.Choices, config: "Config", label: str) -> str:
+    method = next(spec for spec in config.methods if spec.name == label)
     words = ["rulekit", "fit", data, "--method", method.method]
     for key, value in method.params.items():
         words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
     choices = {key: value for key, value in table.items() if key not in flags.SPLITTING.flags}
     if "groups" in table:
         choices["ignore"] = [*choices.get("ignore", []), table["groups"]]
-    words += flags.as_flags(choices)
-    words += ["--task", task.value] if task is flags.Task.regression else []
+    choices |= config.model_dump(include={"task", "positive"}, exclude_defaults=True)
+    numbers = config.model_dump(include={"miss_cost", "threshold"}, exclude_none=True)
+    words += flags.as_flags(choices | {key: f"{value:.15g}" for key, value in numbers.items()})
     return shlex.join([*words, "--out", "model.json"])

@@ -156,7 +156,7 @@ class Config(KeyGroup):
     vary: Vary | None = Field(None, description="Repeat the experiment on damaged or fewer rows.")
     metric: Annotated[str | None, BeforeValidator(_as_metric)] = Field(
         None,
-        description="What is printed, tested and tuned for: by default accuracy, cost or rmse.",
+        description="Printed, tested and tuned for; by default accuracy, cost or rmse.",
     )
     metrics: Annotated[list[MetricEntry], BeforeValidator(as_list)] = Field(
         [], description="Your own metrics, beside the built-in ones."
