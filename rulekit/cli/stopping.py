@@ -13,7 +13,7 @@ from rulekit.atomic import remove_partial_files
 from rulekit.cli.console import notify
 
 # How long a command may take to unwind by itself.
-GRACE_SECONDS = 1
+GRACE_SECONDS = 1.4
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 _SHOW_CURSOR = "\r\x1b[K\x1b[?25h"
 
