@@ -1,6 +1,7 @@
 """The `rulekit` command. Heavy libraries are imported inside the command that needs them."""
 
 import errno
+import gc
 import io
 import sys
 import warnings
@@ -16,6 +17,8 @@ from rulekit.cli.stopping import stop_message, until_stopped
 from rulekit.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
+# Importing pandas makes many objects and no garbage, so frequent collections only cost time.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Run experiments with classifiers that people can read, or get rules from your own table.",
@@ -87,6 +90,7 @@ def exit_status(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe or file gets the users' names whole, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
@@ -96,4 +100,5 @@ def main() -> None:
         sys.stdout.flush()
     except OSError:  # exit_status has said what there is to say
         discard(sys.stdout)
+    gc.freeze()  # spares the last collection
     sys.exit(status)

@@ -34,7 +34,10 @@ def test_its_fit_command_works_and_its_config_repeats_it(cli, visits, no_workers
     fit = shlex.split(done.out.splitlines()[-1])
     assert (done.status, fit[:2], cli(*fit[1:]).status) == (0, ["rulekit", "fit"], 0)
     assert list(rulekit.load("model.json").predict(visits[:2])) == ["well", "well"]
-    assert all(word in done.out for word in ("forest", "majority", "balanced", "recall"))
+    assert all(
+        word in done.out
+        for word in ("scorecard", "rule-list", "boosting", "majority", "balanced", "recall")
+    )
     assert cli("run", "out/config.yaml", "--out", "out").status == 0
     assert (no_workers, tables_in("out")) == ([], tables)
 
@@ -57,8 +60,12 @@ def test_a_large_table_is_sampled_and_it_says_so(cli, visits, monkeypatch):
     assert rulekit.Results("a").predictions("my visits")["row"].nunique() == 40
 
 
-@pytest.mark.parametrize(("gap", "taken"), [(0.001, "lem2"), (0.2, "c45")])
-def test_the_smallest_model_not_shown_to_be_worse_is_taken(run, gap, taken):
+@pytest.mark.parametrize(
+    ("gap", "tree_rules", "taken"), [(0.001, 50, "lem2"), (0.2, 50, "c45"), (0.001, 12, "c45")]
+)
+def test_of_those_not_shown_to_be_worse_one_for_a_pencil_or_else_the_smallest_is_taken(
+    run, gap, tree_rules, taken
+):
     run("datasets: [iris]\nmethods: [knn, c45, lem2]")
     folder, noise = Path("results/mine"), np.tile([0.01, -0.01], 5)
     scores = {"knn": 0.9 + noise, "c45": 0.899 - noise, "lem2": 0.9 - gap - noise}
@@ -66,7 +73,7 @@ def test_the_smallest_model_not_shown_to_be_worse_is_taken(run, gap, taken):
     folds.to_csv(folder / "folds.csv", index=False)
     means = ",".join(str(100 * values.mean()) for values in scores.values())
     (folder / "accuracy.csv").write_text(f"dataset,knn,c45,lem2\niris,{means}")
-    (folder / "rules.csv").write_text("dataset,knn,c45,lem2\niris,,20,5")
+    (folder / "rules.csv").write_text(f"dataset,knn,c45,lem2\niris,,{tree_rules},5")
 
     assert recommend(rulekit.Results(folder)).method == taken
 
@@ -119,3 +126,69 @@ def test_a_file_name_that_is_not_utf8_is_named_as_the_cause(cli, visits):
     done = cli("compare", file)
 
     assert (done.status, "its name is not UTF-8" in done.err) == (2, True)
+
+
+@pytest.fixture
+def churn(monkeypatch):
+    """One in six leaves, and no group is likelier to than not."""
+    majority = {"method": "sklearn.dummy.DummyClassifier", "name": "majority"}
+    monkeypatch.setitem(line_up._LINE_UP, "classification", [majority, {"method": "linear"}])
+    monkeypatch.setattr(line_up, "FOLDS", 4)
+    rows = ["monthly,yes"] * 36 + ["monthly,no"] * 84 + ["yearly,yes"] * 4 + ["yearly,no"] * 116
+    Path("churn.csv").write_text("\n".join(["contract,left", *rows]))
+
+
+@pytest.mark.parametrize("flags", [["--miss-cost", "4"], ["--threshold", "0.2"]])
+def test_a_cost_ranks_the_methods_and_reaches_the_model(cli, churn, flags):
+    done = cli("compare", "churn.csv", *flags, "--out", "out")
+
+    results, fit = rulekit.Results("out"), shlex.split(done.out.splitlines()[-1])
+    # Calling all monthly customers misses 4 and bothers 84; calling nobody misses 40.
+    by_hand = {"linear": (4 * 4 + 84) / 240, "majority": 4 * 40 / 240}
+    assert results.scores().iloc[0].to_dict() == pytest.approx(by_hand)
+    assert results.scores("recall")["linear"].item() == pytest.approx(90)
+    assert ("lowest cost" in done.out, "accuracy means little" in done.err) == (True, False)
+    assert fit[-6:-2] == ["--positive", "yes", *flags]
+    assert cli(*fit[1:]).status == 0
+    new = pd.DataFrame({"contract": ["monthly", "yearly"]})
+    assert list(rulekit.load("model.json").predict(new)) == ["yes", "no"]
+    assert rulekit.run("out/config.yaml", "again").scores().equals(results.scores())
+
+
+def test_without_a_cost_a_rare_class_is_named_with_the_flags_to_give(cli, churn, visits):
+    assert "give --positive yes --miss-cost 5" in cli("compare", "churn.csv").err
+    assert "is rare" not in cli("compare", "my visits.csv", "--target", "the outcome").err
+
+
+def test_a_cost_from_python_and_in_a_config_whose_models_remember_it(run, churn):
+    compared = rulekit.compare("churn.csv", "out", positive="YES", miss_cost=4)
+
+    done = run("""
+        datasets: [churn.csv]
+        methods: [linear, sklearn.svm.LinearSVC]
+        cv: {folds: 4}
+        positive: yes
+        miss_cost: 4
+        keep: models
+    """)
+
+    assert rulekit.Results("results/mine").scores()["linear"].equals(compared.scores()["linear"])
+    model = rulekit.load("results/mine/models/churn/linear/repeat0-fold0.json")
+    assert list(model.predict(pd.DataFrame({"contract": ["monthly"]}))) == ["yes"]
+    assert "LinearSVC on churn: it gives no probabilities" in done.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("iris --miss-cost 5", "--positive"),
+        ("churn.csv --positive yess", "'yes'"),
+        ("churn.csv --miss-cost 5 --threshold 0.2", "one of the two"),
+        ("churn.csv --threshold 20", "between 0 and 1"),
+        ("diabetes --task regression --miss-cost 5", "regression has none"),
+    ],
+)
+def test_a_bad_cost_is_refused_in_one_line(cli, churn, flags, words):
+    done = cli("compare", *flags.split())
+
+    assert (done.status, done.err.count("\n"), words in done.err) == (2, 1, True)

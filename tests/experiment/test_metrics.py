@@ -102,7 +102,11 @@ def test_a_users_metric_is_reported_tested_and_tuned_for(run, cli, write, table,
     write("own.py", OWN)
     text = """
         datasets: [iris]
-        methods: [{method: knn, tune: {k: [35, 1]}}, {method: knn, name: far, params: {k: 70}}]
+        methods:
+          - sklearn.dummy.DummyClassifier
+          - method: sklearn.neighbors.KNeighborsClassifier
+            name: knn
+            tune: {n_neighbors: [37, 1]}
         cv: {folds: 2, inner_folds: 2}
         keep: predictions
         metric: own.py:Misses
@@ -117,7 +121,8 @@ def test_a_users_metric_is_reported_tested_and_tuned_for(run, cli, write, table,
     ).groupby("method", sort=False)
     assert list(results.scores().iloc[0]) == list(by_method["misses"].sum() / 2)
     assert list(results.scores("doubt").iloc[0]) == pytest.approx(list(by_method["doubt"].mean()))
-    assert (results.compare().order, set(table("tuning")["value"])) == (("knn", "far"), {1})
+    assert results.compare().order == ("knn", "DummyClassifier")
+    assert set(table("tuning")["value"]) == {1}
     assert cli("stats", "results/mine", "--metric", "doubt").status == 0
 
     write("own.py", OWN.replace(".sum()", ".sum() + 100"))

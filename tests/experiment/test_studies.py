@@ -1,6 +1,7 @@
 """Robustness studies, leave-one-out and repeated draws."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -186,3 +187,26 @@ def test_partitions_listed_one_by_one_get_a_warning(run, write):
     done = run(f"datasets: [{', '.join(entries)}]\nmethods: [knn]")
 
     assert (done.status, "2 partitions of t-5 are listed as separate" in done.err) == (0, True)
+
+
+def test_the_advice_for_a_set_that_is_listed_twice_can_be_followed(run, table):
+    rest = "]\nmethods: [knn]\ncv: {folds: 2}"
+    entry = re.search(r"\{.*\}", run(f"datasets: [iris, iris{rest}").err)[0]
+
+    assert run(f"datasets: [iris, {entry}{rest}").status == 0
+    assert list(table("accuracy")["dataset"]) == ["iris", "iris-2"]
+
+
+def test_a_folder_of_partitions_is_one_data_set_with_its_own_folds(run, write, table):
+    Path("t").mkdir()
+    head = "@relation t\n@attribute x real [0, 9]\n@attribute y {a, b}\n@data\n"
+    lines = [f"{n}.5, {'ab'[n > 4]}\n" for n in range(9)]
+    for fold in range(3):
+        held = lines[fold::3]
+        write(f"t/t-3-{fold + 1}tst.dat", head + "".join(held))
+        write(f"t/t-3-{fold + 1}tra.dat", head + "".join(n for n in lines if n not in held))
+
+    done = run("datasets: [t/]\nmethods: [knn]\nkeep: predictions")
+
+    actual = table("predictions/t").groupby("fold")["actual"].sum()
+    assert (done.status, list(actual)) == (0, ["aab", "aab", "abb"])

@@ -1,7 +1,7 @@
 """How a config takes values and names as people type them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -72,9 +72,9 @@ class KeyGroup(BaseModel):
         return {cls.main_key: value} if is_bare else without_blanks(value, cls)
 
 
-def paired_names(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
+def paired_names(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
     """Equal names first, then those that only differ as K-NN and knn do, if there is no doubt."""
-    pairs = {name: name for name in ours if name in theirs}
+    pairs = {name: name for name in set(ours).intersection(theirs)}
     groups: dict[str, tuple[list[str], list[str]]] = {}
     for side, names in enumerate((ours, theirs)):
         for name in names:
