@@ -9,7 +9,7 @@ import typer
 
 from rulekit.cli import table_options as flags
 from rulekit.cli.console import notify, output, progress_display, show, working
-from rulekit.cli.model_options import MissCost, Positive, Threshold
+from rulekit.cli.decision_options import MissCost, Positive, Threshold
 from rulekit.cli.run import Force, Jobs, finish
 
 if TYPE_CHECKING:
