@@ -2,15 +2,22 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sized
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from rulekit.errors import InputError
 from rulekit.methods.prepared import Prepared
-from rulekit.rules import RuleSet
 
 _COUNTS = {"rules", "conditions"}
+
+
+@runtime_checkable
+class _SizedRule(Protocol):
+    """rulekit's `Rule`, or a user's that is modelled on it."""
+
+    premise: Any
+    size: Any
 
 
 def model_size(estimator: Any, count: Callable[[Any], Any] | None = None) -> dict[str, float]:
@@ -36,12 +43,13 @@ def _checked(size: Any) -> dict[str, float]:
 def _rules(model: Any) -> dict[str, float]:
     if (rules := getattr(model, "rules_", None)) is None:
         return {}
-    if isinstance(rules, RuleSet):
-        return {"rules": len(rules), "conditions": sum(rule.size for rule in rules)}
     if isinstance(rules, str) or not (isinstance(rules, Sized) and isinstance(rules, Iterable)):
         remedy = "make it a list, with an item a rule, or give the method a `size`"
         raise InputError(f"`rules_` is of type {type(rules).__name__}; {remedy}.")
-    return {"rules": len(rules)}
+    size: dict[str, float] = {"rules": len(rules)}
+    if all(isinstance(rule, _SizedRule) and isinstance(rule.size, Real) for rule in rules):
+        size["conditions"] = sum(rule.size for rule in rules)
+    return size
 
 
 def _leaves(model: Any) -> dict[str, float]:

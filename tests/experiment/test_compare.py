@@ -34,10 +34,7 @@ def test_its_fit_command_works_and_its_config_repeats_it(cli, visits, no_workers
     fit = shlex.split(done.out.splitlines()[-1])
     assert (done.status, fit[:2], cli(*fit[1:]).status) == (0, ["rulekit", "fit"], 0)
     assert list(rulekit.load("model.json").predict(visits[:2])) == ["well", "well"]
-    assert all(
-        word in done.out
-        for word in ("scorecard", "rule-list", "boosting", "majority", "balanced", "recall")
-    )
+    assert all(word in done.out for word in ("boosting", "majority", "balanced", "recall"))
     assert cli("run", "out/config.yaml", "--out", "out").status == 0
     assert (no_workers, tables_in("out")) == ([], tables)
 

@@ -43,6 +43,9 @@ SIZED = """
     class Listed(DummyClassifier):
         rules_ = [SimpleNamespace(premise="x > 1")] * 3
 
+    class LikeOurs(DummyClassifier):
+        rules_ = [SimpleNamespace(premise="x > 1 and y > 2", size=2)] * 4
+
     class Counted(Listed):
         def model_size(self):
             return {"rules": 2, "conditions": 5}
@@ -97,11 +100,11 @@ def test_sizes_come_from_the_method_or_the_config(run, write, table):
     stump = "method: sklearn.tree.DecisionTreeClassifier, params: {max_depth: 1}"
     methods = [f"{{{stump}, name: tree}}", f"{{{stump}, name: sized, size: 'sized.py:splits'}}"]
 
-    done = run(config("sized.py:Listed", "sized.py:Counted", *methods))
+    done = run(config("sized.py:Listed", "sized.py:LikeOurs", "sized.py:Counted", *methods))
 
     assert done.status == 0
-    assert list(rulekit.Results("results/mine").sizes().iloc[0]) == [3, 2, 2, 2]
-    assert list(table("conditions").iloc[0, 1:].fillna(-1)) == [-1, 5, -1, 3]
+    assert list(rulekit.Results("results/mine").sizes().iloc[0]) == [3, 4, 2, 2, 2]
+    assert list(table("conditions").iloc[0, 1:].fillna(-1)) == [-1, 8, 5, -1, 3]
     assert "return {'rules'" in run(config(f"{{{stump}, size: 'sized.py:wrong'}}")).err
     assert "did you mean 'splits'" in run(config(f"{{{stump}, size: 'sized.py:split'}}")).err
 
