@@ -1,5 +1,6 @@
 """From a spec or a DataFrame to a Dataset."""
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from rulekit.data.columns.blocks import whole_block
 from rulekit.data.columns.building import Builder
 from rulekit.data.dataset import Dataset, is_nominal
 from rulekit.data.formats.files import open_table
+from rulekit.data.formats.partitions import PARTITION
 from rulekit.data.formats.typed_tables import frame_table
 from rulekit.data.sources import openml_source, uci
 from rulekit.data.sources.catalogue import catalogue, catalogue_table, locate
@@ -30,7 +32,13 @@ def expand(spec: DatasetSpec) -> list[DatasetSpec]:
     if kind != "openml-suite":
         return [spec]
     tasks = openml_source.suite_tasks(identifier)
-    return [spec.model_copy(update={"name": f"openml-task:{task}"}) for task in tasks]
+    named = spec.dataset and spec.name
+    return [
+        spec.model_copy(update={"dataset": f"openml-task:{n}", "name": f"{named} {n}"})
+        if named
+        else spec.model_copy(update={"dataset": None, "name": f"openml-task:{n}"})
+        for n in tasks
+    ]
 
 
 def load_dataset(
@@ -38,10 +46,13 @@ def load_dataset(
 ) -> Dataset:
     """Paths are relative to `base`. `seed` draws `train_rows`, and the generated sets."""
     spec = DatasetSpec.model_validate(spec)
-    kind, identifier = _remote(spec)
-    if kind == "openml-task":
-        return _openml_task(int(identifier), spec, task)
-    table = _file(base, spec.path, spec) if spec.path else _named(spec, seed)
+    name = spec.source_name
+    unlisted = not (spec.path or spec.dataset or name in GENERATED or name in catalogue())
+    if unlisted and os.path.isdir(base / str(spec.name)):  # noqa: PTH112 (it raises no OSError)
+        spec = spec.model_copy(update={"path": spec.name, "name": None})
+    table = _file(base, spec.path, spec) if spec.path else _named(spec, seed, task)
+    if PARTITION.fullmatch(Path(spec.path or "").name) and not spec.test:
+        table.note("it is one of KEEL's partitions; their folder is one data set with its folds.")
     return _built(table, spec, task, base, seed, curated=not spec.path)
 
 
@@ -53,22 +64,21 @@ def from_frame(frame: pd.DataFrame, *, task: Task = "classification", **choices:
 
 def fetch(spec: DatasetSpec) -> str:
     """Make a named set ready for use offline, and say where it is."""
-    kind, identifier = _remote(spec)
-    if kind == "openml-task":
-        openml_source.task(int(identifier))
-    else:
-        _named(spec, 0)
+    _named(spec, 0)
     if spec.label in GENERATED:
         return "built in"
-    found = None if kind else locate(spec.label)
+    found = None if _remote(spec)[0] else locate(spec.label)
     return found[0] if found else "cached"
 
 
 def _remote(spec: DatasetSpec) -> tuple[str, str]:
     """The kind and id of a name such as openml:61, or else two empty strings."""
-    if spec.path or ":" not in spec.label:
+    if spec.path or ":" not in spec.source_name:
         return "", ""
-    kind, identifier = spec.label.partition(":")[0], str(spec.name).partition(":")[2].strip()
+    kind, identifier = (
+        spec.source_name.partition(":")[0],
+        str(spec.dataset or spec.name).partition(":")[2].strip(),
+    )
     if kind not in _REMOTE:
         raise InputError(f"{spec.label}: no source {kind!r}; {suggest(kind, _REMOTE)}")
     if not re.fullmatch(r"[\w-]{1,64}" if kind == "openml-suite" else r"\d{1,9}", identifier, re.A):
@@ -85,16 +95,20 @@ def _file(base: Path, path: str, options: ReadOptions, expected: Expected = UNKN
     return open_table(found, options, path, expected)
 
 
-def _named(spec: DatasetSpec, seed: int) -> Table:
-    name, (kind, identifier) = spec.label, _remote(spec)
+def _named(spec: DatasetSpec, seed: int, task: Task | None = None) -> Table:
+    name, (kind, identifier) = spec.source_name, _remote(spec)
     if kind == "openml-suite":
         raise InputError(f"{name}: a suite is many data sets; list it in a config for `run`.")
+    if kind == "openml-task":
+        return openml_source.task_table(int(identifier), task, spec.encoding)
     if kind:
-        return (uci if kind == "uci" else openml_source).dataset_table(int(identifier))
+        return (uci if kind == "uci" else openml_source).dataset_table(
+            int(identifier), spec.encoding
+        )
     if name in GENERATED:
         return frame_table(GENERATED[name].make(seed), f"catalogue:{name}")
     if name in catalogue():
-        return catalogue_table(name)
+        return catalogue_table(name, spec.encoding)
     remedy = suggest(name, [*catalogue(), *GENERATED])
     if not remedy.endswith("?"):
         remedy = "give a file's path, or a name from `rulekit datasets`."
@@ -104,8 +118,12 @@ def _named(spec: DatasetSpec, seed: int) -> Table:
 def _built(
     table: Table, spec: DatasetSpec, task: Task, base: Path, seed: int, curated: bool
 ) -> Dataset:
+    if table.splits and (spec.test or spec.train_rows):
+        raise InputError(f"{spec.label}: it has its own splits; remove `test` and `train_rows`.")
     builder = Builder(table, spec, task, curated)
     data = builder.dataset()
+    if table.splits:
+        return held_out.with_given_splits(data, table.splits, len(builder.block.rows))
     if spec.train_rows:
         return held_out.with_drawn_split(data, spec.train_rows, seed)
     if not spec.test:
@@ -118,26 +136,10 @@ def _built(
     sizes = {
         name: entry.training_rows for name, entry in catalogue().items() if entry.training_rows
     }
-    if not curated or spec.label not in sizes:
+    if not curated or spec.source_name not in sizes:
         raise InputError(
             f"{spec.label}: only {listed(sizes)} have a split of their own; give `test` a file, "
             "or use `train_rows`."
         )
-    size, rows = sizes[spec.label], data.row_numbers
+    size, rows = sizes[spec.source_name], data.row_numbers
     return held_out.split_at(data, size if rows is None else int((rows <= size).sum()))
-
-
-def _openml_task(identifier: int, spec: DatasetSpec, task: Task) -> Dataset:
-    if spec.test or spec.train_rows:
-        raise InputError(
-            f"{spec.label}: a task has its own splits; remove `test` and `train_rows`."
-        )
-    found = openml_source.task(identifier)
-    if found.task != task:
-        raise InputError(
-            f"{spec.label}: it is a {found.task} task; give --task {found.task} "
-            f"(`task: {found.task}` in a config)."
-        )
-    builder = Builder(found.table, spec, task, curated=True)
-    rows = len(builder.block.rows)
-    return openml_source.with_official_splits(builder.dataset(), found.splits, rows)

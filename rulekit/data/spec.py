@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 _FILE_ENDING = re.compile(r"(\.[A-Za-z]\w{0,7})+$")
+_KEEL_ENDING = re.compile(r"(?<=.)-\d+-?(fold|dobscv)(\.zip)?$")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -57,9 +58,14 @@ class DatasetSpec(ReadOptions):
     name: Text | None = Field(
         None,
         description="A catalogue name, openml:ID, uci:ID, openml-task:ID or openml-suite:ID. "
-        "Beside `path`, the label in tables.",
+        "Beside `path` or `dataset`, the label in tables.",
     )
-    path: Text | None = Field(None, description="A file, relative to the config.")
+    dataset: Text | None = Field(
+        None, description="A named data set that is to go under another `name`."
+    )
+    path: Text | None = Field(
+        None, description="A file, or a folder or zip of KEEL's partitions, relative to the config."
+    )
     target: NameOrPosition | None = Field(
         None,
         description="The column to predict: its name, or its position from 1. "
@@ -99,7 +105,9 @@ class DatasetSpec(ReadOptions):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if not self.name and not self.path:
+        if self.dataset and self.path:
+            raise ValueError("`dataset` and `path` both say where the data are; keep one")
+        if not (self.name or self.path or self.dataset):
             raise ValueError("give the data set a `name` or a `path`")
         if self.test and self.train_rows:
             raise ValueError("`test` and `train_rows` both make a held-out part; keep one")
@@ -110,5 +118,11 @@ class DatasetSpec(ReadOptions):
         """The name in tables."""
         if self.path:
             file_name = PurePath(self.path).name
-            return self.name or PurePath(file_name.removesuffix(".gz")).stem
-        return re.sub(r"\s*:\s*", ":", str(self.name).strip().lower())
+            stem = PurePath(_KEEL_ENDING.sub(".zip", file_name).removesuffix(".gz")).stem
+            return self.name or stem
+        return self.name if self.name and self.dataset else self.source_name
+
+    @property
+    def source_name(self) -> str:
+        """The name by which a data set that is no file is found."""
+        return re.sub(r"\s*:\s*", ":", str(self.dataset or self.name).strip().lower())

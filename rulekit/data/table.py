@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulekit.data import limits
+from rulekit.data.dataset import Split
 from rulekit.data.reading import Reading
 from rulekit.data.spelling import key
 
@@ -54,6 +55,7 @@ class Table:
     rival_targets: list[str] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    splits: tuple[Split, ...] = ()
     point_is_decimal: bool | None = True
     reading: Reading = field(default_factory=Reading)
     trained: Reading = field(default_factory=Reading)

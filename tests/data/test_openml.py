@@ -173,3 +173,33 @@ def test_a_silent_server_meets_the_deadline(openml, monkeypatch):
     openml.pages[f"{API}/data/7"] = None
     with pytest.raises(Unavailable, match="does not answer in time"):
         load_dataset("openml:7")
+
+
+def test_a_busy_server_is_asked_again(openml, monkeypatch):
+    path = f"{API}/data/7"
+    page, busy = openml.pages[path], (412, document("error", tags(code=107, message="Database")))
+    openml.pages[path] = busy
+    monkeypatch.setattr(openml_process, "BUSY_PAUSES", (0, 0))
+    with pytest.raises(Unavailable, match="busy; try again later"):
+        load_dataset("openml:7")
+    assert openml.asked[path] == 3
+    monkeypatch.setattr(openml_process.time, "sleep", lambda _: openml.pages.update({path: page}))
+    assert len(load_dataset("openml:7").y) == 4
+
+
+@pytest.mark.parametrize("name", ["openml:7", "openml-task:3"])
+def test_the_encoding_that_the_message_advises_is_used(openml, name):
+    content = ARFF.replace("TRUE", "sí").encode("cp1252")
+    sums = (hashlib.md5(each).hexdigest() for each in (ARFF.encode(), content))
+    openml.pages[f"{API}/data/7"] = openml.pages[f"{API}/data/7"].replace(*sums)
+    openml.pages["/toy.arff"] = content
+    with pytest.raises(InputError, match="--encoding"):
+        load_dataset(name)
+    assert load_dataset(DatasetSpec(name=name, encoding="cp1252")).y[0] == "sí"
+
+
+def test_the_default_target_is_a_feature_of_a_task_with_another(openml):
+    path = f"{API}/data/7"
+    openml.pages[path] = openml.pages[path].replace(">ill<", ">x<")
+    data = load_dataset("openml-task:3")
+    assert (data.y.name, list(data.X)) == ("ill", ["x"])

@@ -1,4 +1,4 @@
-"""One split in place of cross-validation: a test file, a published split, or `train_rows`."""
+"""Splits in place of cross-validation: the source's own, a test file, or `train_rows`."""
 
 from dataclasses import replace
 
@@ -18,6 +18,24 @@ from rulekit.wording import listed
 def split_at(data: Dataset, training_rows: int) -> Dataset:
     train, test = np.split(np.arange(len(data.y)), [training_rows])
     return replace(data, splits=(Split(0, 0, train, test),))
+
+
+def with_given_splits(data: Dataset, splits: tuple[Split, ...], rows: int) -> Dataset:
+    """The splits count the table's `rows`, of which some may have been left out since."""
+    if max(max(split.train.max(), split.test.max()) for split in splits) >= rows:
+        raise InputError(f"{data.source}: its splits name more than the {rows:,} rows it has.")
+    if len(data.y) == rows:
+        return replace(data, splits=splits)
+    places = np.full(rows, -1)
+    kept = np.arange(len(data.y))
+    places[kept if data.row_numbers is None else data.row_numbers - 1] = kept
+
+    def moved(part: np.ndarray) -> np.ndarray:
+        return places[part][places[part] >= 0]
+
+    return replace(
+        data, splits=tuple(s._replace(train=moved(s.train), test=moved(s.test)) for s in splits)
+    )
 
 
 def with_drawn_split(data: Dataset, size: int, seed: int) -> Dataset:

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulekit.data.dataset import Unavailable
-from rulekit.data.formats.arff_file import is_arff, open_arff
+from rulekit.data.formats.arff import is_arff, open_arff
 from rulekit.data.formats.delimited import open_delimited
+from rulekit.data.formats.partitions import open_partitions
 from rulekit.data.formats.streams import File
 from rulekit.data.formats.typed_tables import open_parquet
 from rulekit.data.formats.workbook import open_workbook
@@ -37,6 +38,8 @@ def open_table(
 ) -> Table:
     """The format is told from the content. `source` is the file's name in messages."""
     file = File(Path(path), source or str(path), options.encoding)
+    if table := open_partitions(file):
+        return table
     _require_file(file)
     with file.binary() as stream:
         start = stream.read(256)
@@ -69,7 +72,9 @@ def _require_file(file: File) -> None:
             return
         if path.exists():
             kind = "a folder" if path.is_dir() else "no regular file"
-            raise InputError(f"{file.source}: it is {kind}; name a file that holds a table.")
+            raise InputError(
+                f"{file.source}: it is {kind}; name a table, or a folder of KEEL's partitions."
+            )
         beside = [other.name for other in path.parent.glob("*.*")]
     except OSError as error:
         raise InputError(f"{file.source}: cannot read it: {error.strerror}.") from None

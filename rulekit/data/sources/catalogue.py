@@ -62,7 +62,7 @@ def locate(name: str) -> tuple[str, Path] | None:
     return None
 
 
-def catalogue_table(name: str) -> Table:
+def catalogue_table(name: str, encoding: str | None) -> Table:
     """Messages and the source name no path, since they go into manifests."""
     source = f"catalogue:{name}"
     if not (found := locate(name)):
@@ -77,13 +77,13 @@ def catalogue_table(name: str) -> Table:
     place, path = found
     if place != "RULEKIT_DATA":
         return open_table(path, ReadOptions(), source)
-    _require_listed_shape(path, name, f"{name}.arff.gz in RULEKIT_DATA")
-    return open_table(path, ReadOptions(), source)
+    _require_listed_shape(path, name, f"{name}.arff.gz in RULEKIT_DATA", encoding)
+    return open_table(path, ReadOptions(encoding=encoding), source)
 
 
 def _upstream(name: str, source: str) -> Table:
     if name == "phoneme":
-        table = openml_source.dataset_table(_OPENML_PHONEME)
+        table = openml_source.dataset_table(_OPENML_PHONEME, None)
         table.note("this is OpenML's copy, whose features are z-scores.")
         return table
     if name != "thyroid":
@@ -100,8 +100,8 @@ def _upstream(name: str, source: str) -> Table:
     return open_table(obtain(name, uci.server(), fetch).folder / "data.arff", ReadOptions(), source)
 
 
-def _require_listed_shape(path: Path, name: str, source: str) -> None:
-    rows, columns = open_table(path, ReadOptions(), source).whole().shape
+def _require_listed_shape(path: Path, name: str, source: str, encoding: str | None = None) -> None:
+    rows, columns = open_table(path, ReadOptions(encoding=encoding), source).whole().shape
     listing = catalogue()[name]
     if (rows, columns - 1) != (listing.rows, listing.features):
         raise InputError(

@@ -19,12 +19,27 @@ from rulekit.data.sources import download
 from rulekit.data.sources.cache import About, scratch
 from rulekit.data.sources.download import FetchError
 
+# OpenML's code for a busy server, and the seconds to wait before each new try.
+_BUSY = 107
+BUSY_PAUSES = (1.0, 2.0, 4.0, 8.0)
+
 _process: "subprocess.Popen[str] | None" = None
 _lock = threading.Lock()
 
 
 def describe(kind: str, identifier: int | str, server: str) -> About:
     """What OpenML says of a "dataset", "task" or "suite"."""
+    answer = _ask(kind, identifier, server)
+    for pause in BUSY_PAUSES:
+        if answer.get("code") == _BUSY:
+            time.sleep(pause)
+            answer = _ask(kind, identifier, server)
+    if "error" in answer:
+        raise FetchError(answer["error"])
+    return answer
+
+
+def _ask(kind: str, identifier: int | str, server: str) -> About:
     global _process
     seconds = download.ANSWER_SECONDS
     with _lock, scratch() as home:
@@ -45,10 +60,7 @@ def describe(kind: str, identifier: int | str, server: str) -> About:
             if time.monotonic() - started < seconds:
                 raise FetchError("the openml package stopped; check that it is installed")
             raise FetchError("the server does not answer in time; try again later")
-    answer = json.loads(line)
-    if "error" in answer:
-        raise FetchError(answer["error"])
-    return answer
+    return json.loads(line)
 
 
 @atexit.register
@@ -86,7 +98,7 @@ def serve() -> None:
         try:
             answer = _describe(openml, kind, identifier)
         except Exception as error:  # the package's own classes cover only some of its failures
-            answer = {"error": _cause(openml, error)}
+            answer = {"error": _cause(openml, error), "code": getattr(error, "code", None)}
         faulthandler.cancel_dump_traceback_later()
         print(json.dumps(answer), file=answers, flush=True)
 
@@ -124,6 +136,8 @@ def _cause(openml: Any, error: Exception) -> str:
     import requests
 
     errors = openml.exceptions
+    if getattr(error, "code", None) == _BUSY:
+        return "OpenML's server is busy; try again later"
     if isinstance(error, errors.OpenMLServerException | errors.OpenMLPrivateDatasetError):
         message = str(error.message).removesuffix(" - None")
         return f"OpenML says {message[:120]!r}; check the id"

@@ -1,15 +1,13 @@
 """OpenML's data sets, its tasks with their official splits, and its suites of tasks."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from rulekit.data.columns.blocks import whole_block
 from rulekit.data.columns.categories import match_labels
-from rulekit.data.dataset import Dataset, Split
+from rulekit.data.dataset import Split
 from rulekit.data.formats.files import open_table
 from rulekit.data.sources.cache import About, obtain
 from rulekit.data.sources.download import FetchError, download
@@ -23,18 +21,13 @@ _API = "/api/v1/xml"
 _SUITES = {"cc18": 99, "openml-cc18": 99}
 
 
-class OpenMLTask(NamedTuple):
-    table: Table
-    task: str
-    splits: tuple[Split, ...]
-
-
 def server() -> str:
     address = (os.environ.get("RULEKIT_OPENML_URL") or _SERVER).rstrip("/")
     return address if address.endswith(_API) else address + _API
 
 
-def dataset_table(identifier: int) -> Table:
+def dataset_table(identifier: int, encoding: str | None, target: str | None = None) -> Table:
+    """With a task's `target`, the set's default one is a feature like any other."""
     label = f"openml:{identifier}"
 
     def fetch(folder: Path) -> About:
@@ -43,17 +36,19 @@ def dataset_table(identifier: int) -> Table:
         return about
 
     folder, about = obtain(label, server(), fetch)
-    table = open_table(folder / "data.arff", ReadOptions(), f"{label} ({about['name']})")
+    table = open_table(
+        folder / "data.arff", ReadOptions(encoding=encoding), f"{label} ({about['name']})"
+    )
     targets, ignored = _names([about["target"]], table), _names(about["ignore"], table)
     table.unused = {
         **dict.fromkeys(ignored, "OpenML ignores it"),
         **dict.fromkeys(_names([about["row_id"]], table), "an id"),
     }
-    table.declare_targets(targets)
+    table.declare_targets([target] if target else targets)
     return table
 
 
-def task(identifier: int) -> OpenMLTask:
+def task_table(identifier: int, task: str | None, encoding: str | None) -> Table:
     label = f"openml-task:{identifier}"
 
     def fetch(folder: Path) -> About:
@@ -66,12 +61,16 @@ def task(identifier: int) -> OpenMLTask:
         return about
 
     folder, about = obtain(label, server(), fetch)
-    table = dataset_table(about["dataset"])
+    if task not in (None, found := about["task"]):
+        raise InputError(
+            f"{label}: it is a {found} task; give --task {found} (`task: {found}` in a config)."
+        )
+    table = dataset_table(about["dataset"], encoding, about["target"])
     table.source = f"{label}, on {table.source}"
     if about["target"] not in table.names:
         raise InputError(f"{table.source}: it lacks the task's target, {about['target']!r}.")
-    table.target, table.rival_targets = about["target"], []
-    return OpenMLTask(table, about["task"], _splits(folder / "splits.arff", label))
+    table.splits = _splits(folder / "splits.arff", label)
+    return table
 
 
 def suite_tasks(name: str) -> list[int]:
@@ -85,24 +84,6 @@ def suite_tasks(name: str) -> list[int]:
         return about
 
     return obtain(f"openml-suite:{str(identifier).lower()}", server(), fetch).about["tasks"]
-
-
-def with_official_splits(data: Dataset, splits: tuple[Split, ...], rows: int) -> Dataset:
-    """The splits count the table's `rows`, of which some may have been left out since."""
-    if max(max(split.train.max(), split.test.max()) for split in splits) >= rows:
-        raise InputError(f"{data.source}: its splits name more than the {rows:,} rows it has.")
-    if len(data.y) == rows:
-        return replace(data, splits=splits)
-    places = np.full(rows, -1)
-    kept = np.arange(len(data.y))
-    places[kept if data.row_numbers is None else data.row_numbers - 1] = kept
-
-    def moved(part: np.ndarray) -> np.ndarray:
-        return places[part][places[part] >= 0]
-
-    return replace(
-        data, splits=tuple(s._replace(train=moved(s.train), test=moved(s.test)) for s in splits)
-    )
 
 
 def _names(given: list[str | None], table: Table) -> list[str]:

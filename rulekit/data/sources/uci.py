@@ -17,7 +17,6 @@ from rulekit.data.table import Table
 from rulekit.errors import InputError
 
 _SERVER = "https://archive.ics.uci.edu"
-_CSV = ReadOptions(header=1, separator=",", decimal=".")
 _THYROID_FLAGS = (
     "sex on_thyroxine query_on_thyroxine on_antithyroid_medication sick pregnant thyroid_surgery "
     "i131_treatment query_hypothyroid query_hyperthyroid lithium goitre tumor hypopituitary psych"
@@ -34,8 +33,9 @@ def server() -> str:
     return (os.environ.get("RULEKIT_UCI_URL") or _SERVER).rstrip("/").removesuffix("/api/dataset")
 
 
-def dataset_table(identifier: int) -> Table:
+def dataset_table(identifier: int, encoding: str | None) -> Table:
     label = f"uci:{identifier}"
+    options = ReadOptions(header=1, separator=",", decimal=".", encoding=encoding)
 
     def fetch(folder: Path) -> About:
         download(f"{server()}/api/dataset?id={identifier}", page := folder / "page")
@@ -44,7 +44,7 @@ def dataset_table(identifier: int) -> Table:
         download(about.pop("url"), folder / "data.csv")
         rows = about.pop("rows")
         try:
-            block = whole_block(open_table(folder / "data.csv", _CSV, "its CSV"), _CSV)
+            block = whole_block(open_table(folder / "data.csv", options, "its CSV"), options)
         except InputError as error:
             raise FetchError(error) from None
         if not len(block.rows) or (
@@ -54,7 +54,7 @@ def dataset_table(identifier: int) -> Table:
         return about | {"described_rows": rows if rows != len(block.rows) else None}
 
     folder, about = obtain(label, server(), fetch)
-    table = open_table(folder / "data.csv", _CSV, f"{label} ({about['name']})")
+    table = open_table(folder / "data.csv", options, f"{label} ({about['name']})")
     roles = {name: role for name, role in about["roles"].items() if name in table.names}
     reasons = {"ID": "an id", "Other": "no feature, says UCI"}
     table.unused = {name: reasons[role] for name, role in roles.items() if role in reasons}
