@@ -34,7 +34,7 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="A table (CSV, TSV, Excel, Parquet, ARFF, KEEL or UCI), or a data set's name.",
+        help="A table (CSV, TSV, Excel, ODS, Parquet, ARFF, KEEL or UCI), or a data set's name.",
     ),
 ]
 TaskOption = Annotated[
@@ -58,6 +58,7 @@ READING = Flags(
     {
         "sheet": Flag(str, "SHEET", "A workbook's sheet: its name, or its position from 1."),
         "header": Flag(int, "LINE", "The line with the column names, from 1; 0 if none."),
+        "data_from": Flag(int, "LINE", "The line of the first row, below any further headers."),
         "separator": Flag(str, "CHAR", "The character between cells, or tab, or space."),
         "decimal": Flag(str, "MARK", "The decimal mark: a point or a comma."),
         "encoding": Flag(str, "NAME", "The encoding, if not UTF-8, such as cp1252."),

@@ -1,9 +1,10 @@
-"""How people write one number: decimal marks, thousands, signs, currencies and percentages."""
+"""How people write one number: marks, thousands, signs, currencies, percentages, durations."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import NamedTuple
 
 from rulekit.data.reading import Notation
@@ -25,6 +26,8 @@ _DIGITS = {
 # Shortcuts for the usual cell, which count in a table of thousands of columns.
 _PLAIN = re.compile(r"-?[0-9]{1,20}([.,][0-9]+)?")
 _PLAIN_MARK = re.compile(r"-?(?:0(?=[.,])|[0-9]+(?![.,][0-9]{3}$))([.,])[0-9]+")
+_DURATION = re.compile(r"(-?)([0-9]{1,9}):([0-5][0-9]):([0-5][0-9](?:[.,][0-9]+)?)")
+HOURS = "hours"
 _DIGIT = re.compile(r"\d")
 _LONGEST = 400
 
@@ -35,9 +38,12 @@ class Number(NamedTuple):
 
 
 def number(text: str, mark: str) -> Number | None:
-    """The finite number that `text` spells with this decimal mark. 12% is 0.12."""
+    """The finite number that `text` spells with this decimal mark. 12% is 0.12, 1:30:00 is 1.5."""
     if len(text := text.strip()) > _LONGEST or not _DIGIT.search(text):
         return None
+    if ":" in text and (time := _DURATION.fullmatch(text)):
+        seconds = int(time[2]) * 3600 + int(time[3]) * 60 + float(time[4].replace(",", "."))
+        return Number(seconds / (-3600 if time[1] else 3600), HOURS)
     found = _DRESSED.fullmatch(text.translate(PLAIN_CHARACTERS).removeprefix("'"))
     digits = found and _DIGITS[mark].fullmatch(found["digits"])
     if not found or not digits or not (digits["whole"] or digits["fraction"]):
@@ -57,12 +63,20 @@ def notations(text: str, mark: str) -> set[Notation]:
     thousands = rf"\d[{',' if mark == '.' else '.'}\s'\u2019]\d"
     signs: dict[Notation, str] = {
         "percent": "%",
+        "duration": ":",
         "currency": _CURRENCY,
         "thousands separators": thousands,
         "accounting sign": r"\(|-\s*$",
         "special characters": r"[^\x00-\x7f€£¥₹₩₽₺]|^\s*'|[-+] ",
     }
     return {name for name, sign in signs.items() if re.search(sign, text)}
+
+
+def duration_text(duration: timedelta) -> str:
+    """As a spreadsheet shows it, such as 29:15:00."""
+    minutes, rest = divmod(abs(duration), timedelta(minutes=1))
+    seconds = f"{rest.total_seconds():09.6f}".rstrip("0").removesuffix(".")
+    return f"{'-' * (duration < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds}"
 
 
 def is_number(text: str) -> bool:

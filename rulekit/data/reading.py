@@ -25,6 +25,7 @@ class Reading(BaseModel):
     missing: tuple[str, ...] = ()
     lenient: tuple[str, ...] = ()
     header: bool | None = None
+    descriptions: NonNegativeInt = 0
     places: tuple[NonNegativeInt, ...] = ()
     separator: str | None = None
     decimal: Literal[".", ","] | None = None

@@ -50,6 +50,9 @@ class ReadOptions(BaseModel):
     header: int | None = Field(
         None, ge=0, description="The line that holds the column names, from 1; 0 if none does."
     )
+    data_from: int | None = Field(
+        None, ge=1, description="The line of the first row, below any that describe the columns."
+    )
 
 
 class DatasetSpec(ReadOptions):

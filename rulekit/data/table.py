@@ -15,7 +15,7 @@ from rulekit.data.reading import Reading
 from rulekit.data.spelling import key
 
 # What a format says of a column. A tuple lists its categories.
-Declared = Literal["numeric", "string", "date"] | tuple[str, ...]
+Declared = Literal["numeric", "duration", "nominal", "string", "date"] | tuple[str, ...]
 CHUNK_CELLS = 500_000
 
 
@@ -54,6 +54,7 @@ class Table:
     target: str | None = None
     rival_targets: list[str] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
+    why_empty: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     splits: tuple[Split, ...] = ()
     point_is_decimal: bool | None = True

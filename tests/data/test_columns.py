@@ -58,6 +58,14 @@ def test_capitals_inside_a_label_are_meant(load):
     assert data.y.nunique() == 3 and "kept apart" in data.notes[0]
 
 
+def test_other_labels_merge_beside_those_with_capitals_inside(load):
+    assert load(labels("Yes", "yes", "Yes", "iPhone", "iphone")).y.nunique() == 3
+
+
+def test_keeping_dates_says_what_becomes_of_them(load):
+    assert "each date becomes a category" in load(text(d=ASIDE["seen"][0]), keep="d").notes[0]
+
+
 def test_a_mistyped_class_is_pointed_out(load):
     assert "'Sevre' (1 row)" in load(labels(*["Severe", "Mild"] * 6, "Sevre")).notes[0]
     assert not load(labels(*["type 1", "type 2"] * 6, "type 3")).notes
@@ -82,6 +90,10 @@ ASIDE = {
     "sent": ([f"Jan {n % 28 + 1}, 2024 9:30 PM" for n in range(N)], "dates"),
     "start_date": (45000 + np.arange(N) % 5, "dates"),
     "mass": ([f"{n} kg" for n in range(N)], "numbers mixed with text"),
+    "customer": (
+        [f"{7590 + n}-VH{chr(65 + n % 26)}{chr(65 + n // 26)}G" for n in range(N)],
+        "an id",
+    ),
     "site": (["A"] * N, "constant"),
     "later": ([""] * N, "empty"),
 }

@@ -35,7 +35,7 @@ def test_each_fold_has_the_rows_of_its_files(folder, name):
     assert [rows_of(data, split.test) for split in data.splits] == TESTS
     assert [rows_of(data, split.train) for split in data.splits] == TRAINS
     assert all(sorted([*s.train, *s.test]) == list(range(7)) for s in data.splits)
-    assert len(next(read_blocks(folder)).cells) == 7
+    assert sum(len(block.cells) for block in read_blocks(folder)) == 7
 
 
 def test_noisy_training_files_are_used_as_they_are(folder):

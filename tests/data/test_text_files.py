@@ -68,6 +68,12 @@ SAVED = {
     ),
     "details as wide as the header": "Trial,seven,by,Jo\n\n" + CLEAN,
     "units": HEADER + "mg,g,,\n" + ROWS,
+    "units and types": HEADER + "mg,g,,\nfloat,float,text,text\n" + ROWS,
+    "R's row names": '"dose" "body mass" "town" "outcome"\n'
+    + "".join(
+        '"' + '" "'.join([f"r{n}", *row.split(",")]) + '"\n'
+        for n, row in enumerate(ROWS.splitlines())
+    ),
     "totals": CLEAN + "Total,7230.75,,\n",
     "remark below": CLEAN + "\nSource: the clinic\n",
     "header again": CLEAN.replace("Severe\n3.5", f"Severe\n{HEADER}3.5"),
@@ -120,7 +126,7 @@ REFUSED = [
     (gzip.compress(CLEAN.encode())[:60], "gzip file is damaged"),
     ('[{"a": 1}]', "it is JSON"),
     ("<!DOCTYPE html><html>", "it is a web page"),
-    (b"\xd0\xcf\x11\xe0", r"\.xls"),
+    (b"\xd0\xcf\x11\xe0", "damaged or has a password"),
     (b"PK\x03\x04cut", "workbook is damaged"),
     (b"PAR1\x15cut", "Parquet file is damaged"),
 ]

@@ -103,7 +103,7 @@ def typed_frame(
         block, index = Block(table, NumberReader(table, options), next(table.chunks())), rows.index
     columns = block.columns([*numeric, *nominal])
     remedy = "correct or empty it, or name it with --missing"
-    typed: dict[str, object] = {n: block.numbers.require(columns[n], remedy) for n in numeric}
+    typed: dict[str, object] = {n: block.numbers.require(columns[n], remedy, n) for n in numeric}
     for name, known in nominal.items():
         typed[name] = match_labels(columns[name], known, block.numbers.missing)
     return pd.DataFrame(typed, index=index, copy=False)

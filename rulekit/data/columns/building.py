@@ -14,9 +14,10 @@ from rulekit.data.columns.leaks import leak_note
 from rulekit.data.columns.numbers import Numbers, stray_cell
 from rulekit.data.dataset import Dataset
 from rulekit.data.formats.layout import unnamed
+from rulekit.data.notation import HOURS
 from rulekit.data.reading import Notation, Reading
 from rulekit.data.spec import DatasetSpec, Task
-from rulekit.data.table import Column, Table, holds, shown
+from rulekit.data.table import Column, Declared, Table, holds, shown
 from rulekit.errors import InputError, suggest
 from rulekit.wording import counted, listed
 
@@ -88,7 +89,7 @@ class Builder:
     def _target(self) -> pd.Series:
         choices, column = self.choices, self._column(self.choices.target)
         name, declared = column.name, self._table.declared.get(column.name)
-        insisted = name in choices.nominal or isinstance(declared, tuple)
+        insisted = name in choices.nominal or _is_nominal(declared)
         values: Values
         earlier_notes = len(self._notes)
         if self._task == "classification":
@@ -107,7 +108,8 @@ class Builder:
         known = ~pd.isna(values)
         if not known.all():
             if not known.any() or (choices.target_is_default and known.mean() < 0.5):
-                why = "".join(f" Note that {note}" for note in self._notes[earlier_notes:])
+                start = 0 if name in self._table.why_empty else earlier_notes
+                why = "".join(f" Note that {note}" for note in self._notes[start:])
                 raise InputError(
                     f"{column.source}: the target {name!r} is missing in {(~known).sum():,} of "
                     f"{counted(len(known), 'row')}; name the column to predict with --target.{why}"
@@ -137,7 +139,7 @@ class Builder:
             elif name in wanted or self._curated or not (reason := roles.without_variety(found)):
                 features[name] = found
             else:
-                aside[name] = reason
+                aside[name] = self._table.why_empty.get(name, reason)
                 if reason == roles.CONSTANT:
                     constants[name] = found
         if not features:
@@ -168,9 +170,10 @@ class Builder:
             return "dates"
         if name in self.choices.numeric:
             return self._lenient_numbers(column)
-        if name in self.choices.nominal | table.nominal or isinstance(declared, tuple):
+        if name in self.choices.nominal | table.nominal or _is_nominal(declared):
             return self._labels(column)
-        values = None if declared == "string" else self._numbers(column, declared == "numeric")
+        as_text = declared == "string"
+        values = None if as_text else self._numbers(column, declared in ("numeric", "duration"))
         if values is not None:
             if wanted or self._curated:
                 return values
@@ -183,7 +186,12 @@ class Builder:
                 else reason
             )
         labels = self._labels(column)
-        if len(labels.categories) > 10 and roles.has_units(column):
+        if wanted and (declared == "date" or roles.holds_dates(column)):
+            self._notes.append(
+                f"in {name!r}, each date becomes a category, which says nothing of other dates; "
+                "to learn from time, add a column of numbers, such as an age."
+            )
+        elif len(labels.categories) > 10 and roles.has_units(column):
             self._notes.append(
                 f"{name!r} is taken as categories, since its cells, such as "
                 f"{shown(labels.categories[0])}, hold more than a number."
@@ -199,8 +207,12 @@ class Builder:
         if not strays:
             if found.gap_words and not numbers:
                 return None
+            if not (declared or self._curated) and self._is_no_amount(column, found):
+                return None
             self._note_notation(column, found)
             return found.values
+        if found.unit == HOURS and not declared and roles.holds_dates(column):
+            return None
         if declared or not column.is_text or roles.are_slips(column, found, numbers):
             name = repr(column.name)
             second = (
@@ -217,6 +229,18 @@ class Builder:
                 f"{column.rows[found.strays[0]]}); --numeric counts that as missing."
             )
         return None
+
+    def _is_no_amount(self, column: Column, found: Numbers) -> bool:
+        """Times of day and codes are written like numbers."""
+        if found.unit == HOURS:
+            return bool(np.nanmin(found.values) >= 0 and np.nanmax(found.values) <= 24)
+        if code := roles.padded_code(column):
+            name = column.name
+            self._notes.append(
+                f"{name!r} holds codes, such as {shown(code)}; "
+                f"--numeric {name!r} makes them numbers."
+            )
+        return bool(code)
 
     def _lenient_numbers(self, column: Column) -> np.ndarray:
         found = self.block.numbers.read(column)
@@ -239,6 +263,8 @@ class Builder:
         self._spellings[column.name] = dict.fromkeys(found.gaps)
         if found.unit == "%":
             self._notes.append(f"in {column.name!r}, percentages are fractions: 12% is 0.12.")
+        if found.unit == HOURS:
+            self._notes.append(f"in {column.name!r}, durations are in hours: 1:30:00 is 1.5.")
         if found.gap_words:
             words = listed(map(shown, found.gap_words), 3)
             self._notes.append(f"among the numbers of {column.name!r}, {words} counts as missing.")
@@ -259,8 +285,9 @@ class Builder:
     def _labels(self, column: Column) -> pd.Categorical:
         declared = self._table.declared.get(column.name)
         if not isinstance(declared, tuple):
-            as_typed = column.name in self.choices.keep
-            values, notes = find_labels(column, self._spec.missing, as_typed)
+            as_typed = column.name in self.choices.keep or declared == "nominal"
+            are_codes = not self._curated and roles.holds_codes(column)
+            values, notes = find_labels(column, self._spec.missing, as_typed, are_codes)
             self._notes += notes
         else:
             values = match_labels(column, declared, self._spec.missing)
@@ -270,6 +297,10 @@ class Builder:
                 raise InputError(f"{column.cell(first)} is not among the declared labels; {remedy}")
         self._spellings[column.name] = other_spellings(column, values)
         return values
+
+
+def _is_nominal(declared: Declared | None) -> bool:
+    return declared == "nominal" or isinstance(declared, tuple)
 
 
 def dropped_note(target_name: str, rows: np.ndarray) -> str:

@@ -23,8 +23,13 @@ class Labels(NamedTuple):
     notes: list[str]
 
 
-def find_labels(column: Column, missing: Sequence[str], as_typed: bool = False) -> Labels:
-    """Sorted categories. Spellings of one label become its commonest, unless `as_typed`."""
+def find_labels(
+    column: Column, missing: Sequence[str], as_typed: bool = False, are_codes: bool = False
+) -> Labels:
+    """Sorted categories. Spellings of one label become its commonest, unless `as_typed`.
+
+    Among codes, 250.0 is not 250.00.
+    """
     distinct, codes = column.encoded
     texts = [tidy(label(value)) for value in distinct.to_pylist()]
     counts: Counter[str] = Counter()
@@ -36,20 +41,21 @@ def find_labels(column: Column, missing: Sequence[str], as_typed: bool = False) 
     spellings = defaultdict(list)
     for text, _ in counts.most_common():
         if text not in gaps and key(text) not in more_gaps:
-            spellings[text if as_typed else key(text)].append(text)
+            spellings[text if as_typed or are_codes else key(text)].append(text)
     clashes = [group for group in spellings.values() if len(group) > 1]
-    apart = any(_DELIBERATE_CASE.match(text) for group in clashes for text in group)
-    chosen = {text: text if apart else group[0] for group in spellings.values() for text in group}
+    apart = [group for group in clashes if any(map(_DELIBERATE_CASE.match, group))]
+    chosen = {text: group[0] for group in spellings.values() for text in group}
+    chosen |= {text: text for group in apart for text in group}
 
     notes, name = [], column.name
-    if clashes:
-        examples = listed((" and ".join(map(shown, group[:3])) for group in clashes), 3)
-        outcome = (
-            "differ only in letter case, and are kept apart."
-            if apart
-            else f"are taken as the same; --keep {name!r} keeps them apart."
-        )
-        notes.append(f"in {name!r}, {examples} {outcome}")
+    merged = [group for group in clashes if chosen[group[1]] == group[0]]
+    for groups, outcome in (
+        (merged, f"are taken as the same; --keep {name!r} keeps them apart."),
+        (apart, "differ only in letter case, and are kept apart."),
+    ):
+        if groups:
+            examples = listed((" and ".join(map(shown, group[:3])) for group in groups), 3)
+            notes.append(f"in {name!r}, {examples} {outcome}")
     if chosen and (words := sorted(t for t in (gaps - BLANK) & counts.keys() if t.isalpha())):
         notes.append(
             f"in {name!r}, {shown(words[0])} counts as missing; --keep {name!r} makes it a label."

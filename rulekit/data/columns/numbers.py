@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data.notation import evident_mark, is_ambiguous, is_number, notations, number
+from rulekit.data.notation import HOURS, evident_mark, is_ambiguous, is_number, notations, number
 from rulekit.data.reading import Notation
 from rulekit.data.spec import ReadOptions
 from rulekit.data.spelling import MISSING, NO_NUMBER, key, tidy
@@ -79,11 +79,25 @@ class NumberReader:
             found.values[np.isin(found.values, self._missing_codes)] = np.nan
         return found
 
-    def require(self, column: Column, remedy: str = "correct or empty it") -> np.ndarray:
+    def require(
+        self, column: Column, remedy: str = "correct or empty it", feature: str | None = None
+    ) -> np.ndarray:
+        """`feature` is the column's name in the model that is to read it."""
         found = self.read(column)
+        if feature:
+            self._note_other_scale(column, found, feature)
         if len(found.strays):
             raise InputError(f"{stray_cell(column, found)}; {remedy}.")
         return found.values
+
+    def _note_other_scale(self, column: Column, found: Numbers, feature: str) -> None:
+        if (trained := self._table.trained.notations) is None:
+            return
+        for notation, example in (("percent", "12% is 0.12"), ("duration", "1:30:00 is 1.5")):
+            then, now = notation in trained.get(feature, ()), notation in found.notations
+            if then != now and (now or (np.abs(found.values) > 1).any()):
+                where = "here but not in training" if now else "in training but not here"
+                self._table.note(f"{column.name!r} is written as a {notation} {where}; {example}.")
 
     def _parse(self, cells: pa.ChunkedArray, mark: str) -> Numbers:
         values, done = _plain_numbers(cells, mark)
@@ -102,8 +116,8 @@ class NumberReader:
             units = np.full(len(values), "", object)
             units[rest] = np.array([n.unit if n else "" for n in parsed], object)[codes]
             # A bare 12 may be $12, but among percentages it may be 12% or 1200%.
-            percent = any(n and n.unit == "%" for n in parsed)
-            counts = (np.abs(values) > 0) & ((units != "") | percent)
+            scaled = any(n and n.unit in ("%", HOURS) for n in parsed)
+            counts = (np.abs(values) > 0) & ((units != "") | scaled)
             unit = max((tally := Counter(units[counts])), key=tally.__getitem__, default="")
             stray |= counts & (units != unit)
         words = tuple(sorted(compress(texts, gaps)))

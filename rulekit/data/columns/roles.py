@@ -1,16 +1,19 @@
 """What a column's cells give away: ids, free text, dates, constants, slips and sums."""
 
 import re
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulekit.data.columns.numbers import Numbers
 from rulekit.data.dataset import is_nominal
+from rulekit.data.notation import is_number
 from rulekit.data.spelling import MISSING, tidy
-from rulekit.data.table import Column
+from rulekit.data.table import Column, holds
 
 CONSTANT = "constant"
 MOST_CATEGORIES = 1_000
@@ -27,7 +30,7 @@ _DATE = re.compile(
     rf"|\d{{4}}[- ]{_MONTH}[- ]{_DAY}|\d{{8}}t\d{{4,6}}z?)(?:(?:t|,? ){_TIME})?|{_TIME}",
     re.IGNORECASE,
 )
-_NUMBER_WITH_UNIT = re.compile(r"\s*[<>~]?-?\d[\d.,]* ?[^\W\d_°]*[^\d]{1,8}")
+_NUMBER_WITH_UNIT = re.compile(r"\s*[<>~]?-?\d[\d.,]* ?([^\W\d_°]*[^\d]{1,8})")
 _ID_NAME = re.compile(r"(.* )?(id|uuid|guid|identifier)|id .*")
 _COUNTER_NAME = re.compile(
     r"|column 1|unnamed \d+|index|idx|key|row|rowid|row ?names|obs|observation|case|record|sample"
@@ -112,7 +115,24 @@ def ends_in_totals(X: pd.DataFrame) -> bool:
 
 def has_units(column: Column) -> bool:
     cells = [cell for cell in column.sample(30) if cell]
-    return sum(bool(_NUMBER_WITH_UNIT.fullmatch(cell[:50])) for cell in cells) > 0.8 * len(cells)
+    units = [found[1] for cell in cells if (found := _NUMBER_WITH_UNIT.fullmatch(cell[:50]))]
+    # Unlike a unit, the letters of an id such as 7590-VHVEG differ from row to row.
+    return len(units) > 0.8 * len(cells) and len(set(units)) <= max(1, len(units) // 3)
+
+
+def holds_codes(column: Column) -> bool:
+    distinct = replace(column, cells=pa.chunked_array([column.encoded[0]]))
+    return is_number(padded_code(distinct) or "")
+
+
+def padded_code(column: Column) -> str | None:
+    """The first cell with a zero before its digits, such as 008.45, which no measurement has."""
+    if not column.is_text:
+        return None
+    cells = pc.ascii_ltrim_whitespace(column.cells) if holds(column.cells, b" ") else column.cells
+    zeros = cells.filter(pc.starts_with(cells, "0"))
+    zeros = zeros.filter(pc.and_(pc.greater_equal(zeros, "00"), pc.less(zeros, "0:")))
+    return zeros[0].as_py() if len(zeros) else None
 
 
 def without_variety(values: np.ndarray | pd.Categorical) -> str | None:

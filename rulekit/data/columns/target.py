@@ -20,7 +20,7 @@ _OTHER_TARGET = "choose another with --target"
 def require_declared_class(column: Column, declared: Declared | None) -> None:
     """For a target that nobody chose, in a format that declares its types."""
     if isinstance(declared, str):
-        regression = ", or give --task regression" if declared == "numeric" else ""
+        regression = ", or give --task regression" if declared in ("numeric", "duration") else ""
         raise InputError(
             f"{column.source}: the last column, {column.name!r}, is declared {declared}, so it is "
             f"no class; name the class with --target{regression}."

@@ -1,15 +1,14 @@
 """Weka's ARFF and KEEL's .dat, which is ARFF with ranges, @inputs and @outputs.
 
-liac-arff splits quoted and sparse rows. The header is read here, since that library refuses
-dates, tabs and KEEL's additions, and truncates what is declared `integer`.
+Weka parts values at commas and spaces alike, and a % starts a comment. Where that gives no valid
+row, as in KEEL's files with `very low` or an empty cell, they are parted at commas alone.
 """
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Any
+from functools import lru_cache
+from itertools import islice
 
-import arff
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,12 +23,18 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(.*)")
 _UP_TO_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s}}])%)*")
 _VALUE = re.compile(rf"""\s*({_QUOTED}|[^,]*?)\s*(?:,|$)""")
+_WEKA_VALUE = re.compile(rf"""{_QUOTED}|%.*|[^\s,'"%]+|['"]""")
+_OPEN_QUOTE = re.compile(r"""(['"])(?!.*\1)""")
+_CACHED_WORDS = 10_000
+_ESCAPE = re.compile(r"\\([0-3]?[0-7]{1,2}|u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)")
+_CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _TYPES: dict[str, Declared] = {
     **dict.fromkeys(["numeric", "real", "integer"], "numeric"),
     "string": "string",
     "date": "date",
 }
 _MOST_LEADING_COMMENTS = 100_000
+Cell = str | None
 _GAPS = ("", "?", "<null>")
 
 
@@ -42,9 +47,14 @@ def is_arff(file: File) -> bool:
 
 def open_arff(file: File) -> Table:
     with file.lines() as lines:
-        declared, roles = _header(lines, file.source)
-        skip = lines.number
-    names = list(declared)
+        kinds, roles = _header(lines, file.source)
+        skip, start = lines.number, lines.block(0)
+    names = list(kinds)
+    declared = {n: _labels(k[0], start) if isinstance(k, tuple) else k for n, k in kinds.items()}
+    first = {name: kind[0] for name, kind in declared.items() if isinstance(kind, tuple) and kind}
+    # What a sparse row leaves out is 0, or the first label.
+    omitted = [first.get(name, "0") for name in names]
+    labels = {n: {None, *k} for n, k in enumerate(declared.values()) if isinstance(k, tuple)}
 
     def chunks() -> Iterator[pa.Table]:
         with file.lines() as lines:
@@ -55,36 +65,43 @@ def open_arff(file: File) -> Table:
                     yield chunk
                 else:
                     lines.take_back(block)
-                    yield from text_chunks(_rows(lines, declared, file.source), names)
+                    yield from text_chunks(_rows(lines, omitted, labels, file.source), names)
 
-    table, inputs = Table(file.source, names, chunks, declared), set(roles.get("input", names))
+    types: dict[str, Declared] = {
+        name: tuple(v for v in kind if v is not None) if isinstance(kind, tuple) else kind
+        for name, kind in declared.items()
+    }
+    table, inputs = Table(file.source, names, chunks, types), set(roles.get("input", names))
     table.unused = {name: "not in @inputs" for name in names if name not in inputs}
     table.declare_targets(roles.get("output", []))
     return table
 
 
 def _header(lines: Lines, source: str) -> tuple[dict[str, Declared], dict[str, list[str]]]:
+    """Each attribute's type, or the text between its braces, and KEEL's inputs and outputs."""
     declared: dict[str, Declared] = {}
     roles: dict[str, list[str]] = {}
     for line in filter(None, map(_content, lines)):
         place = f"{source}, line {lines.number}"
         word, rest = [*line.split(maxsplit=1), ""][:2]
         word = word.lower()
-        if word == "@data":
+        if word == "@data" and not rest:
             if not declared:
                 raise InputError(f"{place}: no @attribute comes before @data; declare the columns.")
             return declared, roles
         if word == "@attribute" and (found := _ATTRIBUTE.fullmatch(rest)):
-            name, kind = _unquoted(found[1], place), found[2]
+            name, kind = _unquoted(found[1]), found[2]
             while kind.startswith("{") and not kind.endswith("}"):
                 if (more := _content(next(lines, "@"))).startswith("@"):
                     raise InputError(f"{place}: the labels of {name!r} lack their closing brace.")
-                kind += more
+                kind += f" {more}"
             require_distinct([name] * (1 + (name in declared)), place)
             declared[name] = _type(name, kind, place)
             limits.require_shape(0, len(declared), source)
         elif word in ("@input", "@inputs", "@output", "@outputs"):
-            roles[word[1:].removesuffix("s")] = names = _values(rest, place)
+            roles[word[1:].removesuffix("s")] = names = [
+                _unquoted(w) for w in _by_commas(rest) if w
+            ]
             for name in (name for name in names if name not in declared):
                 raise InputError(f"{place}: no attribute {name!r}; {suggest(name, declared)}")
         elif word != "@relation":
@@ -92,9 +109,17 @@ def _header(lines: Lines, source: str) -> tuple[dict[str, Declared], dict[str, l
     raise InputError(f"{source}: it has no @data line; is it cut short?")
 
 
+def _labels(text: str, data: str) -> tuple[Cell, ...]:
+    """`data` are the first rows, which show whether {very low, high} has two labels or three."""
+    words, as_weka = list(filter(None, _by_commas(text))), _as_weka(text)
+    joined = (word for word in set(words) - set(as_weka) if word in data)
+    is_cell = any(re.search(rf"(?m)(^|,) *{re.escape(word)} *(,|$)", data) for word in joined)
+    return tuple(dict.fromkeys(map(_cell, words if is_cell else as_weka)))
+
+
 def _type(name: str, text: str, place: str) -> Declared:
     if text.startswith("{"):
-        return tuple(dict.fromkeys(v for v in _values(text[1:-1], place) if v not in _GAPS))
+        return (text[1:-1],)
     word = re.split(r"[\s\[]", text)[0].lower()
     if word not in _TYPES:
         raise InputError(
@@ -111,35 +136,28 @@ def _content(line: str) -> str:
     return found[0].strip() if found else line
 
 
-def _values(text: str, place: str) -> list[str]:
-    return [_unquoted(value, place) for value in _VALUE.findall(text) if value]
+def _as_weka(text: str) -> list[str]:
+    return [word for word in _WEKA_VALUE.findall(text) if word[0] != "%"]
 
 
-def _unquoted(word: str, place: str) -> str:
-    if word[0] not in "'\"":
+def _by_commas(text: str) -> list[str]:
+    words = _VALUE.findall(text)
+    return words if text.endswith(",") else words[:-1]
+
+
+def _cell(word: str) -> Cell:
+    return None if word in _GAPS else _unquoted(word)
+
+
+def _unquoted(word: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        if len(code := escape[1]) > 1 or code in "01234567":
+            return chr(int(code.lstrip("u"), 16 if code[0] == "u" else 8))
+        return _CONTROLS.get(code, code)
+
+    if len(word) < 2 or word[0] not in "'\"" or word[-1] != word[0]:
         return word
-    if "\\" not in word and len(word) > 1 and word[-1] == word[0]:
-        return word[1:-1]
-    return _Splitter(1, arff.DENSE_GEN).split(word, place)[0]
-
-
-class _Splitter:
-    """liac-arff, fed one row at a time, and told that every column is text."""
-
-    def __init__(self, width: int, kind: int) -> None:
-        self._line = ""
-        header = ["@relation r", *(f"@attribute a{n} string" for n in range(width)), "@data"]
-        lines = chain(header, iter(lambda: self._line, None))
-        self._rows = arff.load(lines, return_type=kind)["data"]
-
-    def split(self, line: str, place: str) -> Any:
-        self._line = line
-        try:
-            return next(self._rows)
-        except (arff.ArffException, ValueError, NameError, IndexError):
-            raise InputError(
-                f"{place}: {shown(line)} is not valid ARFF; check its quotes, escapes and indices."
-            ) from None
+    return _ESCAPE.sub(character, word[1:-1]) if "\\" in word else word[1:-1]
 
 
 def _plain_chunk(block: str, names: list[str]) -> pa.Table | None:
@@ -153,31 +171,32 @@ def _plain_chunk(block: str, names: list[str]) -> pa.Table | None:
     return pa.table([pc.if_else(pc.is_in(c, gaps), None, c) for c in columns], names=names)
 
 
-def _rows(lines: Lines, declared: dict[str, Declared], source: str) -> Iterator[list[str | None]]:
-    width = len(declared)
-    dense, sparse = _Splitter(width, arff.DENSE_GEN), _Splitter(width, arff.LOD_GEN)
-    # What a sparse row leaves out is 0, or the first label.
-    omitted = [next(iter(k), None) if isinstance(k, tuple) else "0" for k in declared.values()]
+def _rows(
+    lines: Lines, omitted: list[Cell], labels: dict[int, set[Cell]], source: str
+) -> Iterator[list[Cell]]:
+    width, cell = len(omitted), lru_cache(_CACHED_WORDS)(_cell)
     while lines.within_block:
         if not (line := _content(next(lines))):
             continue
         place = f"{source}, line {lines.number}"
-        if re.search(r",\s*\{[^{}]*\}$", line):
+        if line.endswith("}") and re.search(r"[,\s}]\{[^{}]*\}$", line):
             raise InputError(f"{place}: it ends in a weight; put weights in a column (--weights).")
         if line.startswith("{"):
-            given = sparse.split(line, place)
+            words = _as_weka(line[1:].removesuffix("}"))
+            at = [
+                int(word) if word.isdecimal() and len(word) < 10 else width for word in words[::2]
+            ]
+            if len(words) % 2 or max(at, default=0) >= width or not line.endswith("}"):
+                raise InputError(f"{place}: {shown(line)} is not valid ARFF; check its indices.")
+            given = dict(zip(at, map(cell, words[1::2]), strict=True))
             yield [given.get(index, value) for index, value in enumerate(omitted)]
             continue
-        quoted = "'" in line or '"' in line
-        cells = _VALUE.findall(line) if quoted else [cell.strip() for cell in line.split(",")]
-        if quoted and not line.endswith(","):
-            cells.pop()  # the empty match at the end of the line
-        elif len(cells) == 1 and width > 1:
-            cells = line.split()
-        if len(cells) != width:
-            raise wrong_width(source, lines.number, len(cells), width, "complete or correct it")
-        if "\\" in line:
-            cells = dense.split(line, place)
-            yield [None if cell in _GAPS else cell for cell in cells]
-        else:
-            yield [None if cell in _GAPS else _unquoted(cell, place) for cell in cells]
+        cells = list(map(cell, _as_weka(line)))
+        if len(cells) != width or any(cells[n] not in known for n, known in labels.items()):
+            if any(_OPEN_QUOTE.match(word) for word in _by_commas(line)):
+                raise InputError(f"{place}: {shown(line)} is not valid ARFF; check its quotes.")
+            if len(words := _by_commas(line)) == width:
+                cells = list(map(cell, words))
+            elif len(cells) != width:
+                raise wrong_width(source, lines.number, len(cells), width, "complete or correct it")
+        yield cells

@@ -41,9 +41,9 @@ def open_delimited(file: File, options: ReadOptions, expected: Expected) -> Tabl
         sample = [row for row in records if is_filled(row.cells)]
     if not options.header:
         sample = _without_comments(sample)
-    layout = find_layout(
-        sample, file.source, options.header, bool(endings & _BARE_ENDINGS), expected
-    )
+    if row_names := _has_row_names(head, sample):
+        sample[0].cells.insert(0, "")
+    layout = find_layout(sample, file.source, options, bool(endings & _BARE_ENDINGS), expected)
     width = Counter(len(row.cells) for row in sample).most_common(1)[0][0] if sample else 0
 
     def chunks() -> Iterator[pa.Table]:
@@ -51,9 +51,21 @@ def open_delimited(file: File, options: ReadOptions, expected: Expected) -> Tabl
             yield from _DataRows(table, layout, separator, width, expected).chunks(lines)
 
     table = layout.table(file.source, chunks)
+    table.unused |= dict.fromkeys(layout.names[:row_names], "row names")
     table.decide(separator=separator)
     table.point_is_decimal = False if separator == ";" else None
     return table
+
+
+def _has_row_names(head: list[str], sample: list[Record]) -> bool:
+    """R's write.table starts each row with its name in quotes, and gives that column no name."""
+    rows = [row.cells for row in sample[1:]]
+    return (
+        len({row[0] for row in rows}) == len(rows) > 0
+        and all(len(row) == len(sample[0].cells) + 1 for row in rows)
+        and all(head[row.line - 1].startswith('"') for row in sample[:2])
+        and is_filled([row[-1] for row in rows])
+    )
 
 
 def split_block(block: str, separator: str, width: int) -> pa.Table | None:
@@ -143,10 +155,9 @@ class _DataRows:
                 if self._width == 1:  # where a blank line is an empty cell
                     yield from [[""]] * self._blank_lines
                     self._blank_lines = 0
-                if stray := [place for place in lead if cells[place].strip()]:
-                    raise InputError(
-                        f"{self._table.source}, line {row.line}: {shown(cells[stray[0]])} is in "
-                        f"column {stray[0] + 1}, which has no name; name it or empty it."
+                if lead:
+                    self._layout.require_empty(
+                        lead, cells, f"{self._table.source}, line {row.line}"
                     )
                 yield [cells[place] for place in places] if lead else cells[:needed]
             elif self._may_be_cut_row(cells):

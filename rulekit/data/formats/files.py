@@ -23,7 +23,6 @@ from rulekit.errors import InputError, suggest
 from rulekit.wording import counted
 
 _OTHER_FORMATS = {
-    rb"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected workbook",
     rb"%PDF": "a PDF",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|\x1f\x9d": "an archive other than gzip",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "a web page or XML",
@@ -46,7 +45,7 @@ def open_table(
     for pattern, name in _OTHER_FORMATS.items():
         if re.match(pattern, start):
             raise InputError(f"{file.source}: it is {name}; save the table as CSV or .xlsx.")
-    if start.startswith(b"PK\x03\x04"):
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         table = open_workbook(file, options, expected)
     elif re.match(rb"PAR1[\x00-\x08\x15]", start):
         return open_parquet(file)

@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from rulekit.data import limits
+from rulekit.data.formats.orange import declare_as_orange, is_orange
 from rulekit.data.notation import is_number, number
-from rulekit.data.reading import Reading
+from rulekit.data.spec import ReadOptions
 from rulekit.data.spelling import NO_NUMBER, key, tidy
 from rulekit.data.table import Expected, Table, shown
 from rulekit.errors import InputError
@@ -20,6 +21,10 @@ from rulekit.wording import counted
 SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 60
 _MOST_TITLE_ROWS = 30
+_MOST_DESCRIPTIONS = 8
+# In a column where fewer cells than this share stand alone, such a cell is out of place.
+_RARE = 0.2
+_MISTYPED = re.compile(r"[-<>~≤≥ ]*\d")
 _UNNAMED = re.compile(r"column \d+")
 # The line under the header of a Markdown table.
 _RULE = re.compile(r"\s*(:?-{3,}:?\s*)?")
@@ -35,17 +40,32 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """The data start after line `skip`. `places` are the positions of the named columns."""
+    """The data start after line `skip`. `places` are the positions of the named columns.
+
+    `descriptions` are the rows between the header and the data, cut to those columns.
+    """
 
     names: list[str]
     places: list[int]
     skip: int
     notes: list[str]
     named: bool
+    descriptions: list[list[str]]
 
     def table(self, source: str, chunks: Callable[[], Iterator[pa.Table]]) -> Table:
-        reading = Reading(header=self.named, places=() if self.named else tuple(self.places))
-        return Table(source, self.names, chunks, notes=self.notes, reading=reading)
+        table = Table(source, self.names, chunks, notes=self.notes)
+        places = () if self.named else tuple(self.places)
+        table.decide(header=self.named, places=places, descriptions=len(self.descriptions))
+        if is_orange(self.descriptions):
+            declare_as_orange(table, self.descriptions)
+        return table
+
+    def require_empty(self, margins: list[int], cells: list[str], place: str) -> None:
+        for stray in (margin for margin in margins if cells[margin].strip()):
+            raise InputError(
+                f"{place}: {shown(cells[stray])} is in column {stray + 1}, which has no name; "
+                "name it or empty it."
+            )
 
 
 def is_filled(cells: Sequence[str]) -> bool:
@@ -57,13 +77,13 @@ def unnamed(place: int) -> str:
 
 
 def find_layout(
-    sample: list[Record], source: str, header: int | None, usually_bare: bool, expected: Expected
+    sample: list[Record], source: str, options: ReadOptions, usually_bare: bool, expected: Expected
 ) -> Layout:
     """`sample` holds the first rows that are not blank. UCI's files are `usually_bare` of names."""
     if not sample:
         raise InputError(f"{source}: it is empty.")
     limits.require_shape(0, max(len(row.cells) for row in sample), source)
-    if header is None:
+    if (header := options.header) is None:
         start, named = _as_trained(sample, expected) or _guess(sample, source, usually_bare)
     else:
         start, named = 0, header > 0
@@ -88,9 +108,45 @@ def find_layout(
         places = [place for place in trained if place < width] or places
     names = [(named and tidy(first.cells[p])) or unnamed(n) for n, p in enumerate(places)]
     require_distinct(names, f"{source}, line {first.line}")
-    ruled = len(body) > 1 and all(_RULE.fullmatch(cell) for cell in body[1])
-    skip = sample[start + ruled].last_line if named else first.line - 1
-    return Layout(names, places, skip, notes, named)
+    below = sample[start + named :]
+    skip = first.last_line if named else first.line - 1
+    if named and below and all(_RULE.fullmatch(cell) for cell in below[0].cells):
+        skip = below.pop(0).last_line
+    rows = [[row.cells[p].strip() if p < len(row.cells) else "" for p in places] for row in below]
+    if options.data_from:
+        if options.data_from <= skip:
+            raise InputError(f"{source}: the rows start below line {skip}; correct --data-from.")
+        count, skip = sum(row.line < options.data_from for row in below), options.data_from - 1
+    elif count := _descriptions(rows, below, source, expected) if named else 0:
+        skip = below[count - 1].last_line
+        notes.append(f"what describes the columns, on {_lines(below[:count])}, is left out.")
+    return Layout(names, places, skip, notes, named, rows[:count])
+
+
+def _descriptions(
+    rows: list[list[str]], below: list[Record], source: str, expected: Expected
+) -> int:
+    """How many of the rows below the header hold units, types or questions, and so are no data."""
+    if is_orange(rows):
+        return 2
+    lead = list(takewhile(lambda row: not any(map(is_number, row)), rows[:_MOST_DESCRIPTIONS]))
+    if expected.every_row or not lead:
+        lead = lead[: expected.reading.descriptions]
+        return len(list(takewhile(lambda row: not any(map(expected.is_category, row)), lead)))
+    evidence = _Evidence([row[:_SAMPLE_COLUMNS] for row in rows], len(lead))
+    sure = list(takewhile(lambda sure: sure is not None, map(evidence.describes, lead)))
+    if not all(sure):
+        raise InputError(
+            f"{source}: {_lines(below[: len(sure)])} may describe the columns, with "
+            f"cells such as {shown(next(filter(None, rows[0]), ''))}; if so give --data-from "
+            f"{below[len(sure) - 1].last_line + 1}, or else --data-from {below[0].line}."
+        )
+    return len(sure)
+
+
+def _lines(rows: list[Record]) -> str:
+    first, last = rows[0].line, rows[-1].last_line
+    return f"line {first}" if first == last else f"lines {first} to {last}"
 
 
 def _as_trained(sample: list[Record], expected: Expected) -> tuple[int, bool] | None:
@@ -117,13 +173,14 @@ def require_distinct(names: list[str], place: str) -> None:
 class _Evidence:
     """What the columns usually hold, which tells a row of data from a row of names."""
 
-    def __init__(self, rows: list[list[str]]) -> None:
+    def __init__(self, rows: list[list[str]], doubtful: int = 1) -> None:
+        """The first `doubtful` rows have no say in whether a column is numeric."""
         self._rows = rows
         self.numeric: dict[int, Counter[str]] = {}
         self.repeating: dict[int, Counter[str]] = {}
         for place, column in enumerate(zip(*rows, strict=True)):
             cells = [cell for cell in column if cell.casefold() not in NO_NUMBER]
-            below = cells[1:] if len(cells) > 1 else cells
+            below = cells[doubtful:] or cells[-1:]
             if below and 2 * sum(map(is_number, below)) > len(below):
                 self.numeric[place] = Counter(cells)
             elif 2 * len(counts := Counter(cells)) <= len(cells) + 1:
@@ -145,6 +202,20 @@ class _Evidence:
         numbers, words = len(self.numbers(row)), self.words_for_numbers(row)
         labels = self.usual_labels(row)
         return numbers > words or (2 * labels > len(self.repeating) and labels > words)
+
+    def describes(self, row: list[str]) -> bool | None:
+        """For a row without numbers: True if it surely does, False if it may, None for data."""
+        rare = 0
+        for place, counts in self.repeating.items():
+            cell, total = row[place], counts.total()
+            if counts[cell] > 1:
+                return None
+            rare += cell in counts and sum(n == 1 for n in counts.values()) <= _RARE * total
+        words = [row[place] for place in self.numeric if row[place].casefold() not in NO_NUMBER]
+        alone = len(words) == sum(map(bool, row))
+        if (len(words) > 1 or (words and alone)) and not any(map(_MISTYPED.match, words)):
+            return True
+        return False if len(words) + rare > 1 else None
 
     def may_be_names(self, row: list[str]) -> bool:
         """For a row of numbers: years, wavelengths or pandas' 0, 1, 2 can be names."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from rulekit.data import limits
 from rulekit.data.formats.layout import require_distinct, unnamed
 from rulekit.data.formats.streams import File
+from rulekit.data.notation import duration_text
 from rulekit.data.table import CHUNK_CELLS, Declared, Table
 from rulekit.errors import InputError
 from rulekit.labels import label
@@ -25,7 +27,9 @@ def frame_table(frame: pd.DataFrame, source: str) -> Table:
     for name, dtype in zip(names, frame.dtypes, strict=True):
         if isinstance(dtype, pd.CategoricalDtype):
             declared[name] = tuple(dict.fromkeys(map(label, dtype.categories)))
-        elif dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype):
+        elif dtype.kind == "m":
+            declared[name] = "duration"
+        elif dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
             declared[name] = "date"
 
     def chunks() -> Iterator[pa.Table]:
@@ -45,14 +49,21 @@ def _cells(column: pd.Series) -> Any:
     if isinstance(column.dtype, pd.StringDtype):
         return pc.cast(pa.array(column), pa.string())
     gaps = column.isna().to_numpy()
-    return pa.array([label(value) for value in column], pa.string(), mask=gaps)
+    return pa.array(list(map(_text, column)), pa.string(), mask=gaps)
+
+
+def _text(value: object) -> str:
+    return duration_text(value) if isinstance(value, timedelta) else label(value)
 
 
 def open_parquet(file: File) -> Table:
     with _opened(file) as parquet:
         schema, about = parquet.schema_arrow, parquet.metadata
         size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        pandas = schema.pandas_metadata or {}
+    index = pandas.get("index_columns", [])
+    # Parquet itself keeps only the categories that are text.
+    nominal = {c["name"] for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"}
     limits.require_bytes(size, file.source)
     limits.require_shape(about.num_rows, len(schema), file.source)
     require_distinct(schema.names, file.source)
@@ -77,9 +88,9 @@ def open_parquet(file: File) -> Table:
     table = Table(file.source, names, chunks)
     for name, field in zip(names, fields, strict=True):
         if pa.types.is_temporal(field.type):
-            table.declared[name] = "date"
-        elif pa.types.is_dictionary(field.type):
-            table.nominal.add(name)
+            table.declared[name] = "duration" if pa.types.is_duration(field.type) else "date"
+        elif pa.types.is_dictionary(field.type) or field.name in nominal:
+            table.declared[name] = "nominal"
         elif pa.types.is_nested(field.type) or pa.types.is_binary(field.type):
             table.unused[name] = "not single values"
     return table
@@ -112,6 +123,8 @@ def _plain(cells: pa.Array) -> pa.Array:
         return pc.cast(pc.cast(cells, pa.string()), pa.float64())
     if pa.types.is_boolean(kind):
         return pc.if_else(cells, "True", "False")
+    if pa.types.is_duration(kind):
+        return _cells(cells.to_pandas())
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_temporal(kind):
         return pc.cast(cells, pa.string())
     return pa.array(map(label, cells.to_pylist()), pa.string())

@@ -1,127 +1,166 @@
-"""Excel workbooks."""
+"""Workbooks: Excel's .xlsx, .xlsb and .xls, and OpenDocument's .ods."""
 
-import datetime
-import warnings
+import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from contextlib import contextmanager
+from datetime import timedelta
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
 from rulekit.data import limits
-from rulekit.data.formats.layout import SAMPLE_ROWS, Layout, Record, find_layout, is_filled
+from rulekit.data.formats.layout import SAMPLE_ROWS, Record, find_layout, is_filled
 from rulekit.data.formats.streams import File
+from rulekit.data.notation import duration_text
 from rulekit.data.spec import ReadOptions
 from rulekit.data.spelling import Vocabulary
-from rulekit.data.table import Expected, Table, shown, text_chunks
+from rulekit.data.table import Expected, Table, text_chunks
 from rulekit.errors import InputError, suggest
 from rulekit.labels import label
 from rulekit.wording import listed
 
-_SHEET_ROWS = 1 << 20
+# calamine gives such a cell as empty. A formula whose value is "" has the type str.
+_UNCOMPUTED = re.compile(
+    rb'<c r="([A-Z]+)\d+"(?![^>]*"str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+_PIECE_BYTES = 1 << 22
 
 
 def open_workbook(file: File, options: ReadOptions, expected: Expected) -> Table:
-    with _opened(file) as book:
-        sheet = _choose(book.worksheets, options, file.source)
-        title, several = sheet.title, len(book.worksheets) > 1
-        sample = list(islice(_records(sheet, options), SAMPLE_ROWS + (options.header or 0)))
-    width = max((len(row.cells) for row in sample), default=0)
-    sample = [row._replace(cells=row.cells + [""] * (width - len(row.cells))) for row in sample]
-    layout = find_layout(sample, file.source, options.header, usually_bare=False, expected=expected)
-    if several and options.sheet is None:
-        layout = replace(layout, notes=[f"read the sheet {title!r}.", *layout.notes])
+    with _opened(file) as (book, stream):
+        sheet = _choose(book, options, file.source)
+        uncomputed = set(_uncomputed_columns(stream, book.sheet_names.index(sheet.name)))
+        several = len(book.sheet_names) > 1
+    merged, mark = sheet.merged_cell_ranges or [], options.decimal or "."
+    limits.require_shape(0, sheet.width, file.source)
+    # Beside a name for a group of columns, one that is merged downwards belongs to the lower row.
+    grouped = {top for (top, left), (_, right) in merged if left < right}
+    names = [((t, c), (b, c)) for (t, c), (b, right) in merged if t in grouped and c == right]
+    rows = _records(sheet, mark, names, keep_top=False)
+    sample = list(islice(rows, SAMPLE_ROWS + (options.header or 0)))
+    layout = find_layout(sample, file.source, options, False, expected)
+    # A heading or a remark across the table is one cell still.
+    blocks = [
+        ((top, left), (bottom, right if left > layout.places[0] else left))
+        for (top, left), (bottom, right) in merged
+        if top >= layout.skip
+    ]
+
+    def data_rows() -> Iterator[list[str]]:
+        margins, above = set(range(len(sample[0].cells))) - set(layout.places), layout.skip
+        for line, _, cells in _records(sheet, mark, blocks, keep_top=True):
+            if line > layout.skip:
+                layout.require_empty(sorted(margins), cells, f"{file.source}, line {line}")
+                yield from [[""] * len(layout.places)] * (line - above - 1)
+                yield [cells[place] for place in layout.places] if margins else cells
+                above = line
 
     def chunks() -> Iterator[pa.Table]:
-        with _opened(file) as book:
-            body = _data_rows(_records(book[title], options), layout, file.source)
-            yield from text_chunks(body, layout.names)
+        return text_chunks(data_rows(), layout.names)
 
-    return layout.table(file.source, chunks)
+    table = layout.table(file.source, chunks)
+    if several and options.sheet is None:
+        table.notes.insert(0, f"read the sheet {sheet.name!r}.")
+    if any(first != last for first, last in blocks):
+        table.note("each of the cells that are merged holds their value.")
+    values = sheet.to_python(skip_empty_area=False, nrows=sample[-1].line)
+    for name, place in zip(layout.names, layout.places, strict=True):
+        if any(isinstance(row[place], timedelta) for row in values):
+            table.declared[name] = "duration"
+        if place in uncomputed:
+            table.why_empty[name] = "formulas without values"
+    if table.why_empty:
+        table.note(
+            f"formulas in {listed(map(repr, table.why_empty), 4)} were never computed, and count "
+            "as missing; open the workbook in a spreadsheet and save it."
+        )
+    return table
 
 
 @contextmanager
-def _opened(file: File) -> Iterator[Any]:
-    import openpyxl
+def _opened(file: File) -> Iterator[tuple[Any, IO[bytes]]]:
+    import python_calamine as calamine
 
     with file.seekable() as stream:
         try:
-            members = zipfile.ZipFile(stream).infolist()
-            limits.require_bytes(sum(member.file_size for member in members), file.source)
-            if not any(member.filename == "xl/workbook.xml" for member in members):
-                raise InputError(
-                    f"{file.source}: it is a zip file but no .xlsx workbook; unpack it, or save "
-                    "the table as .xlsx or CSV."
-                )
-            with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter
-                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            with closing(book):
-                yield book
-        except (InputError, MemoryError):
+            if zipfile.is_zipfile(stream):
+                members = zipfile.ZipFile(stream).infolist()
+                limits.require_bytes(sum(member.file_size for member in members), file.source)
+                if not any(m.filename.startswith(("xl/", "content.xml")) for m in members):
+                    raise InputError(f"{file.source}: it is a zip file but no workbook; unpack it.")
+            stream.seek(0)
+            with calamine.CalamineWorkbook.from_filelike(stream) as book:
+                yield book, stream
+        except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
             raise
-        except Exception as error:  # openpyxl lets through whatever its parsers raise
-            raise InputError(
-                f"{file.source}: this workbook is damaged ({error}); save it again."
-            ) from None
+        except BaseException as error:  # a panic in calamine is no Exception
+            fault = f"is damaged or has a password ({error}); save it again, without one"
+            if "Cell limit" in str(error):
+                fault = "has too large a sheet; clear any stray cells far from the table"
+            raise InputError(f"{file.source}: this workbook {fault}.") from None
 
 
-def _choose(sheets: list[Any], options: ReadOptions, source: str) -> Any:
-    by_title = {sheet.title: sheet for sheet in sheets}
+def _choose(book: Any, options: ReadOptions, source: str) -> Any:
+    sheets = [sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith("WorkSheet")]
+    titles = [sheet.name for sheet in sheets]
     if options.sheet is not None:
         word = str(options.sheet)
-        title = None if isinstance(options.sheet, int) else Vocabulary(by_title).find(word)
-        if title is None and word.isdecimal() and 1 <= int(word) <= len(sheets):
-            return sheets[int(word) - 1]
-        if (title := title or word) not in by_title:
-            raise InputError(f"{source}: no sheet {word!r}; {suggest(word, by_title)}")
-        return by_title[title]
-    sizes = {
-        sheet.title: [sum(map(bool, row.cells)) for row in islice(_records(sheet, options), 20)]
-        for sheet in sheets
-        if sheet.sheet_state == "visible"
-    }
-    tables = [title for title, filled in sizes.items() if sum(n > 1 for n in filled) > 1]
-    tables = tables or [title for title, filled in sizes.items() if filled]
+        title = None if isinstance(options.sheet, int) else Vocabulary(titles).find(word)
+        if title is None and word.isdecimal() and 1 <= int(word) <= len(titles):
+            title = titles[int(word) - 1]
+        if (title or word) not in titles:
+            raise InputError(f"{source}: no sheet {word!r}; {suggest(word, titles)}")
+        return book.get_sheet_by_name(title or word)
+    visible = [
+        book.get_sheet_by_name(s.name) for s in sheets if str(s.visible).endswith(".Visible")
+    ]
+    filled = [sheet for sheet in visible if sheet.end]
+    tables = [
+        sheet
+        for sheet in filled
+        if sum(sum(map(bool, row.cells)) > 1 for row in islice(_records(sheet), 20)) > 1
+    ] or filled
     if len(tables) > 1:
         raise InputError(
-            f"{source}: the sheets {listed(map(repr, tables))} each hold a table; "
-            "choose one with --sheet."
+            f"{source}: the sheets {listed(repr(sheet.name) for sheet in tables)} each hold a "
+            "table; choose one with --sheet."
         )
-    return by_title[tables[0]] if tables else sheets[0]
+    return tables[0] if tables else book.get_sheet_by_name(titles[0])
 
 
-def _records(sheet: Any, options: ReadOptions) -> Iterator[Record]:
-    sheet.reset_dimensions()  # some programs write wrong ones
-    for line, values in enumerate(islice(sheet.iter_rows(values_only=True), _SHEET_ROWS), 1):
-        cells = [_text(value, options.decimal or ".") for value in values]
+def _uncomputed_columns(stream: IO[bytes], sheet: int) -> Iterator[int]:
+    """Libraries leave formulas without values, and they number the sheets' files in order."""
+    member = f"xl/worksheets/sheet{sheet + 1}.xml"
+    if zipfile.is_zipfile(stream) and member in (archive := zipfile.ZipFile(stream)).namelist():
+        with archive.open(member) as xml:
+            while piece := xml.read(_PIECE_BYTES):
+                for letters in set(_UNCOMPUTED.findall(piece) if b"<f" in piece else ()):
+                    yield sum((c - ord("@")) * 26**n for n, c in enumerate(letters[::-1])) - 1
+
+
+def _records(
+    sheet: Any, mark: str = ".", merged: Any = (), keep_top: bool = True
+) -> Iterator[Record]:
+    """The rows that are not blank. The cells of each `merged` range get its first one's value."""
+    waiting, spans = sorted(merged, reverse=True), []
+    for row, values in enumerate(sheet.iter_rows() if sheet.end else ()):
+        cells = [""] * (sheet.end[1] + 1 - len(values))
+        cells += [value if type(value) is str else _text(value, mark) for value in values]
+        while waiting and waiting[-1][0][0] <= row:
+            (_, left), (bottom, right) = waiting.pop()
+            spans += [(bottom, slice(left, right + 1), text) for text in cells[left : left + 1]]
+        for bottom, span, text in spans:
+            cells[span] = [text if keep_top or row == bottom else ""] * len(cells[span])
+        spans = [span for span in spans if span[0] > row]
         if is_filled(cells):
-            while not cells[-1].strip():
-                cells.pop()
-            yield Record(line, line, cells)
+            yield Record(row + 1, row + 1, cells)
 
 
 def _text(value: object, mark: str) -> str:
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    if isinstance(value, bool):
-        return str(value).upper()
-    return label(value).replace(".", mark) if isinstance(value, float) else label(value)
-
-
-def _data_rows(rows: Iterator[Record], layout: Layout, source: str) -> Iterator[list[str]]:
-    inside, above = set(layout.places), layout.skip
-    for line, _, cells in rows:
-        if line <= layout.skip:
-            continue
-        yield from [[""] * len(inside)] * (line - above - 1)
-        above = line
-        for place, cell in enumerate(cells):
-            if place not in inside and cell.strip():
-                raise InputError(
-                    f"{source}, line {line}: {shown(cell)} is in column {place + 1}, which has "
-                    "no name; name it or empty it."
-                )
-        yield [cells[place] if place < len(cells) else "" for place in layout.places]
+    if isinstance(value, float):
+        return label(value).replace(".", mark)
+    if isinstance(value, timedelta):
+        return duration_text(value)
+    return str(value).upper() if isinstance(value, bool) else str(value)

@@ -35,7 +35,7 @@ def server() -> str:
 
 def dataset_table(identifier: int, encoding: str | None) -> Table:
     label = f"uci:{identifier}"
-    options = ReadOptions(header=1, separator=",", decimal=".", encoding=encoding)
+    options = ReadOptions(header=1, data_from=2, separator=",", decimal=".", encoding=encoding)
 
     def fetch(folder: Path) -> About:
         download(f"{server()}/api/dataset?id={identifier}", page := folder / "page")

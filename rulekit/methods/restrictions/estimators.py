@@ -13,7 +13,7 @@ from rulekit.errors import InputError, suggest
 from rulekit.methods.base import RuleClassifier, RuleRegressor, TableEstimator
 from rulekit.methods.parameters import converted
 from rulekit.methods.restrictions.coverage import SetTable
-from rulekit.methods.restrictions.notices import limit_notices, no_rule_notice
+from rulekit.methods.restrictions.notices import SMALL_SHARE, limit_notices, no_rule_notice
 from rulekit.methods.restrictions.search import Limits, Search
 from rulekit.methods.restrictions.sets import (
     TRIANGLE,
@@ -105,7 +105,7 @@ class _Restrictions(TableEstimator):
         limits = Limits(
             self.max_order, self.max_disjuncts, self.max_pool, self.max_candidates, self.max_rules
         )
-        searches = self._search(table, memberships, limits)
+        searches = self._search(table, memberships, limits, self.min_representativeness)
         found = gathered(table, memberships, [search.premises for search in searches])
         if self.fit_shapes:
             fit_shapes(found, ends, shape, model, training.y)
@@ -117,7 +117,7 @@ class _Restrictions(TableEstimator):
         notices = limit_notices((step for search in searches for step in search.steps), limits)
         if not len(found.premises):
             fallback = "the mean" if model.forecast else "the largest class"
-            notices.append(no_rule_notice(fallback, self._remedies(training)))
+            notices.append(no_rule_notice(fallback, self._remedies(training, table, memberships)))
         for notice in notices:
             warnings.warn(notice, UserWarning, stacklevel=3)
         return replace(model, rules=tuple(found.rules()))
@@ -142,7 +142,9 @@ class _Restrictions(TableEstimator):
             if not f.nominal
         }
 
-    def _search(self, table: SetTable, memberships: np.ndarray, limits: Limits) -> list[Search]:
+    def _search(
+        self, table: SetTable, memberships: np.ndarray, limits: Limits, least_share: float | None
+    ) -> list[Search]:
         outcomes, rows = memberships.shape
         tests = 1
         if self.correction == "bonferroni":
@@ -151,17 +153,24 @@ class _Restrictions(TableEstimator):
         searches = []
         for membership in memberships:
             prior = float(membership.mean())
-            thresholds = Thresholds(rows, prior, z, self.min_certainty, self.min_representativeness)
+            thresholds = Thresholds(rows, prior, z, self.min_certainty, least_share)
             searches.append(Search(table, membership, thresholds, limits))
             # Nothing can raise a chance of 1, yet equation 4 would give up on no candidate.
             if prior < 1:
                 searches[-1].run()
         return searches
 
-    def _remedies(self, training: Training) -> list[str]:
+    def _remedies(self, training: Training, table: SetTable, memberships: np.ndarray) -> list[str]:
         """What the user can undo to get a rule."""
         if not training.features or training.y.min() == training.y.max():
             return ["give rows that differ, both in the target and in another column"]
+        # On few rows, the default asks a rule to cover more of them than any one set holds.
+        singles = Limits(1, 1, self.max_pool, self.max_candidates, self.max_rules)
+        if self.min_representativeness is None and any(
+            len(search.premises)
+            for search in self._search(table, memberships, singles, SMALL_SHARE)
+        ):
+            return [f"lower min_representativeness, such as to {SMALL_SHARE}"]
         settings = {
             "set correction=none": self.correction == "bonferroni",
             "lower min_certainty": self.min_certainty,

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 from rulekit.methods.restrictions.search import Limits, Step
 
+# The min_representativeness that is advised where the default allows no rule.
+SMALL_SHARE = 0.05
+
 
 def limit_notices(steps: Iterable[Step], limits: Limits) -> list[str]:
     return list(dict.fromkeys(_limit_notice(step, limits) for step in steps if step.limit))
