@@ -135,3 +135,16 @@ def test_a_scale_that_differs_from_training_is_said(load, saved):
     with pytest.warns(UserWarning, match="'x' is written as a percent in training but not here"):
         for block in read_blocks(saved("x\n10\n90\n"), None, reading, {"x": None}):
             typed_frame(block, numeric=["x"], nominal={})
+
+
+def test_headers_are_kept_as_typed_where_the_names_differ(load):
+    header = ',"body\nmass",blood  type,age,y\n'
+    rows = "7,50,A,3,p\n2,60,B,9,q\n4,55,A,4,p\n"
+    data = load(header + rows + header + rows)
+    assert len(data.y) == 6
+    assert data.reading.headers == {
+        "column 1": "",
+        "body mass": "body\nmass",
+        "blood type": "blood  type",
+    }
+    assert load(rows, header=0).reading.headers == {}

@@ -69,6 +69,7 @@ class Builder:
         marks = self._marks - {None}
         self._table.decide(
             missing=self._spec.missing,
+            headers={n: t for n, t in self._table.reading.headers.items() if n in features},
             lenient=tuple(name for name in features if name in self.choices.numeric),
             decimal=marks.pop() if len(marks) == 1 else None,
             notations={n: found for n in features if (found := self._notations.get(n))},

@@ -182,6 +182,7 @@ def _rows(
         if line.endswith("}") and re.search(r"[,\s}]\{[^{}]*\}$", line):
             raise InputError(f"{place}: it ends in a weight; put weights in a column (--weights).")
         if line.startswith("{"):
+            line = line.rstrip(", \t")
             words = _as_weka(line[1:].removesuffix("}"))
             at = [
                 int(word) if word.isdecimal() and len(word) < 10 else width for word in words[::2]

@@ -244,7 +244,7 @@ def _separator(head: list[str], endings: set[str]) -> str:
         best = rival if rival in first or "," not in first else best
     if shares.get(best, 0) <= 0.5 and regularity(" ") > 0.8:
         cells = [cell for row in split(" ")[:20] for cell in row]
-        if ".csv" not in endings or 2 * sum(map(is_number, cells)) > len(cells):
+        if ".csv" not in endings or '" "' in head[0] or 2 * sum(map(is_number, cells)) > len(cells):
             return " "
     return best
 

@@ -30,6 +30,7 @@ _OTHER_FORMATS = {
 }
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|median):?", re.I)
 _MOST_FOOTER_ROWS = 10
+_SPACES = " \t\xa0\ufeff"
 
 
 def open_table(
@@ -88,7 +89,7 @@ def _rows_like(chunk: pa.Table, row: list[str]) -> np.ndarray:
     places = None
     for cells, text in zip(chunk.columns, row, strict=True):
         cells = cells if places is None else cells.take(places)
-        equal = np.flatnonzero(pc.equal(pc.utf8_trim(cells, " \t\xa0\ufeff"), text).to_numpy())
+        equal = np.flatnonzero(pc.equal(pc.utf8_trim(cells, _SPACES), text).to_numpy())
         places = equal if places is None else places[equal]
         if not len(places):
             break
@@ -97,7 +98,8 @@ def _rows_like(chunk: pa.Table, row: list[str]) -> np.ndarray:
 
 def _without_header(chunk: pa.Table, table: Table, expected: Expected) -> pa.Table:
     """Drop the header where it comes again, as in files joined end to end."""
-    again = _rows_like(chunk, table.names)
+    typed = [table.reading.headers.get(name, name).strip(_SPACES) for name in table.names]
+    again = _rows_like(chunk, typed)
     if not again.any() or all(is_number(n) or expected.is_category(n) for n in table.names):
         return chunk
     table.note("the header comes again among the rows, and is left out there.")

@@ -42,20 +42,25 @@ class Record(NamedTuple):
 class Layout:
     """The data start after line `skip`. `places` are the positions of the named columns.
 
-    `descriptions` are the rows between the header and the data, cut to those columns.
+    `typed` is the header as it stands, or empty if there is none. `descriptions` are the rows
+    between it and the data. Both are cut to those columns.
     """
 
     names: list[str]
     places: list[int]
     skip: int
     notes: list[str]
-    named: bool
+    typed: list[str]
     descriptions: list[list[str]]
 
     def table(self, source: str, chunks: Callable[[], Iterator[pa.Table]]) -> Table:
         table = Table(source, self.names, chunks, notes=self.notes)
-        places = () if self.named else tuple(self.places)
-        table.decide(header=self.named, places=places, descriptions=len(self.descriptions))
+        table.decide(
+            header=bool(self.typed),
+            headers={n: t for n, t in zip(self.names, self.typed, strict=False) if n != t},
+            places=() if self.typed else tuple(self.places),
+            descriptions=len(self.descriptions),
+        )
         if is_orange(self.descriptions):
             declare_as_orange(table, self.descriptions)
         return table
@@ -120,7 +125,8 @@ def find_layout(
     elif count := _descriptions(rows, below, source, expected) if named else 0:
         skip = below[count - 1].last_line
         notes.append(f"what describes the columns, on {_lines(below[:count])}, is left out.")
-    return Layout(names, places, skip, notes, named, rows[:count])
+    typed = [first.cells[place] for place in places if named]
+    return Layout(names, places, skip, notes, typed, rows[:count])
 
 
 def _descriptions(

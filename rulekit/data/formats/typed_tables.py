@@ -86,6 +86,7 @@ def open_parquet(file: File) -> Table:
                 yield chunk
 
     table = Table(file.source, names, chunks)
+    table.decide(headers={n: own for n, own in zip(names, stored, strict=True) if n != own})
     for name, field in zip(names, fields, strict=True):
         if pa.types.is_temporal(field.type):
             table.declared[name] = "duration" if pa.types.is_duration(field.type) else "date"
