@@ -50,6 +50,8 @@ METHODS = {
     "fnn": Method("Keller, Gray and Givens (1985)", "neighbours.fnn", "FNNClassifier"),
     "knn": Method("Cover and Hart (1967)", "baselines.knn", "KNNClassifier", "KNNRegressor"),
     "c45": Method("Quinlan (1993)", "baselines.c45", "C45"),
+    "cart": Method("Breiman, Friedman, Olshen and Stone (1984)", "baselines.cart", "CARTClassifier", "CARTRegressor"),
+    "farc-hd": Method("Alcalá-Fdez, Alcalá and Herrera (2011)", "farc.estimator", "FARCHD"),
     "svm": Method("Cortes and Vapnik (1995)", "baselines.svm", "SVMClassifier", "SVMRegressor"),
     "lda": Method("Fisher (1936)", "baselines.linear", "LDA"),
     "mlp": Method("Rumelhart, Hinton and Williams (1986)", "baselines.mlp", "MLPClassifier", "MLPRegressor"),
