@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from rulekit.methods.base import RuleClassifier
-from rulekit.methods.baselines.tree import Node, TreeLearner, errors
+from rulekit.methods.baselines.tree import Node, TreeLearner
 from rulekit.rules import Feature, Interval, Is, Reasoning, Rule
 from rulekit.rules.numbers import significant
 
@@ -53,12 +53,12 @@ class C45(RuleClassifier):
 
 def _leaf_rules(node: Node, path: Path, features: tuple[Feature, ...]) -> Iterator[Rule]:
     if node.split is None:
-        yield _rule(path, node, cases=node.counts.sum(), errors=errors(node.counts))
+        yield _rule(path, node, cases=node.size, errors=node.size - max(node.counts.tolist()))
         return
     feature, threshold = features[node.split.column], node.split.threshold
     for branch in range(len(feature.categories or (0, 1))):
         child = node.children.get(branch)
-        share = significant(child.counts.sum() / node.counts.sum()) if child else 0.0
+        share = significant(child.size / node.size) if child else 0.0
         condition: Is | Interval
         if feature.categories:
             condition = Is(feature.name, feature.categories[branch], share)
@@ -82,6 +82,6 @@ def _narrowed(outer: Is | Interval | None, inner: Interval) -> Interval:
 
 
 def _rule(path: Path, node: Node, **measures: float) -> Rule:
-    shares = tuple(significant(share) for share in node.counts / node.counts.sum())
+    shares = tuple(significant(count / node.size) if count else 0.0 for count in node.counts.tolist())
     rounded = {name: round(float(value), 2) for name, value in measures.items()}
     return Rule((tuple(path.values()),), shares, measures=rounded)

@@ -7,9 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rulekit.data import load_dataset
-from rulekit.methods.baselines import tree
+from rulekit.methods.baselines import branching, gain_ratio, tree
+from rulekit.methods.baselines.branching import Cases
 from rulekit.methods.baselines.c45 import C45
-from rulekit.methods.baselines.gain_ratio import Cases, SplitChooser
+from rulekit.methods.baselines.gain_ratio import SplitChooser
 
 # Quinlan (1993), figure 2-2.
 GOLF = pd.DataFrame(
@@ -99,9 +100,24 @@ def test_the_chosen_column_is_that_of_a_plain_search(seed):
     expected = max((ratio, i) for i, (gain, ratio) in scores.items() if gain >= bar)[1]
     training = C45()._training(X.astype(dict.fromkeys(X.columns[3:], "category")), y, fill=None)
 
-    split = SplitChooser(training, 2).best(Cases(np.arange(50), np.ones(50)))
+    (split,) = SplitChooser(training, 2).best(Cases.at_root(np.ones(50)))
 
     assert split.column == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nodes_taken_one_at_a_time_give_the_same_tree(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(0, 3, 200)
+    X = pd.DataFrame((y[:, None] + rng.normal(0, 1.5, (200, 4))).round()).add_prefix("c")
+    X = X.mask(rng.random(X.shape) < 0.1 * (seed % 2)).astype({"c0": "category"})
+    weights = rng.uniform(0.5, 2, 200)
+    together = C45().fit(X, y, weights).rules_
+    monkeypatch.setattr(branching, "BATCH_CASES", 1)
+    monkeypatch.setattr(gain_ratio, "BLOCK_CELLS", 1)
+
+    assert len(together) > 10
+    assert C45().fit(X, y, weights).rules_ == together
 
 
 @pytest.mark.parametrize(("cases", "limit"), [(6, 0.206), (9, 0.143), (1, 0.75)])
