@@ -1,6 +1,6 @@
 """LEM2's local covering, on crisp pairs. MLEM2 differs only in the pairs that it offers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +11,23 @@ from rulekit.methods.rough.voting import Cover, Draft
 from rulekit.rules import Rule
 
 CACHED_BITS = 1 << 29
+
+Premises = Iterator[tuple[list[Span], np.ndarray]]
+
+
+def local_covering(
+    levels: Levels, cover: Callable[[np.ndarray], Premises], approximation: Approximation
+) -> Iterator[Rule]:
+    """`cover` gives premises inside a concept, each with its cases, until they cover it."""
+    cases = levels.cases
+    if not levels.count:
+        return
+    groups = group_ids(cases.matrix)
+    for outcome in range(len(cases.classes)):
+        concept = approximate(cases.y == outcome, groups, approximation)
+        for spans, rows in _without_redundant(list(cover(concept)), len(concept)):
+            draft = Draft.measured(levels.premise(spans), outcome, Cover.crisp(rows), cases)
+            yield draft.lers_rule()
 
 
 class Covering:
@@ -29,17 +46,7 @@ class Covering:
             lambda span: _bits(levels.meets(span))
         )
 
-    def rules(self, approximation: Approximation) -> Iterator[Rule]:
-        if not self._pairs:
-            return
-        groups = group_ids(self._cases.matrix)
-        for outcome in range(len(self._cases.classes)):
-            concept = approximate(self._cases.y == outcome, groups, approximation)
-            for spans, rows in _without_redundant(list(self._cover(concept)), len(concept)):
-                premise = self._levels.premise(spans)
-                yield Draft.measured(premise, outcome, Cover.crisp(rows), self._cases).lers_rule()
-
-    def _cover(self, concept: np.ndarray) -> Iterator[tuple[list[Span], np.ndarray]]:
+    def cover(self, concept: np.ndarray) -> Premises:
         """Premises inside the concept, each with its cases, until they cover it."""
         outside, left = _bits(~concept), concept.copy()
         counts = self._counts(np.flatnonzero(left))
@@ -95,7 +102,7 @@ class Covering:
 
 def _without_redundant(
     rules: list[tuple[list[Span], np.ndarray]], cases: int
-) -> Iterator[tuple[list[Span], np.ndarray]]:
+) -> Premises:
     """Drops, from first to last, each rule whose cases the remaining rules all cover."""
     times_covered = np.zeros(cases, dtype=np.intp)
     for _, rows in rules:

@@ -8,7 +8,7 @@ from pydantic import Field
 from rulekit.methods.base import RuleClassifier
 from rulekit.methods.rough.caim import caim_cuts
 from rulekit.methods.rough.cases import Approximation
-from rulekit.methods.rough.covering import Covering
+from rulekit.methods.rough.covering import Covering, local_covering
 from rulekit.methods.rough.levels import Levels
 from rulekit.methods.rough.voting import LERS
 
@@ -33,5 +33,6 @@ class LEM2(RuleClassifier):
         training = self._training(X, y, fill="mean")
         levels = Levels(training, caim_cuts)
         pairs = [(level, level + 1) for level in range(levels.count)]
-        self.rules_ = training.rule_set(Covering(levels, pairs).rules(self.approximation), LERS)
+        rules = local_covering(levels, Covering(levels, pairs).cover, self.approximation)
+        self.rules_ = training.rule_set(rules, LERS)
         return self

@@ -1,28 +1,46 @@
 """MLEM2: LEM2 that chooses its cuts as it grows each rule."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import NoReturn, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from rulekit.errors import InputError
 from rulekit.methods.base import RuleClassifier
-from rulekit.methods.rough.covering import Covering
+from rulekit.methods.rough.covering import Covering, Premises, local_covering
 from rulekit.methods.rough.levels import Levels, Span, every_midpoint
+from rulekit.methods.rough.peeled_covering import PeeledCovering
 from rulekit.methods.rough.voting import LERS
+
+# With fewer cases than this for each cut, peeling is quicker than scoring every pair.
+CASES_PER_CUT = 20
+MOST_CUTS = 10_000_000
+# A large table may be easy, so a class gets a few rules before its size is held against it.
+TRIAL_RULES = 5
+MOST_CASES_TIMES_CUTS = 5_000_000_000
 
 
 class MLEM2(RuleClassifier):
     """LEM2 that finds its own cuts on numeric columns.
 
     Any midpoint between two values of a column may bound a rule. Rules cover each class's upper
-    approximation; ties and votes are those of lem2. It is slow on more than a few thousand rows
-    with numeric columns.
+    approximation; ties and votes are those of lem2. On noisy numbers its time grows with the square
+    of the rows, and it refuses from about 40,000 rows of six such columns.
     """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, fill="mean")
+        cuts = sum(len(np.unique(values)) - 1 for values in training.matrix.T[~training.nominal])
+        if cuts > MOST_CUTS:
+            _refuse(cuts, f"its limit is {MOST_CUTS:,}")
         levels = Levels(training, every_midpoint)
-        self.rules_ = training.rule_set(Covering(levels, list(_pairs(levels))).rules("upper"), LERS)
+        many_cuts = cuts * CASES_PER_CUT > len(levels.cases.y)
+        covering = PeeledCovering(levels) if many_cuts else Covering(levels, list(_pairs(levels)))
+        rules = local_covering(
+            levels, lambda concept: _within_limit(covering.cover(concept), concept, cuts), "upper"
+        )
+        self.rules_ = training.rule_set(rules, LERS)
         return self
 
 
@@ -33,3 +51,20 @@ def _pairs(levels: Levels) -> Iterator[Span]:
         else:
             for cut in range(start + 1, stop):
                 yield from ((start, cut), (cut, stop))
+
+
+def _within_limit(premises: Premises, concept: np.ndarray, cuts: int) -> Premises:
+    left = concept.copy()
+    for number, (spans, rows) in enumerate(premises, 1):
+        left[rows] = False
+        if number == TRIAL_RULES and (uncovered := int(left.sum())) * cuts > MOST_CASES_TIMES_CUTS:
+            most = MOST_CASES_TIMES_CUTS // cuts
+            _refuse(cuts, f"a class has {uncovered:,} rows to cover where its limit is {most:,}")
+        yield spans, rows
+
+
+def _refuse(cuts: int, limit: str) -> NoReturn:
+    raise InputError(
+        f"mlem2 has {cuts:,} cuts to choose from, and {limit}; round the numbers, use a sample of "
+        "the rows, or use hlem2 with variant=compact."
+    )

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from rulekit.data import load_dataset
+from rulekit.errors import InputError
+from rulekit.methods.rough import mlem2
 from rulekit.methods import make_method
 from rulekit.methods.rough.caim import caim_cuts
 from rulekit.rules import Interval
@@ -77,6 +79,44 @@ def test_mlem2_equals_the_plain_version():
             assert c == label
             assert len(premise) == len({pair.feature for pair in pairs})
             assert (plain.block(premise, X) == plain.block(pairs, X)).all()
+
+
+def table_of_every_kind(seed):
+    """Numbers with no, few or many ties, categories with a rare one, and rows that repeat."""
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(4, 70)
+    X = pd.DataFrame({f"x{i}": rng.normal(size=rows).round(rng.integers(4)) for i in range(3)})
+    X = X.iloc[:, : rng.integers(1, 4)]
+    for name in ("a", "b")[: rng.integers(3)]:
+        codes = rng.choice(rng.permutation(3), rows, p=[0.85, 0.1, 0.05])
+        X.insert(rng.integers(X.shape[1] + 1), name, pd.Categorical(codes))
+    return X.sample(frac=1, replace=seed % 2, random_state=seed), rng.integers(3, size=rows)
+
+
+def test_mlem2_finds_by_peeling_the_rules_that_it_finds_by_scoring_every_pair(monkeypatch):
+    tables = [table_of_every_kind(seed) for seed in range(40)]
+    tables.append((pd.DataFrame({"x": [1.0, 1, 2, 2, 3, 3]}), [0, 1] * 3))
+    monkeypatch.setattr(mlem2, "CASES_PER_CUT", 0)
+    scored = [fitted("mlem2", X, y).rules_ for X, y in tables]
+    monkeypatch.setattr(mlem2, "CASES_PER_CUT", np.inf)
+
+    assert [fitted("mlem2", X, y).rules_ for X, y in tables] == scored
+
+
+def test_mlem2_refuses_a_large_noisy_table_but_not_an_easy_one(monkeypatch):
+    X = np.random.default_rng(0).random((300, 2))
+    monkeypatch.setattr(mlem2, "MOST_CASES_TIMES_CUTS", 10_000)
+
+    assert len(fitted("mlem2", X, X[:, 0] > 0.5).rules_) == 2
+    with pytest.raises(InputError, match=r"598 cuts.*limit is 16;.*variant=compact"):
+        fitted("mlem2", X, np.arange(300) % 2)
+
+
+def test_mlem2_refuses_too_many_cuts(monkeypatch):
+    monkeypatch.setattr(mlem2, "MOST_CUTS", 8)
+
+    with pytest.raises(InputError, match="9 cuts to choose from, and its limit is 8"):
+        fitted("mlem2", np.arange(10.0)[:, None], np.arange(10) > 4)
 
 
 def test_mlem2_is_lem2_on_nominal_tables():
