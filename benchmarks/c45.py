@@ -45,7 +45,11 @@ def main() -> None:
     )
     report("test rows with J48's answer", f"{mean['agree']:.1f}%")
     report("mean leaves", f"{mean['c45 rules']:.1f} against {mean['J48 rules']:.1f}")
-    report("CPU seconds to fit", f"{total['c45 s']:.1f} against {total['J48 s']:.1f}")
+    report(
+        "CPU seconds to fit, within 3 times J48's",
+        f"{total['c45 s']:.1f} against {total['J48 s']:.1f}",
+        total["c45 s"] <= 3 * total["J48 s"],
+    )
 
 
 if __name__ == "__main__":

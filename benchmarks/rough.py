@@ -2,7 +2,7 @@
 
 JRip needs a JDK and Weka (see benchmarks/weka.py). Name parts to run only those:
 
-    python -m benchmarks.rough jrip speed growth accuracy simplification
+    python -m benchmarks.rough jrip speed growth mlem2 accuracy simplification
 """
 
 import sys
@@ -112,6 +112,20 @@ def compact_on_noisy_numbers(rows: int) -> tuple[float, int]:
     return cpu_seconds(lambda: model.fit(X, y)), len(model.rules_)
 
 
+def mlem2() -> None:
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 6))
+    y = X[:, 0] + X[:, 1] + rng.normal(size=len(X)) > 0
+    for kind, table in (("noisy numbers", X), ("the same to two decimals", X.round(2))):
+        fits = (partial(make_method("mlem2").fit, table[:rows], y[:rows]) for rows in (200, 2000))
+        small, large = in_turns(*fits, rounds=3)
+        report(
+            f"mlem2 from 200 to 2,000 rows of {kind}, within 30 times the time",
+            f"{small:.3f} to {large:.2f} s, {large / small:.0f} times",
+            large <= 30 * small,
+        )
+
+
 def scores(learner: str, fold: Fold, **params: float) -> tuple[float, ...]:
     model = LEARNERS[learner](**params).fit(fold.X, fold.y)
     prediction, sizes = model.predict(fold.queries), [rule.size for rule in model.rules_]
@@ -145,6 +159,6 @@ def simplification() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
-    parts = {part.__name__: part for part in (jrip, speed, growth, accuracy, simplification)}
+    parts = {part.__name__: part for part in (jrip, speed, growth, mlem2, accuracy, simplification)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -51,28 +51,15 @@ class FARCHD(RuleClassifier):
     tie, or if no rule fires, the largest class wins. It takes up to 100,000 rows.
     """
 
-    def __init__(
-        self,
-        *,
-        n_sets: Sets = 5,
-        min_support: Support = 0.05,
-        max_confidence: Confidence = 0.8,
-        depth: Depth = 3,
-        k: K = 2,
-        evaluations: Evaluations = 15_000,
-        population: Size = 50,
-        alpha: Alpha = 0.15,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_sets = n_sets
-        self.min_support = min_support
-        self.max_confidence = max_confidence
-        self.depth = depth
-        self.k = k
-        self.evaluations = evaluations
-        self.population = population
-        self.alpha = alpha
-        self.random_state = random_state
+    n_sets: Sets = 5
+    min_support: Support = 0.05
+    max_confidence: Confidence = 0.8
+    depth: Depth = 3
+    k: K = 2
+    evaluations: Evaluations = 15_000
+    population: Size = 50
+    alpha: Alpha = 0.15
+    random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y)
