@@ -48,6 +48,8 @@ METHODS = {
     "frnn-o": Method(f"Sarkar (2007), as in {_FRNN}", "neighbours.ownership", "OwnershipClassifier"),
     "frnn-owa": Method("Cornelis, Verbiest and Jensen (2010)", "neighbours.owa", "OWAClassifier"),
     "fnn": Method("Keller, Gray and Givens (1985)", "neighbours.fnn", "FNNClassifier"),
+    "ripper": Method("Cohen (1995)", "ripper.ripper", "RIPPER"),
+    "furia": Method("Hühn and Hüllermeier (2009)", "ripper.furia", "FURIA"),
     "knn": Method("Cover and Hart (1967)", "baselines.knn", "KNNClassifier", "KNNRegressor"),
     "c45": Method("Quinlan (1993)", "baselines.c45", "C45"),
     "cart": Method("Breiman, Friedman, Olshen and Stone (1984)", "baselines.cart", "CARTClassifier", "CARTRegressor"),
