@@ -1,0 +1,1 @@
+"""RIPPER, and FURIA, which makes its rules unordered and fuzzy."""
