@@ -1,5 +1,6 @@
 """The bits that it takes to send a class's rules and their errors (Cohen 1995; Quinlan 1995)."""
 
+from functools import lru_cache
 from math import log2
 
 # Conditions are partly redundant, so a rule is charged this share of their bits.
@@ -26,6 +27,8 @@ def rule_bits(conditions: int, possible_conditions: int) -> float:
     return REDUNDANCY * (length_bits + choice_bits)
 
 
+# Optimising asks what deleting each later rule would cost, mostly with the same few counts.
+@lru_cache(maxsize=4096)
 def error_bits(
     covered: float, uncovered: float, false_positives: float, false_negatives: float, share: float
 ) -> float:

@@ -35,7 +35,9 @@ def outer_points(
         for place in unfinished:
             beyond = near[fails[place, near]]
             if len(beyond):
-                purity, point = _purest(edges[place], values[place, beyond], weights[:, beyond], inside)
+                purity, point = _purest(
+                    edges[place], values[place, beyond], weights[:, beyond], inside
+                )
                 if purity > best_purity + TIE:
                     best, best_purity, best_point = place, purity, point
         if best is None or best_purity < last_purity - TIE:

@@ -52,24 +52,24 @@ class BinnedRows:
         self.all: Bitset = (1 << self.size) - 1
         self.weights = None if (training.weights == 1).all() else training.weights
         self.bins = np.empty(matrix.shape, dtype=np.intp, order="F")
-        values: list[float] = []
-        columns: list[int] = []
         self._spans = np.empty((matrix.shape[1], 2), dtype=np.intp)
-        for column in np.argsort([feature.name for feature in training.features]).tolist():
+        by_name = np.argsort([feature.name for feature in training.features])
+        values, count = [np.empty(0)], 0
+        for column in by_name:
             distinct, places = np.unique(matrix[:, column], return_inverse=True)
-            self.bins[:, column] = len(values) + places
-            known = distinct[~np.isnan(distinct)].tolist()
-            self._spans[column] = len(values), len(values) + len(known)
-            values += known
-            columns += [column] * len(known)
-        self.bins[np.isnan(matrix)] = len(values)
-        self.values, self.columns = np.array(values), np.array(columns, dtype=np.intp)
+            values.append(distinct[~np.isnan(distinct)])
+            self.bins[:, column] = count + places
+            self._spans[column] = count, count + len(values[-1])
+            count += len(values[-1])
+        self.bins[np.isnan(matrix)] = count
+        self.values = np.concatenate(values)
+        self.columns = by_name.repeat(np.diff(self._spans[by_name]).ravel())
 
-        own, nominal = np.arange(len(values)), self.nominal[self.columns]
+        own, nominal = np.arange(count), self.nominal[self.columns]
         first, end = self._spans[self.columns].T
         self.starts = np.column_stack([np.where(nominal, own, first), own])
         self.stops = np.column_stack([own + 1, np.where(nominal, own + 1, end)])
-        self.possible_conditions = int(2 * len(values) - nominal.sum())
+        self.possible_conditions = int(2 * count - nominal.sum())
         self.matching = lru_cache(_CACHED_SELECTORS)(partial(_matching, self.bins))
 
     def covered(self, premise: Iterable[Selector]) -> Bitset:
@@ -86,6 +86,12 @@ class BinnedRows:
     def mask(self, rows: Bitset) -> np.ndarray:
         packed = np.frombuffer(rows.to_bytes(-(-self.size // 8), "little"), dtype=np.uint8)
         return np.unpackbits(packed, count=self.size, bitorder="little").view(bool)
+
+    def next_value(self, bound: Bound) -> float | None:
+        """The nearest training value that fails the bound, if any does."""
+        values = self.values[slice(*self._spans[bound.column])]
+        place = values.searchsorted(bound.value) + (1 if bound.upper else -1)
+        return float(values[place]) if 0 <= place < len(values) else None
 
     def bound(self, selector: Selector) -> Bound:
         """A numeric column's selector in the column's own values."""
