@@ -26,24 +26,16 @@ class CoveringClassifier(RuleClassifier):
         )
     }
 
-    def __init__(
-        self,
-        *,
-        folds: Annotated[
+    folds: Annotated[
             int, Field(ge=2, description="One in this many rows is held out to prune a rule.")
-        ] = 3,
-        min_cases: Annotated[
+        ] = 3
+    min_cases: Annotated[
             float, Field(gt=0, description="A condition must keep this many cases of the class.")
-        ] = 2.0,
-        passes: Annotated[
+        ] = 2.0
+    passes: Annotated[
             int, Field(ge=0, le=100, description="How many times the rules are optimised.")
-        ] = 2,
-        random_state: Seed = None,
-    ) -> None:
-        self.folds = folds
-        self.min_cases = min_cases
-        self.passes = passes
-        self.random_state = random_state
+        ] = 2
+    random_state: Seed = None
 
     def _checked_training(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
