@@ -27,14 +27,14 @@ class CoveringClassifier(RuleClassifier):
     }
 
     folds: Annotated[
-            int, Field(ge=2, description="One in this many rows is held out to prune a rule.")
-        ] = 3
+        int, Field(ge=2, description="One in this many rows is held out to prune a rule.")
+    ] = 3
     min_cases: Annotated[
-            float, Field(gt=0, description="A condition must keep this many cases of the class.")
-        ] = 2.0
+        float, Field(gt=0, description="A condition must keep this many cases of the class.")
+    ] = 2.0
     passes: Annotated[
-            int, Field(ge=0, le=100, description="How many times the rules are optimised.")
-        ] = 2
+        int, Field(ge=0, le=100, description="How many times the rules are optimised.")
+    ] = 2
     random_state: Seed = None
 
     def _checked_training(

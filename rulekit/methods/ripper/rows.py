@@ -87,17 +87,19 @@ class BinnedRows:
         packed = np.frombuffer(rows.to_bytes(-(-self.size // 8), "little"), dtype=np.uint8)
         return np.unpackbits(packed, count=self.size, bitorder="little").view(bool)
 
-    def next_value(self, bound: Bound) -> float | None:
-        """The nearest training value that fails the bound, if any does."""
+    def next_value(self, bound: Bound) -> float:
+        """The nearest training value that fails the bound."""
         values = self.values[slice(*self._spans[bound.column])]
-        place = values.searchsorted(bound.value) + (1 if bound.upper else -1)
-        return float(values[place]) if 0 <= place < len(values) else None
+        return float(values[values.searchsorted(bound.value) + (1 if bound.upper else -1)])
 
-    def bound(self, selector: Selector) -> Bound:
-        """A numeric column's selector in the column's own values."""
-        upper = selector.start == self._spans[selector.column, 0]
+    def bound(self, selector: Selector) -> Bound | None:
+        """In the column's own values. None for a category, or if only empty cells fail."""
+        first, end = self._spans[selector.column].tolist()
+        if self.nominal[selector.column] or (selector.start, selector.stop) == (first, end):
+            return None
+        upper = selector.start == first
         edge = selector.stop - 1 if upper else selector.start
-        return Bound(selector.column, float(self.values[edge]), bool(upper))
+        return Bound(selector.column, float(self.values[edge]), upper)
 
 
 def bitset(mask: np.ndarray) -> Bitset:

@@ -154,6 +154,7 @@ class RulePredictor(Predictor):
             {
                 "rule": place + 1,
                 **rules.combination.role(rules[place], rules, degree),
+                **(account.roles or {}).get(place, {}),
                 "text": rules.rule_text(rules[place]),
                 "conditions": [
                     {

@@ -4,6 +4,7 @@ from rulekit.rules.combinations.base import Combination, Votes
 from rulekit.rules.combinations.dempster import Committed, Pignistic
 from rulekit.rules.combinations.first import First, Leaves
 from rulekit.rules.combinations.forecast import Forecast
+from rulekit.rules.combinations.stretching import Stretching
 from rulekit.rules.combinations.voting import Sum
 from rulekit.rules.combinations.winner import Winner
 
@@ -12,6 +13,7 @@ COMBINATIONS: dict[str, type[Combination]] = {
     "first": First,
     "leaves": Leaves,
     "winner": Winner,
+    "stretching": Stretching,
     "pignistic": Pignistic,
     "committed": Committed,
 }

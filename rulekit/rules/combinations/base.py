@@ -28,6 +28,8 @@ class Account(NamedTuple):
     summary: str
     degrees: dict[int, float]
     fallback: str | None = None
+    # What replaces parts of a rule's `role` on this row, by its place.
+    roles: dict[int, dict[str, Any]] | None = None
 
 
 class SqlAnswer(NamedTuple):

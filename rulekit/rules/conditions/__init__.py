@@ -7,6 +7,7 @@ from rulekit.rules.conditions.empty import IsEmpty
 from rulekit.rules.conditions.fuzzy_set import FuzzySet
 from rulekit.rules.conditions.grades import Grades
 from rulekit.rules.conditions.interval import Interval
+from rulekit.rules.conditions.ramp import Ramp
 from rulekit.rules.conditions.soft_range import SoftRange
 
 KINDS = (
@@ -15,6 +16,7 @@ KINDS = (
     Interval,
     IsEmpty,
     FuzzySet,
+    Ramp,
     Bell,
     SoftRange,
     Grades,

@@ -19,7 +19,7 @@ seeds = pytest.mark.parametrize("seed", range(8))
 
 def training_of(X, y, weights=None):
     weights = np.ones(len(X)) if weights is None else weights
-    features, matrix = learn_features(X, weights, None, False)
+    features, matrix = learn_features(X, weights, None, False, False)
     codes, classes = pd.factorize(pd.Series(y), sort=True)
     return Training(matrix, features, codes, weights, tuple(classes), "class")
 
