@@ -34,6 +34,8 @@ _FRNN = "Jensen and Cornelis (2008)"
 
 # fmt: off
 METHODS = {
+    "scorecard": Method("rulekit's own", "crisp.scorecard", "ScorecardClassifier", "ScorecardRegressor"),
+    "rule-list": Method("rulekit's own", "crisp.rule_list", "RuleListClassifier", "RuleListRegressor"),
     "cbrbcs": Method(_CBRBCS, "belief.cbrbcs", "CBRBCS"),
     "cbrbcs-refined": Method(f"rulekit's own, from {_CBRBCS}", "refined.estimator", "RefinedCBRBCS"),
     "brbcs": Method("Jiao, Pan, Denoeux, Liang and Feng (2015)", "belief.grid", "BRBCS"),
