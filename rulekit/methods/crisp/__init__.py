@@ -1,0 +1,1 @@
+"""Models that a person can apply with a pencil: `scorecard` and `rule-list`."""
