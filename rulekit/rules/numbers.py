@@ -8,6 +8,10 @@ def number(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def exact_percent(share: float) -> str:
+    return f"{number(round(100 * share, 10))}%"
+
+
 def significant(value: float, digits: int = 4) -> float:
     return float(f"{value:.{digits}g}")
 

@@ -82,6 +82,8 @@ def _narrowed(outer: Is | Interval | None, inner: Interval) -> Interval:
 
 
 def _rule(path: Path, node: Node, **measures: float) -> Rule:
-    shares = tuple(significant(count / node.size) if count else 0.0 for count in node.counts.tolist())
+    shares = tuple(
+        significant(count / node.size) if count else 0.0 for count in node.counts.tolist()
+    )
     rounded = {name: round(float(value), 2) for name, value in measures.items()}
     return Rule((tuple(path.values()),), shares, measures=rounded)

@@ -67,7 +67,9 @@ class SplitChooser:
         ratios = np.divide(gains, information, out=np.zeros_like(gains), where=enough)
         highest = ratios.max(axis=0)
         chosen = (ratios >= highest - TIE).argmax(axis=0)
-        places = zip(chosen.tolist(), gaps[:, chosen, np.arange(cases.count)].T.tolist(), strict=True)
+        places = zip(
+            chosen.tolist(), gaps[:, chosen, np.arange(cases.count)].T.tolist(), strict=True
+        )
         return [
             Split(column, self._threshold(column, *gap)) if gainful else None
             for (column, gap), gainful in zip(places, (highest > TIE).tolist(), strict=True)

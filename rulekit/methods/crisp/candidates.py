@@ -46,7 +46,7 @@ class Candidates:
     def __init__(self, columns: Sequence[Column], bins: np.ndarray) -> None:
         """`bins` is columns by rows."""
         self.columns, self.bins = columns, bins
-        widths = np.array([column.size + 1 for column in columns])
+        widths = np.array([column.size + 1 for column in columns], dtype=np.intp)
         self.offsets = np.r_[0, widths.cumsum()]
         self._cells = np.ascontiguousarray(bins.T + self.offsets[:-1], dtype=np.int32)
         self._ones = np.ones(self._cells.size, dtype=np.float32)

@@ -8,13 +8,10 @@ import numpy as np
 from rulekit.methods.crisp.candidates import Candidates, Premise
 from rulekit.methods.crisp.fitting import Fit, Goal, Line, empty_fit
 from rulekit.methods.crisp.premises import (
-    LEAST_EXCLUDED,
     NOTHING,
-    Found,
     Limits,
     PremiseSearch,
     lean_of,
-    tightened,
 )
 from rulekit.methods.crisp.ramps import Ramp, Ramps
 
@@ -44,7 +41,9 @@ class LineObjective:
         for output, curvature in enumerate(fit.curvatures):
             design = fit.design[rows[outputs == output]]
             weighted = design * curvature
-            factor = np.linalg.cholesky(weighted @ design.T + np.diag(fit.ridges[outputs == output]))
+            factor = np.linalg.cholesky(
+                weighted @ design.T + np.diag(fit.ridges[outputs == output])
+            )
             projections.append(np.linalg.inv(factor) @ weighted)
         parts = [np.ones((1, self.rows)), deviations, fit.curvatures, fit.residuals, *projections]
         self.values = np.ascontiguousarray(np.concatenate(parts, dtype=np.float32).T)
@@ -53,7 +52,12 @@ class LineObjective:
     def _parts(self, sums: np.ndarray) -> tuple[np.ndarray, ...]:
         """The deviations, curvatures, residuals and projections."""
         k = self.outputs
-        return sums[1 : 1 + k], sums[1 + k : 1 + 2 * k], sums[1 + 2 * k : 1 + 3 * k], sums[1 + 3 * k :]
+        return (
+            sums[1 : 1 + k],
+            sums[1 + k : 1 + 2 * k],
+            sums[1 + 2 * k : 1 + 3 * k],
+            sums[1 + 3 * k :],
+        )
 
     def output_gains(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gains and residuals, as outputs by lines."""
@@ -73,7 +77,9 @@ class LineObjective:
                 gains = np.sort(gains, axis=0)[-self._most_classes :]
             else:
                 gains[0] -= gains.min(axis=0)
-        return gains.sum(axis=0) - self.price * breadth_price(sums[0] / self.rows), np.sign(residuals[0])
+        return gains.sum(axis=0) - self.price * breadth_price(sums[0] / self.rows), np.sign(
+            residuals[0]
+        )
 
     def effects(self, histogram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         _, curvatures, residuals, _ = self._parts(histogram.T)
@@ -128,7 +134,7 @@ class CardSearch:
             grown = self._grown(best, math.ceil(excess * self.limits.rules))
             if grown is best:
                 break
-            if len(grown.lines) > self.limits.rules and EARLY and not best.lines:
+            if len(grown.lines) > self.limits.rules and not best.lines:
                 grown = self._revised(grown)
             best = min(best, self._pruned(self._revised(self._pruned(grown))), key=self.cost)
         return best
@@ -189,8 +195,6 @@ class CardSearch:
             found = search.best()
         else:
             found = search.improved(start.premise) if start.premise else NOTHING
-            if FRESH:
-                found = max(found, search.best(FRESH))
         options = []
         if found.premise:
             signs = objective.signs(self.candidates.holds(found.premise))
@@ -238,7 +242,3 @@ class CardSearch:
             return None
         profits = np.where(allowed, gains[0] - self.limits.price * ramps.price, -np.inf)
         return ramps.ramps[profits.argmax()]
-
-
-EARLY = True
-FRESH = 0

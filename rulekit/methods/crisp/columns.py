@@ -58,7 +58,9 @@ class Column:
         return lookup.take(bins)
 
 
-def learn_column(feature: Feature, position: int, values: np.ndarray, direction: int, wanted: Iterable[float]) -> Column:
+def learn_column(
+    feature: Feature, position: int, values: np.ndarray, direction: int, wanted: Iterable[float]
+) -> Column:
     """The bins of a column with these values. A numeric one is also cut near `wanted`."""
     known = values[~np.isnan(values)]
     fewest_empty = np.clip(FEWEST_EMPTY_ROWS, *np.multiply(EMPTY_SHARES, len(values)))

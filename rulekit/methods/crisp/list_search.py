@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from rulekit.methods.crisp.candidates import Premise
-from rulekit.methods.crisp.premises import PremiseSearch, lean_of, tightened
+from rulekit.methods.crisp.premises import PremiseSearch, lean_of
 from rulekit.methods.crisp.problem import Problem
 
 # Each round grows the list to this many times its budget, then prunes and revises it.
@@ -188,7 +188,7 @@ class ListSearch:
 
     def _grown(self, rules: Rules, size: int) -> Rules:
         while len(rules) < size:
-            places = sorted({0, len(rules) // 2, len(rules)} if MID else {0, len(rules)})
+            places = sorted({0, len(rules)})
             premises = {self._search(rules, place).best(SEEDS).premise: None for place in places}
             larger = min((self._placed(rules, premise) for premise in premises), key=self.cost)
             if self.cost(larger) >= self.cost(rules):
@@ -211,5 +211,3 @@ class ListSearch:
             better = self._search(rest, place).improved(premise).premise
             rules = min(rules, self._placed(rest, better or premise), key=self.cost)
         return rules
-
-MID = False

@@ -74,7 +74,7 @@ class PremiseSearch:
         lean: int = 0,
         barred: int | None = None,
     ) -> None:
-        """Thresholds of the `others` are free. 
+        """Thresholds of the `others` are free.
 
         A rule with an amount for each unit of a column passes that column as `barred`, with its
         `lean`. It needs no other condition.

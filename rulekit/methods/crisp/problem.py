@@ -1,16 +1,16 @@
 """From a training table to what both searches work on: a sample, its bins and its targets."""
 
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import rel_entr
 
 from rulekit.methods.crisp.candidates import Candidates, Premise
 from rulekit.methods.crisp.columns import Column, learn_column
 from rulekit.methods.crisp.premises import Limits
-from rulekit.methods.crisp.teacher import teach
+from rulekit.methods.crisp.teacher import Lesson, teach
 from rulekit.methods.training import Training
 
 SEARCHED_ROWS = 40_000
@@ -44,8 +44,14 @@ class Problem:
     sample: Sample
     candidates: Candidates
     limits: Limits
-    centre: float = 0.0
-    noise: float = 1.0
+    positive: int  # the output that points and monotone columns are about
+    centre: float
+    noise: float
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Of all rows, as in the sample."""
+        return _labels(self.training, self.centre, self.noise, slice(None))
 
     @property
     def columns(self) -> list[Column]:
@@ -71,60 +77,74 @@ def pose(
     weights: np.ndarray,
     directions: dict[str, int],
     *,
+    positive: int,
     rules: int,
     conditions: int,
     sparsity: float,
     seed: int,
 ) -> Problem:
     """The problem for these rows. `weights` include the classes' weights."""
-    weights = weights / weights.mean()
+    weights = np.maximum(weights / weights.mean(), 1e-12)
     rows, stands_for = _sampled(training, np.random.default_rng(seed))
     searched = weights[rows] * stands_for
     searched /= searched.mean()
-    centre, noise = 0.0, 1.0
-    if training.classes:
-        labels = np.eye(len(training.classes))[training.y[rows]]
-    else:
-        centre = float(np.average(training.y, weights=weights))
-        reach = float(np.abs(training.y - centre).max()) or 1.0
-        labels = ((training.y[rows] - centre) / reach)[:, None]
-        spread = float(np.sqrt(searched @ labels[:, 0] ** 2 / len(rows))) or 1.0
-        labels, noise = labels / spread, reach * spread
+    centre, noise = (0.0, 1.0) if training.classes else _centre_and_spread(training.y, weights)
+    labels = _labels(training, centre, noise, rows)
 
     matrix = training.matrix if len(rows) == len(weights) else training.matrix[rows]
     order = _canonical_order(matrix, training)
-    lesson = teach(matrix[:, order], training.nominal[order], labels, searched, seed)
-    columns = [
-        learn_column(
-            feature := training.features[order[n]],
-            int(order[n]),
-            matrix[:, order[n]],
-            directions.get(feature.name, 0),
-            lesson.thresholds[n],
-        )
-        for n in lesson.columns
-    ]
+    lesson = Lesson(order[:0], [], labels, unexplained=1.0, evidence=0.0)
+    if len(order) and np.ptp(labels, axis=0).any():
+        lesson = teach(matrix[:, order], training.nominal[order], labels, searched, seed)
+    columns = []
+    for number in lesson.columns:
+        feature, values = training.features[order[number]], matrix[:, order[number]]
+        direction, wanted = directions.get(feature.name, 0), lesson.thresholds[number]
+        column = learn_column(feature, int(order[number]), values, direction, wanted)
+        columns += [column] if column.size > 1 or column.keeps_empty else []
     bins = np.array([column.bins(matrix) for column in columns]).reshape(len(columns), len(rows))
     candidates = Candidates(columns, bins)
 
     targets = lesson.targets
-    if training.classes:
-        price = PRICE_FOR_CLASSES
-        mean = searched @ targets / len(rows)
-        gain = searched @ (targets * np.log(np.maximum(targets, 1e-12) / np.maximum(mean, 1e-12))).sum(axis=1)
-    else:
+    if not training.classes:
         # In units of the noise, half a squared error is in nats too.
         unit = np.sqrt(max(lesson.unexplained, LEAST_UNEXPLAINED))
-        labels, targets, noise = labels / unit, targets / unit, noise * unit
-        price, gain = PRICE_FOR_NUMBERS, searched @ targets[:, 0] ** 2 / 2
-    price = max(price * max(1, np.sqrt(len(rows) / PRICED_ROWS)), LEAST_SHARE_OF_GAIN * gain)
+        labels, targets, noise = labels / unit, targets / unit, float(noise * unit)
+    price = _price(targets, searched)
     if lesson.evidence < CONVINCING:
         # The labels alone must then justify a rule, against the best of so many by chance.
         targets, price = labels, max(price, np.log(len(candidates) + 1) / 2)
     fewest = int(np.clip(len(rows) / 50, 2, max(10, len(rows) / 200)))
     sample = Sample(rows, searched, training.weights[rows] * stands_for, labels, targets)
     limits = Limits(rules, conditions, fewest, float(price * sparsity))
-    return Problem(training, weights, sample, candidates, limits, centre, noise)
+    return Problem(training, weights, sample, candidates, limits, positive, centre, noise)
+
+
+def _centre_and_spread(y: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    centre = float(np.average(y, weights=weights)) if np.ptp(y) else float(y[0])
+    # Scaled first, so that the squares of huge numbers don't overflow.
+    reach = float(np.abs(y - centre).max()) or 1.0
+    spread = float(np.sqrt(np.average(((y - centre) / reach) ** 2, weights=weights)))
+    return centre, reach * (spread or 1.0)
+
+
+def _labels(
+    training: Training, centre: float, noise: float, rows: np.ndarray | slice
+) -> np.ndarray:
+    y = training.y[rows]
+    if training.classes:
+        return np.eye(len(training.classes))[y]
+    return ((y - centre) / noise)[:, None]
+
+
+def _price(targets: np.ndarray, weights: np.ndarray) -> float:
+    """Of a plain condition, in nats."""
+    if targets.shape[1] == 1:
+        price, gain = PRICE_FOR_NUMBERS, weights @ targets[:, 0] ** 2 / 2
+    else:
+        mean = np.maximum(weights @ targets / len(weights), 1e-12)
+        price, gain = PRICE_FOR_CLASSES, weights @ rel_entr(targets, mean).sum(axis=1)
+    return max(price * max(1, np.sqrt(len(weights) / PRICED_ROWS)), LEAST_SHARE_OF_GAIN * gain)
 
 
 def _sampled(training: Training, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -145,9 +165,10 @@ def _sampled(training: Training, rng: np.random.Generator) -> tuple[np.ndarray, 
 
 
 def _canonical_order(matrix: np.ndarray, training: Training) -> np.ndarray:
-    """The columns by their contents, so that their order in the table can't matter."""
+    """The columns that hold anything, by their contents, so that their order can't matter."""
     keys = [
         (zlib.crc32(np.nan_to_num(values, nan=np.inf).tobytes()), feature.name)
         for values, feature in zip(matrix.T, training.features, strict=True)
     ]
-    return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.intp)
+    filled = np.flatnonzero(~np.isnan(matrix).all(axis=0))
+    return np.array(sorted(filled, key=keys.__getitem__), dtype=np.intp)

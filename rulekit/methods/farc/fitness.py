@@ -75,7 +75,9 @@ class Fitness:
             firing *= degrees.take(labels, axis=0)
         ballots = np.zeros((size, self._classes, len(rules)), dtype=np.float32)
         ballots[individuals, self._outcomes[rules], np.arange(len(rules))] = self._weights[rules]
-        votes = (ballots.reshape(size * self._classes, -1) @ firing).reshape(size, self._classes, -1)
+        votes = (ballots.reshape(size * self._classes, -1) @ firing).reshape(
+            size, self._classes, -1
+        )
         best = votes.max(axis=1)
         uncovered = best == 0
         right = votes.reshape(size, -1).take(self._own_votes, axis=1) == best

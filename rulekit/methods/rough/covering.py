@@ -100,9 +100,7 @@ class Covering:
         return below[self._stops] - below[self._starts]
 
 
-def _without_redundant(
-    rules: list[tuple[list[Span], np.ndarray]], cases: int
-) -> Premises:
+def _without_redundant(rules: list[tuple[list[Span], np.ndarray]], cases: int) -> Premises:
     """Drops, from first to last, each rule whose cases the remaining rules all cover."""
     times_covered = np.zeros(cases, dtype=np.intp)
     for _, rows in rules:

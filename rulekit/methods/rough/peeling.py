@@ -144,7 +144,9 @@ class Peeler:
         own, later = depths[:, :-1], outer[:, 1:]
         further_in = from_the_end(np.maximum, when_outermost[:, 1:] * (own < later))
         weights = when_outermost[:, :-1] - further_in
-        inner = from_the_end(np.minimum, np.where(own == later, sides.count, np.maximum(own, later)))
+        inner = from_the_end(
+            np.minimum, np.where(own == later, sides.count, np.maximum(own, later))
+        )
         ranks = sides.ranks.take(inner, mode="clip")
         # A category's pair sheds at least the outermost level of one side, and may have any rank.
         ranks[sides.nominal] = -1

@@ -55,6 +55,8 @@ class Combination(ABC):
     ordered: ClassVar[bool] = False
     # What a rule does to the rows that stand beside it.
     verb: ClassVar[str] = "covers"
+    # Whether an explanation prints every rule that acted, however slight.
+    explains_all: ClassVar[bool] = False
 
     @abstractmethod
     def vote(self, rules: RuleBase, matrix: np.ndarray) -> Votes:
@@ -187,8 +189,11 @@ class Combination(ABC):
                 own = {name: measure_text(value) for name, value in rule.measures.items()}
                 yield markdown_row([*row, *(own.get(name, "") for name in measures)])
             yield ""
-        yield from map(markdown_text, self.closing(rules))
+        yield from self.closing_markdown(rules)
         yield from self.legend_markdown(rules)
+
+    def closing_markdown(self, rules: RuleBase) -> Iterator[str]:
+        return map(markdown_text, self.closing(rules))
 
     def legend_markdown(self, rules: RuleBase) -> Iterator[str]:
         for title, lines in legend(rules, self.arithmetic(rules)).items():

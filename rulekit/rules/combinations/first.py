@@ -6,7 +6,7 @@ import numpy as np
 
 from rulekit.rules.combinations.base import Account, Combination, SqlAnswer, Votes
 from rulekit.rules.legend import crisp_notes
-from rulekit.rules.numbers import are_shares, number
+from rulekit.rules.numbers import are_shares, exact_percent, number
 from rulekit.rules.quoting import quoted
 from rulekit.rules.reasoning import best_class, break_ties
 from rulekit.rules.rule import Rule
@@ -100,7 +100,7 @@ class First(Combination):
         guess = "predict that " * (min(shares[place], rule.consequent[place]) < 0.5)
         shown = place if rules.focus is None else rules.focus
         which = "" if shown == place else f"of {quoted(rules.outcomes[shown])} "
-        probability = _exact_percent(rule.consequent[shown])
+        probability = exact_percent(rule.consequent[shown])
         return f"{guess}{target} is {quoted(answer)} (probability {which}{probability})"
 
     def quoted_classes(self, rule: Rule, rules: RuleBase) -> list[int]:
@@ -122,7 +122,7 @@ class First(Combination):
     def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
         named = [*((f"rule {n}", rule) for n, rule in rules.numbered), ("ELSE", _otherwise(rules))]
         probabilities = [
-            f"{name}: {', '.join(f'{quoted(c)} {_exact_percent(p)}' for c, p in pairs if p)}"
+            f"{name}: {', '.join(f'{quoted(c)} {exact_percent(p)}' for c, p in pairs if p)}"
             for name, rule in (named if len(rules.priors) > 2 else ())
             for pairs in [zip(rules.outcomes, rule.consequent, strict=True)]
         ]
@@ -147,7 +147,3 @@ def _otherwise(rules: RuleBase) -> Rule:
 
 def _consequents(rules: RuleBase) -> np.ndarray:
     return np.array([rule.consequent for rule in (*rules, _otherwise(rules))], dtype=float)
-
-
-def _exact_percent(share: float) -> str:
-    return f"{number(round(100 * share, 10))}%"

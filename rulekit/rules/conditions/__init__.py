@@ -9,12 +9,14 @@ from rulekit.rules.conditions.grades import Grades
 from rulekit.rules.conditions.interval import Interval
 from rulekit.rules.conditions.ramp import Ramp
 from rulekit.rules.conditions.soft_range import SoftRange
+from rulekit.rules.conditions.units import Units
 
 KINDS = (
     Is,
     OneOf,
     Interval,
     IsEmpty,
+    Units,
     FuzzySet,
     Ramp,
     Bell,

@@ -1,0 +1,49 @@
+"""scorecard and rule-list beside their peers, on the same folds of a folder of tables.
+
+    python -m benchmarks.everyday FOLDER [METHOD ...] [--out FILE.csv]
+
+FOLDER holds `classification/NAME.csv.gz` and `regression/NAME.csv.gz`, each with its target last.
+The peers figs, ebm and cubist need the extra `peers`.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from joblib import Parallel, delayed
+
+from benchmarks.everyday_peers import PEERS
+from benchmarks.everyday_tables import NUMBERS, Fold, folds, scores
+from rulekit.methods.table import make_method
+
+OWN = ("scorecard", "rule-list")
+
+
+def measured(method: str, fold: Fold) -> dict[str, Any] | None:
+    numeric = fold.kind == NUMBERS
+    if method in PEERS:
+        peer = PEERS[method](numeric)
+        return None if peer is None else {"method": method} | scores(peer, fold)
+    model = make_method(method, "regression" if numeric else "classification", random_state=0)
+    record = {"method": method} | scores(model, fold)
+    return record | {"rules": len(model.rules_), "conditions": sum(r.size for r in model.rules_)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("methods", nargs="*", default=[*OWN, *PEERS])
+    parser.add_argument("--out", type=Path, help="for the scores of every fold")
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+    work = (delayed(measured)(m, fold) for fold in folds(options.folder) for m in options.methods)
+    table = pd.DataFrame(filter(None, Parallel(options.jobs)(work)))
+    if options.out:
+        table.to_csv(options.out, index=False, float_format="%.5g")
+    means = table.drop(columns=["table", "fold"]).groupby(["kind", "method"], sort=False).mean()
+    print(means.round(4).to_string(na_rep=""))
+
+
+if __name__ == "__main__":
+    main()
