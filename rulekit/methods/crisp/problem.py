@@ -15,10 +15,10 @@ from rulekit.methods.training import Training
 
 SEARCHED_ROWS = 40_000
 # A condition's price in nats, up to PRICED_ROWS rows; beyond, it grows with their square root.
-PRICE_FOR_CLASSES, PRICE_FOR_NUMBERS = 0.4, 0.7
+PRICE_FOR_CLASSES, PRICE_FOR_NUMBERS = 0.2, 0.3
 PRICED_ROWS = 1000
 # A condition must also bring this share of all that there is to gain.
-LEAST_SHARE_OF_GAIN = 0.001
+LEAST_SHARE_OF_GAIN = 0.0004
 # Below this many standard errors, the teachers may have found nothing but noise.
 CONVINCING = 3.0
 LEAST_UNEXPLAINED = 0.001
