@@ -44,7 +44,7 @@ Positive = Annotated[
 
 
 class CrispEstimator(RuleEstimator):
-    """A subclass declares the parameters, of which a regressor has no `class_weight` or `positive`."""
+    """A subclass declares the parameters; a regressor has no `class_weight` or `positive`."""
 
     method: ClassVar[str]
     default_rules: ClassVar[int]

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from rulekit.methods.base import RuleClassifier, RuleRegressor
+from rulekit.methods.crisp.candidates import Premise
 from rulekit.methods.crisp.estimator import (
     CrispEstimator,
     MaxConditions,
@@ -100,13 +101,14 @@ def _settled(premises: Rules, problem: Problem, leaves: Leaves) -> tuple[Rules, 
 
 def _without_idle_terms(premises: Rules, problem: Problem) -> Rules:
     kept, reaching = [], np.ones(len(problem.weights), dtype=bool)
+
+    def taken(premise: Premise) -> int:
+        return np.count_nonzero(problem.holds(premise) & reaching)
+
     for premise in premises:
-        premise = tightened(
-            premise, lambda terms: np.count_nonzero(problem.holds(terms) & reaching)
-        )
-        if premise and (taken := problem.holds(premise) & reaching).any():
+        if (premise := tightened(premise, taken)) and taken(premise):
             kept.append(premise)
-            reaching &= ~taken
+            reaching &= ~problem.holds(premise)
     return tuple(kept)
 
 

@@ -45,7 +45,7 @@ class CoveringClassifier(RuleClassifier):
         if rows * columns * classes > MAX_SIZE:
             raise InputError(
                 f"{rows:,} rows x {columns:,} columns x {classes:,} classes is past this method's "
-                f"limit of {MAX_SIZE:,}; use cart, or fewer rows or columns."
+                f"limit of {MAX_SIZE:,}; use rule-list, or fewer rows or columns."
             )
         if training.weights.mean() < SMALL_WEIGHT:
             message = "a weight counts as that many cases, so these leave few rules; scale them."

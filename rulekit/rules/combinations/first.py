@@ -60,7 +60,8 @@ class First(Combination):
     def explain(self, rules: RuleBase, row: np.ndarray) -> Account:
         place = int(self._deciding(rules, row)[0])
         if place == len(rules):
-            return Account(f"No rule holds, so: {self.closing(rules)[0]}", {}, "default")
+            otherwise = self.conclusion(_otherwise(rules), rules)
+            return Account(f"No rule holds, so: ELSE {otherwise}", {}, "default")
         which = "first" if self.ordered else "only"
         return Account(f"Rule {place + 1} is the {which} one that holds.", {place: 1.0})
 
@@ -138,6 +139,9 @@ class Leaves(First):
     ordered = False
     verb = "covers"
     opening = "The rules are the leaves of a tree: only one holds for a row, and it decides."
+
+    def closing(self, rules: RuleBase) -> list[str]:
+        return [] if rules else super().closing(rules)
 
 
 def _otherwise(rules: RuleBase) -> Rule:

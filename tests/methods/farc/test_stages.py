@@ -82,7 +82,9 @@ def test_the_search_finds_a_known_optimum_within_its_evaluations():
         return -wrong - abs(population.shifts - [0.3, -0.2]).sum(axis=1)
 
     start = Population(np.ones((1, 16), dtype=bool), np.zeros((1, 2)))
-    best = chc.evolve(closeness, start, np.random.default_rng(0), size=30, evaluations=3000, alpha=0)
+    best = chc.evolve(
+        closeness, start, np.random.default_rng(0), size=30, evaluations=3000, alpha=0
+    )
 
     assert_array_equal(best.selected, [wanted])
     assert_allclose(best.shifts, [[0.3, -0.2]], atol=0.01)
