@@ -13,7 +13,7 @@ BATCH_CASES = 1 << 14
 
 
 class Cases(NamedTuple):
-    """Each case is a training row at one of `count` nodes, numbered in `nodes`.
+    """Each case is a training row at one of `node_count` nodes, numbered in `nodes`.
 
     A row whose tested cell is empty goes on to several nodes, with part of its weight at each.
     """
@@ -21,7 +21,7 @@ class Cases(NamedTuple):
     rows: np.ndarray
     weights: np.ndarray
     nodes: np.ndarray
-    count: int
+    node_count: int
 
     @classmethod
     def at_root(cls, weights: np.ndarray) -> "Cases":
@@ -29,9 +29,9 @@ class Cases(NamedTuple):
 
     def at(self, nodes: Sequence[int] | np.ndarray) -> "Cases":
         """Those at these nodes, given in rising order, which are then numbered from 0."""
-        if len(nodes) == self.count:
+        if len(nodes) == self.node_count:
             return self
-        numbers = np.full(self.count, -1)
+        numbers = np.full(self.node_count, -1)
         numbers[nodes] = np.arange(len(nodes))
         renumbered = numbers[self.nodes]
         kept = (renumbered >= 0).nonzero()[0]
@@ -73,7 +73,7 @@ class Router:
         firsts = widths.cumsum() - widths
         values = self._cells.take((columns * self._rows)[nodes] + rows)
         branches = np.where(np.isnan(thresholds)[nodes], values, values > thresholds[nodes])
-        empty = np.isnan(values) if self._has_empty_cells else np.False_
+        empty = np.isnan(values) if self._has_empty_cells else np.zeros(1, dtype=bool)
         if divided := empty.any():
             branches[empty] = 0
         slots = firsts[nodes] + branches.astype(np.intp)

@@ -48,13 +48,13 @@ class SplitChooser:
     def best(self, cases: Cases) -> list[Split | None]:
         """For each node: of the tests with at least the mean gain, the first of highest ratio."""
         table = self.classes * (self.sizes.max() + 1) if len(self.nominal) else 0
-        if cases.count > 1 and cases.count * table > TABLE_CELLS:
-            halves = np.array_split(np.arange(cases.count), 2)
+        if cases.node_count > 1 and cases.node_count * table > TABLE_CELLS:
+            halves = np.array_split(np.arange(cases.node_count), 2)
             return [split for half in halves for split in self.best(cases.at(half))]
         totals = np.bincount(cases.nodes, cases.weights)
-        gains, information = np.full((2, len(self.sizes), cases.count), np.nan)
+        gains, information = np.full((2, len(self.sizes), cases.node_count), np.nan)
         gaps = np.zeros((2, *gains.shape), dtype=np.intp)
-        for columns in _blocks(self.nominal, len(cases.rows) + cases.count * table):
+        for columns in _blocks(self.nominal, len(cases.rows) + cases.node_count * table):
             gains[columns], information[columns] = self._categories(columns, cases, totals)
         for columns in _blocks(self.numeric, len(cases.rows)):
             gains[columns], information[columns], gaps[:, columns] = self._cuts(
@@ -68,7 +68,7 @@ class SplitChooser:
         highest = ratios.max(axis=0)
         chosen = (ratios >= highest - TIE).argmax(axis=0)
         places = zip(
-            chosen.tolist(), gaps[:, chosen, np.arange(cases.count)].T.tolist(), strict=True
+            chosen.tolist(), gaps[:, chosen, np.arange(cases.node_count)].T.tolist(), strict=True
         )
         return [
             Split(column, self._threshold(column, *gap)) if gainful else None
@@ -80,11 +80,11 @@ class SplitChooser:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Columns by nodes: the gain (NaN if the column can't be tested) and split information."""
         # The axes to sum over come first, where NumPy sums fastest.
-        shape = (self.classes, self.sizes.max() + 1, len(columns), cases.count)
-        tests = len(columns) * cases.count
+        shape = (self.classes, self.sizes.max() + 1, len(columns), cases.node_count)
+        tests = len(columns) * cases.node_count
         cells = self._ranks(columns, cases) * np.intp(tests)
         cells += self.y[cases.rows] * (shape[1] * tests) + cases.nodes
-        cells += np.arange(0, tests, cases.count)[:, None]
+        cells += np.arange(0, tests, cases.node_count)[:, None]
         weights = np.tile(cases.weights, len(columns))
         counts = np.bincount(cells.ravel(), weights, shape[0] * shape[1] * tests).reshape(shape)
         sizes, known = counts.sum(axis=0), counts[:, :-1]

@@ -134,7 +134,7 @@ class TreeLearner:
         """Nodes by classes."""
         classes = len(self.training.classes)
         cells = cases.nodes * classes + self.training.y[cases.rows]
-        return np.bincount(cells, cases.weights, cases.count * classes).reshape(-1, classes)
+        return np.bincount(cells, cases.weights, cases.node_count * classes).reshape(-1, classes)
 
 
 def _subtrees(trees: list[Node], ways: list[tuple[int, int]]) -> list[Node]:

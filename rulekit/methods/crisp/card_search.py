@@ -195,7 +195,7 @@ class CardSearch:
             found = search.best()
         else:
             found = search.improved(start.premise) if start.premise else NOTHING
-        options = []
+        options: list[tuple[float, Line | None]] = []
         if found.premise:
             signs = objective.signs(self.candidates.holds(found.premise))
             options.append((found.profit, Line(found.premise, signs)))

@@ -53,7 +53,7 @@ def lean_of(premise: Premise) -> int:
     return next((term.lean for term in premise if term.lean), 0)
 
 
-def tightened(premise: Premise, count: Callable[[Premise], int]) -> Premise:
+def tightened(premise: Premise, count: Callable[[Premise], int | np.integer]) -> Premise:
     """The premise without the terms that exclude too few of the rows that `count` counts."""
     rows = count(premise)
     for term in premise:

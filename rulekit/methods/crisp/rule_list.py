@@ -103,7 +103,7 @@ def _without_idle_terms(premises: Rules, problem: Problem) -> Rules:
     kept, reaching = [], np.ones(len(problem.weights), dtype=bool)
 
     def taken(premise: Premise) -> int:
-        return np.count_nonzero(problem.holds(premise) & reaching)
+        return int(np.count_nonzero(problem.holds(premise) & reaching))
 
     for premise in premises:
         if (premise := tightened(premise, taken)) and taken(premise):

@@ -19,7 +19,7 @@ class Screened(NamedTuple):
 
 
 class Population(NamedTuple):
-    """`selected` is individuals by rules. `shifts` is individuals by triangles, from -0.5 to 0.5."""
+    """`selected` is individuals by rules. `shifts`, within ±0.5, is individuals by triangles."""
 
     selected: np.ndarray
     shifts: np.ndarray
@@ -56,7 +56,7 @@ class Fitness:
         self._own_votes = self._y * len(self._y) + np.arange(len(self._y))
 
     def __call__(self, population: Population, alpha: float) -> np.ndarray:
-        """Accuracy in percent, less the penalties for rules, uncovered rows and ruleless classes."""
+        """Accuracy in percent, less penalties for rules, uncovered rows and ruleless classes."""
         selected = population.selected
         counts = selected.sum(axis=1)
         cells = (counts.max() + len(self._offsets) + self._classes) * len(self._y)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulekit.methods.training import Training
 from rulekit.rules import Condition, Feature, FuzzySet, Interval, Is
-from rulekit.rules.fuzzy import set_names
+from rulekit.rules.conditions.fuzzy_set import set_names
 from rulekit.rules.numbers import number, round_to_scale
 
 

@@ -32,7 +32,7 @@ def mine(
     min_support: float,
     max_confidence: float,
 ) -> Candidates:
-    """`degrees` is labels by rows, `columns` each label's column, and `members` the class's rows."""
+    """`degrees` is labels by rows, `columns` each label's column, `members` the class's rows."""
     inside, outside = degrees.compress(members, axis=1), degrees.compress(~members, axis=1)
     least = min_support * members.sum() * (1 - TIE)
     found, sums = [], [np.empty((2, 0))]

@@ -59,5 +59,5 @@ def _exported(rules: gaussian.GaussianRules, encoding: Encoding, training: Train
             grades = [significant(grade) for grade in np.exp(costs.min() - costs)]
             if (least := min(grades)) < 1 - FLAT:
                 conditions[feature] = grades_condition(training.features[feature], grades, least)
-        found.append(belief_rule(conditions, rules.belief_logits[rule], weight))
+        found.append(belief_rule(conditions.values(), rules.belief_logits[rule], weight))
     return found

@@ -58,7 +58,7 @@ class Encoding:
     def asinh_scaled(self, values: np.ndarray) -> np.ndarray:
         """Replace numbers by z-scores of their asinh, which is linear near 0 and a log far out."""
         mean, sd, *_ = self.asinh_stats
-        numbers = (np.arcsinh(values[:, : self.numeric]) - mean) / sd
+        numbers = np.nan_to_num((np.arcsinh(values[:, : self.numeric]) - mean) / sd, copy=False)
         return np.hstack([numbers, values[:, self.numeric :]], dtype=values.dtype)
 
     def local_sd(self, columns: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -93,6 +93,7 @@ def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
 
 def _robust(values: np.ndarray) -> tuple[float, ...]:
     """The median, three median absolute deviations, and then the four `asinh_stats`."""
+    values = values[~np.isnan(values)]
     # A value that fills most of a column, such as 0 or -9999, says nothing of the others' scale.
     typical = np.unique(values) if np.mean(values == np.median(values)) > 0.5 else values
     centre = np.median(typical)

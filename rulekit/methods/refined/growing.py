@@ -37,7 +37,8 @@ class Splits:
         is_cut = splits < len(self.cuts)
         column, cut = self.column[splits[is_cut]], self.cuts[splits[is_cut]]
         slope = np.where(passes[is_cut], 1, -1) * START_SLOPE / self.encoding.local_sd(column, cut)
-        bounds = np.concatenate([rules.bounds, bounds_of(owners[is_cut], column, cut, slope)])
+        added = bounds_of(owners[is_cut], column, cut, slope, np.sign(slope) * START_COST)
+        bounds = np.concatenate([rules.bounds, added])
         costs = rules.costs.copy()
         named = splits[~is_cut, None] - len(self.cuts) == np.arange(costs.shape[1])
         unnamed = self.encoding.by_feature(np.maximum, named) & ~named
@@ -71,6 +72,7 @@ def _candidate_splits(sample: Sample, encoding: Encoding) -> Splits:
     """Cut each numeric column near CUT_QUANTILES, midway between two of its values."""
     found = []
     for column, values in enumerate(np.sort(sample.values[:, : encoding.numeric].T)):
+        values = values[~np.isnan(values)]
         gaps = np.flatnonzero(values[1:] > values[:-1])
         if len(gaps):
             at = np.unique(gaps.take(gaps.searchsorted(CUT_QUANTILES * len(values)), mode="clip"))

@@ -1,13 +1,14 @@
 """Backward elimination of the conditions and rules that save less log loss than their price."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from rulekit.methods.refined import loss
-from rulekit.methods.refined.encoding import Encoding
 from rulekit.methods.refined.sample import Sample
 from rulekit.methods.refined.thresholds import ThresholdRules, bound_distances
+from rulekit.methods.refined.words import Words
 
 # The cosine between two rules' evidence above which the weaker is a copy.
 COPY_COSINE = 0.95
@@ -54,9 +55,13 @@ def copies(evidence: np.ndarray) -> np.ndarray:
 
 
 def shortened(
-    rules: ThresholdRules, sample: Sample, encoding: Encoding, price: float, most: int
+    rules: ThresholdRules, sample: Sample, words: Words, price: float, most: int, *, strict: bool
 ) -> ThresholdRules:
-    """Prune each rule in turn, from the weakest, to conditions on at most `most` features."""
+    """Prune each rule in turn, from the weakest, to conditions on at most `most` features.
+
+    If `strict`, no part stays whose words are idle.
+    """
+    encoding = words.encoding
     weights, beliefs = rules.weights, loss.rule_beliefs(rules.belief_logits)
     evidence = rules.evidence(sample.values)
     total = evidence.sum(axis=0, dtype=float)
@@ -70,8 +75,9 @@ def shortened(
         features = np.concatenate([encoding.feature_of[bounds["column"]], nominal])
         total -= evidence[rule]
         others = total.astype(evidence.dtype)
+        idle = words.read(rules, rule).idle if strict else np.zeros_like
         kept, weights[rule], new_evidence = _needed_parts(
-            parts, features, weights[rule], beliefs[rule], others, sample.targets, price, most
+            parts, features, weights[rule], beliefs[rule], others, sample.targets, price, most, idle
         )
         total += new_evidence
         kept_bounds[own] = kept[: len(bounds)]
@@ -89,6 +95,7 @@ def _needed_parts(
     targets: np.ndarray,
     price: float,
     most: int,
+    find_idle: Callable[[np.ndarray], np.ndarray],
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """Backward elimination within one rule, whose parts are its bounds and its nominal features.
 
@@ -100,15 +107,19 @@ def _needed_parts(
     loss_at = loss.loss_with_a_rule(others, beliefs, targets)
     while True:
         used = np.unique(features[kept])
-        too_long = len(used) > most
-        drops = features == used[:, None] if too_long else np.diag(kept)[kept]
+        if must_drop := len(used) > most:
+            drops = features == used[:, None]
+        elif must_drop := bool((idle := find_idle(kept)).any()):
+            drops = np.diag(idle)[idle]
+        else:
+            drops = np.diag(kept)[kept]
         options = np.vstack([kept, kept & ~drops])
         distances = options @ parts
         # A shorter rule fires more, so its weight falls until its classes get the same support.
         support = np.exp(-distances.clip(0, loss.MAX_DISTANCE)) @ backed + 1e-30
         weights = weight * support[0] / support
         losses = loss_at(loss.odds_of(distances, weights))
-        losses[0] += np.inf if too_long else price
+        losses[0] += np.inf if must_drop else price
         best = losses.argmin()
         if not best:
             return kept, weight, loss.evidence_of(distances[:1], weights[:1], beliefs[None])[0]

@@ -31,6 +31,7 @@ def _bins(values: np.ndarray, nominal: bool) -> np.ndarray:
     """(rows,) each row's category, or its place among the quartiles."""
     if nominal:
         return values.astype(np.intp)
+    # An empty cell sorts last, and so falls in the top bin.
     quartiles = np.sort(values)[np.array([1, 2, 3]) * len(values) // 4]
     # Looking from both sides gives a value that fills a quartile, such as 0, a bin to itself.
     return quartiles.searchsorted(values, "left") + quartiles.searchsorted(values, "right")

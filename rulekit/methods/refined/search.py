@@ -6,17 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulekit.methods.refined import gaussian, tuning
+from rulekit.methods.refined.empties import with_one_condition_a_column
 from rulekit.methods.refined.encoding import Encoding
 from rulekit.methods.refined.growing import grown
 from rulekit.methods.refined.loss import probabilities_of
 from rulekit.methods.refined.pruning import copies, needed_rules, shortened
+from rulekit.methods.refined.rounding import rounded
 from rulekit.methods.refined.sample import Sample
-from rulekit.methods.refined.thresholds import Penalty, ThresholdRules, bounds_of, descend
+from rulekit.methods.refined.thresholds import Limits, Penalty, ThresholdRules, bounds_of, descend
+from rulekit.methods.refined.tightening import same_words, tightened
+from rulekit.methods.refined.words import Words
 
 # A Gaussian of steepness 1 is like a soft threshold of this slope, this far from its centre.
 FLANK_SLOPE, FLANK_OFFSET = 2.6, 0.9
 # A flatter Gaussian, or a side along which the data reach less far than this, gives no condition.
 MIN_STEEPNESS, MIN_REACH = 0.05, 0.4
+# An empty cell starts within so many widths of a threshold, where the descent can still move it.
+MAX_IF_EMPTY = 3
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Search:
     """One search for short rules. `sparsity` and the two limits are the estimator's parameters."""
 
     sample: Sample
-    encoding: Encoding
+    words: Words
     sparsity: float
     max_rules: int | None
     max_conditions: int
@@ -35,18 +41,42 @@ class Search:
         longest = max(self.max_conditions, tuning.MAX_CONDITIONS) + tuning.SPARE_CONDITIONS
         rules = thresholds_from_gaussians(gaussians, self.encoding, longest)
         penalty = self._penalty(noise)
+        return self._finished(self._refined(rules, penalty), penalty)
+
+    def _refined(self, rules: ThresholdRules, penalty: Penalty) -> ThresholdRules:
+        """Prices rise and limits tighten by rounds, so that the rest can take over what is lost."""
         rule_price = tuning.RULE_PRICE * self._price + tuning.CHANCE_GAIN
         growth_prices = tuning.CONDITION_PRICE * self._price, rule_price
-        # Prices rise and limits tighten by rounds, so that the rest can take over what is lost.
         for left in reversed(range(tuning.ROUNDS)):
-            rules = self._descend(rules, penalty, tuning.ROUND_STEPS)
+            rules, limits = with_one_condition_a_column(rules, self.words), Limits()
+            if left < tuning.WORD_ROUNDS:
+                rules, limits = tightened(rules, self.words)
+            rules = self._descend(rules, penalty, limits, tuning.ROUND_STEPS)
             drawn, price = self._subsample(len(rules)), self._price * (1 - left / tuning.ROUNDS)
-            longest = self.max_conditions + max(0, left - 1)
-            rules = shortened(rules, drawn, self.encoding, tuning.CONDITION_PRICE * price, longest)
+            size = tuning.CONDITION_PRICE * price, self.max_conditions + max(0, left - 1)
+            rules = shortened(rules, drawn, self.words, *size, strict=left < tuning.STRICT_ROUNDS)
             rules = self._fewer(rules, drawn, price, left)
             if left:
                 rules = grown(rules, drawn, self.encoding, growth_prices, penalty.coverage)
-        return self._descend(rules, penalty, tuning.FINAL_STEPS)
+        return rules
+
+    def _finished(self, rules: ThresholdRules, penalty: Penalty) -> ThresholdRules:
+        """Settle the words, drop those that still mislead, and tune what the words leave open."""
+        words = self.words
+        for _ in range(tuning.SETTLING_DESCENTS):
+            rules, limits = tightened(rules, words)
+            rules = self._descend(rules, penalty, limits, tuning.ROUND_STEPS)
+        rules, _ = tightened(rounded(with_one_condition_a_column(rules, words), words), words)
+        drawn = self._subsample(len(rules))
+        rules = shortened(rules, drawn, words, 0, self.max_conditions, strict=True)
+        rules = rules.only(np.flatnonzero(words.classes(rules) >= 0))
+        if not len(rules):
+            return rules
+        return self._descend(rules, penalty, same_words(rules, words), tuning.FINAL_STEPS)
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.words.encoding
 
     @property
     def _price(self) -> float:
@@ -68,8 +98,11 @@ class Search:
         factor = (self.sample.total / tuning.SAMPLE_ROWS) ** tuning.EFFORT_POWER
         return round(count * min(max(1, factor), tuning.MAX_EFFORT))
 
-    def _descend(self, rules: ThresholdRules, penalty: Penalty, steps: int) -> ThresholdRules:
-        return descend(rules, self.sample, self.encoding, penalty, self._effort(steps), self.rng)
+    def _descend(
+        self, rules: ThresholdRules, penalty: Penalty, limits: Limits, steps: int
+    ) -> ThresholdRules:
+        steps = self._effort(steps)
+        return descend(rules, self.sample, self.encoding, penalty, limits, steps, self.rng)
 
     def _subsample(self, rules: int) -> Sample:
         """Rows on which to weigh so many rules against each other."""
@@ -111,6 +144,8 @@ class Search:
         evidence = rules.evidence(drawn.values)
         # A rule without a condition would take the credit for rows that the others should explain.
         prices[copies(evidence) | (lengths == 0)] = np.inf
+        if rounds_left < tuning.FAVOUR_ROUNDS:
+            prices[self.words.classes(rules) < 0] = np.inf
         return rules.only(needed_rules(evidence, drawn.targets, prices, most))
 
 
@@ -140,7 +175,9 @@ def thresholds_from_gaussians(
         threshold = np.sinh(flank.clip(least, greatest))
         slope = side * FLANK_SLOPE * steepness / encoding.local_sd(column, threshold)
         reach = side * steepness * (centre - (extreme - mean) / sd)
-        bounds.append(bounds_of(rule, column, threshold, slope)[reach > MIN_REACH])
+        # These rules took an empty cell for the mean.
+        if_empty = (slope * (threshold - np.sinh(mean))).clip(-MAX_IF_EMPTY, MAX_IF_EMPTY)
+        bounds.append(bounds_of(rule, column, threshold, slope, if_empty)[reach > MIN_REACH])
     costs = nominal**2 * (spread / 2 >= cutoff)
     belief_logits = rules.belief_logits - rules.belief_logits.mean(axis=1, keepdims=True)
     return ThresholdRules(np.concatenate(bounds), costs, rules.weight_logits, belief_logits)

@@ -13,9 +13,16 @@ from rulekit.methods.refined.sample import Sample
 LEARNING_RATE = 0.1
 # A grade of 0.9 or more is not worth a reader's time, and becomes 1.
 MIN_COST = 0.1
+# For each local standard deviation. A flatter bound would say next to nothing at its threshold.
+MIN_SLOPE = 0.8
+# The least by which the logit of a rule's class leads the others.
+CLASS_LEAD = 0.2
 
 # One side of a range: a rule's lower bound on a column if the slope is positive, else an upper.
-BOUND = np.dtype([("rule", np.intp), ("column", np.intp), ("threshold", float), ("slope", float)])
+# `if_empty` is the shortfall of an empty cell, and `cut` the rounded threshold in the user's units,
+# or NaN until it is rounded.
+_NUMBERS = [(name, float) for name in ("threshold", "slope", "if_empty", "cut")]
+BOUND = np.dtype([("rule", np.intp), ("column", np.intp), *_NUMBERS])
 
 
 @dataclass(frozen=True)
@@ -65,9 +72,9 @@ class ThresholdRules:
 
     def gradient(self, incidence: np.ndarray, batch: Sample, coverage: float) -> list[np.ndarray]:
         """The gradient of the loss by each bound's log slope and by its threshold in widths, then
-        by the costs and the two logits. A width is 1 / slope."""
+        by its `if_empty`, the costs and the two logits. A width is 1 / slope."""
         one_hot = batch.values[:, batch.values.shape[1] - self.costs.shape[1] :]
-        gaps = _shortfalls(self.bounds, batch.values)
+        gaps, empty = _shortfalls(self.bounds, batch.values)
         odds_against = np.exp(gaps)
         inverses = odds_against + 1
         distances = incidence @ np.log(inverses) + self.costs.astype(one_hot.dtype) @ one_hot.T
@@ -75,24 +82,33 @@ class ThresholdRules:
             distances, self.weight_logits, self.belief_logits, batch, coverage
         )
         by_gap = -odds_against / inverses * by_log_degree[self.bounds["rule"]]
-        return [np.vecdot(by_gap, gaps), by_gap.sum(axis=1), -by_log_degree @ one_hot, *by_logits]
+        by_empty = np.zeros(len(gaps))
+        if empty.any():
+            by_empty = by_gap.sum(axis=1, where=empty)
+            by_gap[empty] = 0
+        by_bounds = np.vecdot(by_gap, gaps), by_gap.sum(axis=1), by_empty
+        return [*by_bounds, -by_log_degree @ one_hot, *by_logits]
 
 
 def bounds_of(*fields: np.ndarray) -> np.ndarray:
-    """An array of type BOUND, from one array for each of its fields."""
-    return np.asarray(np.rec.fromarrays(fields, dtype=BOUND), dtype=BOUND)
+    """An array of type BOUND, from one array for each of its fields but `cut`."""
+    cut = np.full(len(fields[0]), np.nan)
+    return np.asarray(np.rec.fromarrays([*fields, cut], dtype=BOUND), dtype=BOUND)
 
 
-def _shortfalls(bounds: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """(bounds, rows): how many widths the value lies on the wrong side of the threshold."""
+def _shortfalls(bounds: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(bounds, rows): how many widths the value lies on the wrong side of the threshold, and
+    whether the cell is empty."""
     gaps = bounds["threshold"].astype(values.dtype)[:, None] - values.T[bounds["column"]]
     gaps *= bounds["slope"].astype(values.dtype)[:, None]
-    return gaps.clip(-loss.MAX_DISTANCE, loss.MAX_DISTANCE)
+    if (empty := np.isnan(gaps)).any():
+        np.copyto(gaps, bounds["if_empty"][:, None], where=empty, casting="same_kind")
+    return gaps.clip(-loss.MAX_DISTANCE, loss.MAX_DISTANCE), empty
 
 
 def bound_distances(bounds: np.ndarray, values: np.ndarray) -> np.ndarray:
     """(bounds, rows): minus the log of each bound's degree."""
-    return np.log1p(np.exp(_shortfalls(bounds, values)))
+    return np.log1p(np.exp(_shortfalls(bounds, values)[0]))
 
 
 class Penalty(NamedTuple):
@@ -104,11 +120,26 @@ class Penalty(NamedTuple):
     coverage: float
 
 
+Span = tuple[np.ndarray | float, np.ndarray | float]
+
+
+class Limits(NamedTuple):
+    """What a descent keeps to: the least and greatest of each kind of number, and the class in
+    which each rule believes most (-1 for any)."""
+
+    threshold: Span = (-np.inf, np.inf)
+    least_slope: np.ndarray | float = 0
+    if_empty: Span = (-np.inf, np.inf)
+    cost: Span = (0, np.inf)
+    classes: np.ndarray | None = None
+
+
 def descend(
     rules: ThresholdRules,
     sample: Sample,
     encoding: Encoding,
     penalty: Penalty,
+    limits: Limits,
     steps: int,
     rng: np.random.Generator,
 ) -> ThresholdRules:
@@ -116,24 +147,32 @@ def descend(
     start, total = rules.bounds, sample.total
     incidence = rules.incidence.astype(sample.values.dtype)
     in_use = encoding.by_feature(np.maximum, rules.costs) > 0
-    # A slope moves by factors and a threshold by widths, so the column's scale plays no part.
     zeros, logits = np.zeros(len(start)), (rules.weight_logits, rules.belief_logits)
-    adam = Adam([zeros, zeros, rules.costs, *logits], steps, LEARNING_RATE)
-    log_factor, shift, *others = adam.parameters
+    adam = Adam([zeros, zeros, start["if_empty"], rules.costs, *logits], steps, LEARNING_RATE)
+    log_factor, shift, if_empty, *others = adam.parameters
     rules = ThresholdRules(start.copy(), *others)
-    slope_penalty = penalty.slope / total * np.abs(start["slope"])
-    slope_penalty *= encoding.local_sd(start["column"], start["threshold"])
-    least, greatest = np.sinh(encoding.asinh_stats[2:, start["column"]])
+    steepness = np.abs(start["slope"])
+    sd = encoding.local_sd(start["column"], start["threshold"])
+    slope_penalty = penalty.slope / total * steepness * sd
+    least, greatest = np.sinh(encoding.asinh_stats[2:, start["column"]]).clip(*limits.threshold)
+    flattest = np.log(np.maximum(MIN_SLOPE / sd, limits.least_slope) / steepness)
+    classes = np.full(len(rules), -1) if limits.classes is None else limits.classes
+    own = np.arange(len(rules)), classes
+    leads = np.where(classes[:, None] == np.arange(len(sample.targets)), 0, CLASS_LEAD)
+    leads[classes < 0] = -np.inf
     for batch in sample.batches(steps, rng):
         gradient = rules.gradient(incidence, batch, penalty.coverage)
-        by_slope, by_shift, by_cost, by_weight, by_belief = gradient
+        by_slope, by_shift, by_empty, by_cost, by_weight, by_belief = gradient
         by_log_factor = by_slope - shift * by_shift + slope_penalty * np.exp(log_factor)
         by_cost = (by_cost + penalty.cost / total) * in_use
         by_belief = by_belief + penalty.belief / total * rules.belief_logits
-        adam.step([by_log_factor, by_shift, by_cost, by_weight, by_belief])
-        np.maximum(rules.costs, 0, out=rules.costs)
+        adam.step([by_log_factor, by_shift, by_empty, by_cost, by_weight, by_belief])
+        np.maximum(log_factor, flattest, out=log_factor)
+        rules.costs.clip(*limits.cost, out=rules.costs)
+        rules.bounds["if_empty"] = if_empty.clip(*limits.if_empty, out=if_empty)
+        rivals = (rules.belief_logits + leads).max(axis=1)
+        rules.belief_logits[own] = np.maximum(rules.belief_logits[own], rivals)
         rules.bounds["slope"] = slopes = start["slope"] * np.exp(log_factor)
-        # Outside the data a threshold would read as a condition that no row meets.
         rules.bounds["threshold"] = (start["threshold"] + shift / slopes).clip(least, greatest)
         shift[:] = (rules.bounds["threshold"] - start["threshold"]) * slopes
     return _normalised(rules, encoding)

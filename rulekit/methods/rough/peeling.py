@@ -122,7 +122,7 @@ class Peeler:
             yield side, leaving
 
     def _best_category(self, counts: list[int], total: int) -> tuple[int, int, int]:
-        """Of the nominal pairs that shed any case, the best: the weight shed, its rank and level."""
+        """The best nominal pair that sheds any case: its weight shed, its rank and level."""
         best = total, len(self._ranks), 0
         for start, stop in self._nominal:
             most = max(counts[start:stop])
