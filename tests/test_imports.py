@@ -22,6 +22,7 @@ MAY_IMPORT = {
     "models": {"methods", "rules", "data"},
     "experiment": {"methods", "data", "stats"},
     "report": {"experiment", "stats"},
+    "page": {"models", "rules", "methods", "experiment", "report"},
 }
 
 

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rulekit.cli import comparing
-from rulekit.cli.comparing import Alpha, Also, Control, LowerIsBetter, Metric, Paths, Rope
-from rulekit.cli.console import notify
-from rulekit.cli.table_options import READING, Choices, table_options
+from rulekit.cli.comparing import Alpha, Also, Control, LowerIsBetter, Metric, Rope
+from rulekit.cli.console import notify, working
+from rulekit.cli.model_options import check_out
+from rulekit.cli.table_options import READING, Choices, read_options, table_options
+from rulekit.errors import InputError
 
 if TYPE_CHECKING:
     from rulekit.experiment.results import Results
@@ -17,7 +19,12 @@ if TYPE_CHECKING:
 
 @table_options(READING)
 def report(
-    paths: Paths,
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PATH...", help="Results or score files, as for `stats`; or one model file."
+        ),
+    ],
     control: Control = None,
     metric: Metric = None,
     alpha: Alpha = 0.05,
@@ -29,13 +36,28 @@ def report(
         typer.Option(
             metavar="PATH",
             help="A folder for the report, or the page's name. By default a run's own folder, "
-            "NAME-report for a CSV, or joined-report.",
+            "NAME-report for a CSV, or joined-report; for a model, its name with .html.",
+        ),
+    ] = None,
+    data: Annotated[
+        str | None,
+        typer.Option(metavar="TABLE", help="For a model: the table that it learnt from."),
+    ] = None,
+    test: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TABLE", help="For a model: new labelled rows; by default it cross-validates."
         ),
     ] = None,
     *,
     table: Choices,
 ) -> None:
-    """Write an HTML page of results, with its tables and figures as files for an article."""
+    """Write an HTML page about results, with files for an article, or about a model."""
+    if data is not None or test is not None or paths[0].lower().endswith(".json"):
+        if len(paths) > 1 or any((control, metric, lower_is_better, also, rope)):
+            raise InputError("a model's page takes one MODEL, and no flag for comparing methods.")
+        _report_model(Path(paths[0]), data, test, out, table)
+        return
     from rulekit.experiment.results import find_results
     from rulekit.report.files.contents import joined_document
     from rulekit.report.files.writing import page_in, write_report
@@ -54,6 +76,25 @@ def report(
     write_report(joined_document(scores, comparison), page)
     print(verdict_text(scores.name, comparison, comparing.text_width()))
     _announce(page)
+
+
+def _report_model(
+    path: Path, data: str | None, test: str | None, out: Path | None, table: Choices
+) -> None:
+    from rulekit.atomic import atomic_write
+    from rulekit.models.model import load
+    from rulekit.page.judging import judge
+    from rulekit.page.writing import page_text
+
+    model, out = load(path), out or path.with_suffix(".html")
+    if data is None:
+        raise InputError(f"{path} is a model; add --data with the table that it learnt from.")
+    check_out(out, ".html", path, data, test)
+    with working(f"Fitting {model._file.method} again, to see how good and how stable it is"):
+        text = page_text(judge(model, data, test, read_options(table).model_dump()))
+    with atomic_write(out) as stream:
+        stream.write(text)
+    notify(f"Wrote {out}")
 
 
 def _report_runs(

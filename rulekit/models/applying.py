@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -47,7 +47,7 @@ class Application:
         missing = tuple(dict.fromkeys([*file.reading.missing, *options.missing]))
         self._options = options.model_copy(update={"missing": missing})
         self.file, self._predictor, self._data = file, predictor, data
-        self._source = "the table" if isinstance(data, pd.DataFrame) else os.fspath(data)
+        self.source = "the table" if isinstance(data, pd.DataFrame) else os.fspath(data)
         numeric = [f.name for f in file.features if f.categories is None]
         lenient = set(file.reading.lenient)
         self._numeric = [name for name in numeric if name not in lenient]
@@ -97,16 +97,30 @@ class Application:
                 return explanation(self.file, self._predictor, row, typed, answer)
             done += len(_cells(rows))
         raise InputError(
-            f"{self._source}: no row {row}; it has {counted(done, 'row')}, without the header."
+            f"{self.source}: no row {row}; it has {counted(done, 'row')}, without the header."
         )
+
+    def labelled(
+        self, roles: Mapping[Any, str | int]
+    ) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame]:
+        """The whole table as the model reads it, its target, and its columns for these `roles`."""
+        target, classes = self.file.target, self.file.classes
+        parts: list[tuple[pd.DataFrame, ...]] = []
+        for rows in self._blocks():
+            extra = {role: _column(rows, name, role) for role, name in roles.items()}
+            numeric, nominal = ([], {target: classes}) if classes else ([target], {})
+            truth = typed_frame(rows, numeric=numeric, nominal=nominal)
+            parts.append((self._typed(rows), truth, pd.DataFrame(extra, truth.index)))
+        X, truth, columns = map(_joined, zip(*parts, strict=True))
+        return X, truth[target], columns
 
     def _blocks(self) -> Iterator[Batch]:
         frame = self._data
         if not isinstance(frame, pd.DataFrame):
             if is_file(frame):
                 columns = {feature.name: feature.categories for feature in self.file.features}
-                return read_blocks(self._source, self._options, self.file.reading, columns)
-            named = load_dataset(self._source, task=self.file.task)
+                return read_blocks(self.source, self._options, self.file.reading, columns)
+            named = load_dataset(self.source, task=self.file.task)
             frame = named.X.assign(**{str(named.y.name): named.y})
         return iter([_without(frame, self._options.missing)])
 
@@ -124,7 +138,7 @@ class Application:
         if not self._lenient:
             return {}
         if not isinstance(rows, Block):
-            rows = whole_block(frame_table(rows, self._source), self._options)
+            rows = whole_block(frame_table(rows, self.source), self._options)
         columns = rows.columns(self._lenient)
         return {name: rows.numbers.read(column) for name, column in columns.items()}
 
@@ -149,7 +163,7 @@ class Application:
             sound &= np.isfinite(answer.probabilities).all(axis=1)
         if not sound.all():
             raise InputError(
-                f"{self._source}, row {rows_before + sound.argmin() + 1}: its numbers are too "
+                f"{self.source}, row {rows_before + sound.argmin() + 1}: its numbers are too "
                 "large for this model; correct or empty them."
             )
         if self.file.decision.threshold is None or answer.probabilities is None:
@@ -176,6 +190,20 @@ class Application:
 
 def _cells(rows: Batch) -> pd.DataFrame:
     return rows.cells if isinstance(rows, Block) else rows
+
+
+def _column(rows: Batch, given: str | int, role: str) -> pd.Series:
+    """Weights as numbers, or groups as text. A number is `given` as a position from 1."""
+    by_position: dict[str | int, str] = dict(enumerate(_cells(rows).columns, 1))
+    name = by_position.get(given, str(given))
+    numeric, nominal = ([name], {}) if role == "weights" else ([], {name: ()})
+    return typed_frame(rows, numeric=numeric, nominal=nominal)[name]
+
+
+def _joined(blocks: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Blocks differ in their unseen categories, which makes those columns plain text."""
+    nominal = dict.fromkeys(blocks[0].select_dtypes("category"), "category")
+    return pd.concat(blocks, ignore_index=True).astype(nominal)
 
 
 def _without(frame: pd.DataFrame, missing: tuple[str, ...]) -> pd.DataFrame:

@@ -126,8 +126,12 @@ class Combination(ABC):
         outcome = {"class": self.outcome(rule, rules), "shares": shares}
         return outcome | figures | {"role": f"for {backed}: {role}"}
 
+    def words(self, rule: Rule, rules: RuleBase) -> tuple[str, str]:
+        """What follows IF, which is empty if the rule always holds, and what follows THEN."""
+        return premise_text(rule, rules), self.conclusion(rule, rules)
+
     def rule_text(self, rule: Rule, rules: RuleBase) -> str:
-        premise, conclusion = premise_text(rule, rules), self.conclusion(rule, rules)
+        premise, conclusion = self.words(rule, rules)
         return f"IF {premise} THEN {conclusion}" if premise else f"ALWAYS {conclusion}"
 
     def heading(self, rules: RuleBase) -> list[str]:
@@ -183,8 +187,8 @@ class Combination(ABC):
             yield markdown_row(["Rule", "IF", "THEN", *covered, *measures])
             yield f"| ---: | --- | --- |{' ---: |' * len(covered + measures)}"
             for position, rule in rules.numbered:
-                row = [str(position), premise_text(rule, rules) or "always"]
-                row.append(self.conclusion(rule, rules))
+                premise, conclusion = self.words(rule, rules)
+                row = [str(position), premise or "always", conclusion]
                 row += [f"{rule.covers.rows:,}", self.rates(rule, rules)] if rule.covers else []
                 own = {name: measure_text(value) for name, value in rule.measures.items()}
                 yield markdown_row([*row, *(own.get(name, "") for name in measures)])

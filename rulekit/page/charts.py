@@ -1,0 +1,145 @@
+"""The page's charts. They draw groups of rows, and never a single one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from rulekit.page.held_out import Band, HeldOut
+from rulekit.report.figures.plotting import COLOURS, GREY, name_lines, series_look, style
+from rulekit.rules.phrases import mean_text, percent
+from rulekit.rules.quoting import quoted
+
+SIZE = 3.1, 2.7  # inches, of which two fit across A4 and one across a phone
+# The gains are drawn at whole percents, so that no step shows one row.
+SHARES = np.linspace(0, 1, 101)
+
+
+class Chart(NamedTuple):
+    title: str
+    figure: Figure
+    caption: str
+
+
+@style()
+def calibration_chart(held: HeldOut, labels: Sequence[str]) -> Chart:
+    figure, axes = _axes("probability that the model gave", "share that came true")
+    bands = {label: held.calibration(label) for label in labels}
+    reach = max(max(b.predicted, b.actual.high) for own in bands.values() for b in own)
+    _draw_bands(axes, bands, 0, min(1, 1.1 * reach), whiskers=len(labels) == 1)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(PercentFormatter(1))
+    whose = f" of {quoted(labels[0])}" * (len(labels) == 1)
+    return Chart(
+        "Can you take its probabilities at their word?",
+        _with_legend(figure, axes, labels),
+        f"Each dot is a group of rows with about the same probability{whose}. On the dotted "
+        "line, what the model said came true just as often.",
+    )
+
+
+@style()
+def gains_chart(held: HeldOut, labels: Sequence[str]) -> Chart:
+    figure, axes = _axes("share of rows, likeliest first", "share found")
+    _diagonal(axes, 0, 1)
+    drawn = {label: gains for label in labels if (gains := held.gains(label))}
+    for place, gains in enumerate(drawn.values()):
+        found = np.interp(SHARES, gains.taken, gains.found)
+        axes.plot(SHARES, found, markevery=10, **_look(place))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(PercentFormatter(1))
+    what = f"the rows that are {quoted(labels[0])}" if len(labels) == 1 else "each class"
+    return Chart(
+        "How many do you find by starting at the top?",
+        _with_legend(figure, axes, list(drawn)),
+        f"Go through the rows from the likeliest down: the curve shows how much of {what} you "
+        "have then found. The dotted line is picking at random.",
+    )
+
+
+@style()
+def cost_chart(held: HeldOut, label: str, threshold: float, ratio: float) -> Chart:
+    unit = "mistakes" if ratio == 1 else "cost"
+    figure, axes = _axes("probability from which you act", f"{unit} for every 100 rows")
+    thresholds = np.union1d(SHARES, [threshold])
+    costs = held.costs(label, ratio, thresholds)
+    chosen = costs[thresholds.searchsorted(threshold)]
+    axes.plot(thresholds, costs, color=COLOURS[0], linewidth=1.4)
+    axes.axvline(threshold, color=COLOURS[1], linewidth=1, linestyle="--")
+    axes.plot(threshold, chosen, "o", color=COLOURS[1])
+    side = 1 if threshold < 0.6 else -1
+    axes.annotate(
+        f"chosen: {percent(threshold)}",
+        (threshold, 0),
+        (4 * side, 4),
+        textcoords="offset points",
+        color=COLOURS[1],
+        ha="left" if side > 0 else "right",
+    )
+    axes.set(xlim=(0, 1), ylim=(0, 1.05 * costs.max() or 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    price = "as much as a false alarm" if ratio == 1 else f"{ratio:.4g} false alarms"
+    return Chart(
+        "Where should you draw the line?",
+        figure,
+        f"Further left you act on more rows, and further right you miss more that are "
+        f"{quoted(label)}. A miss costs {price}. Lower is better.",
+    )
+
+
+@style()
+def spread_chart(held: HeldOut) -> Chart:
+    figure, axes = _axes("predicted", "actual")
+    bands = held.spread()
+    ends = [end for band in bands for end in (band.predicted, *vars(band.actual).values())]
+    margin = 0.05 * np.ptp(ends) or 1
+    _draw_bands(axes, {"": bands}, min(ends) - margin, max(ends) + margin, whiskers=True)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_locator(MaxNLocator(4))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: mean_text(value)))
+    return Chart(
+        "How near do its predictions come?",
+        figure,
+        "Each dot is the mean of a group of rows with about the same prediction, and its bar "
+        "spans eight in ten of them. On the dotted line, the prediction is right on average.",
+    )
+
+
+def _axes(across: str, up: str) -> tuple[Figure, Axes]:
+    figure = Figure(SIZE, layout="constrained")
+    axes = figure.add_subplot(xlabel=across, ylabel=up)
+    axes.grid()
+    return figure, axes
+
+
+def _diagonal(axes: Axes, low: float, high: float) -> None:
+    axes.axline((low, low), (high, high), color=GREY, linewidth=0.9, linestyle=":")
+    axes.set(xlim=(low, high), ylim=(low, high))
+
+
+def _look(place: int) -> dict[str, Any]:
+    return series_look(place) | {"clip_on": False, "gid": "series"}
+
+
+def _draw_bands(
+    axes: Axes, series: Mapping[str, list[Band]], low: float, high: float, *, whiskers: bool
+) -> None:
+    _diagonal(axes, low, high)
+    for place, bands in enumerate(series.values()):
+        predicted, actual = zip(*bands, strict=True)
+        axes.plot(predicted, [estimate.value for estimate in actual], **_look(place))
+        if whiskers:
+            ends = [estimate.low for estimate in actual], [estimate.high for estimate in actual]
+            axes.vlines(predicted, *ends, color=COLOURS[place], linewidth=1, alpha=0.5)
+
+
+def _with_legend(figure: Figure, axes: Axes, labels: Sequence[str]) -> Figure:
+    if len(labels) > 1:
+        handles = [line for line in axes.lines if line.get_gid() == "series"]
+        names = ["\n".join(name_lines(label, 14)[:3]) for label in labels]
+        legend = figure.legend(handles, names, loc="outside lower center", ncols=2, fontsize=8)
+        figure.set_figheight(SIZE[1] + legend.get_window_extent().height / figure.dpi)
+    return figure

@@ -1,0 +1,56 @@
+"""How often each line, or one that covers nearly the same rows, comes back in other fits."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rulekit.page.rows import Rows
+from rulekit.rules import RuleSet
+from rulekit.rules.combinations.card import times, units_of
+from rulekit.rules.covering import covered_rows
+
+# The correlation over rows from which two lines count as the same. Unlike the share of rows that
+# they have in common, it is not high merely because both are broad.
+LEAST_CORRELATION = 0.9
+MOST_ROWS = 20_000
+
+
+class Stability:
+    """`returns` counts, for each of the rules with these `numbers`, the fits that had its like."""
+
+    def __init__(self, rules: RuleSet, numbers: Sequence[int], rows: Rows) -> None:
+        drawn = np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]
+        self._rows = rows.at(np.sort(drawn))
+        shown = [
+            _standardised(profile)
+            for number, profile in enumerate(self._profiles(rules), 1)
+            if number in numbers
+        ]
+        self._shown = np.reshape(shown, (len(numbers), len(drawn)))
+        self._premises = [_premise(rules, number - 1) for number in numbers]
+        self.fits = 0
+        self.returns = np.zeros(len(numbers), dtype=int)
+
+    def add(self, other: RuleSet) -> None:
+        premises = {_premise(other, place) for place in range(len(other))}
+        found = np.array([premise in premises for premise in self._premises], dtype=bool)
+        for profile in self._profiles(other):
+            found |= self._shown @ _standardised(profile) >= LEAST_CORRELATION
+        self.fits += 1
+        self.returns += found
+
+    def _profiles(self, rules: RuleSet) -> Iterator[np.ndarray]:
+        """For each rule, 1 in its rows and else 0; or how many units it counts in each row."""
+        matrix = self._rows.matrix(rules)
+        for rule, covered in zip(rules, covered_rows(rules, list(rules), matrix), strict=True):
+            held = np.bincount(covered, minlength=len(matrix)).astype(float)
+            yield times(rule, rules, matrix) if units_of(rule) else held
+
+
+def _premise(rules: RuleSet, place: int) -> frozenset[frozenset[object]]:
+    return frozenset(map(frozenset, rules[place].premise))
+
+
+def _standardised(profile: np.ndarray) -> np.ndarray:
+    centred = profile - profile.mean()
+    return centred / (np.linalg.norm(centred) or 1)
