@@ -32,6 +32,6 @@ def check_out(out: Path, ending: str, *inputs: str | Path | None) -> None:
                 raise InputError(f"--out would overwrite {path}, an input; choose another name.")
     except OSError as error:
         raise InputError(f"{error.filename}: cannot use it: {error.strerror}.") from None
-    if out.suffix.lower() in (_TABLE_ENDINGS | {".json", ".pdf"}) - {ending}:
+    if out.suffix.lower() in (_TABLE_ENDINGS | {".json"}) - {ending}:
         kind = ending[1:].upper()
         raise InputError(f"--out {out} would hold {kind}; name it {out.with_suffix(ending)}.")

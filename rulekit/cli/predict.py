@@ -1,13 +1,12 @@
 """rulekit predict"""
 
-import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rulekit.cli.console import notify, output
+from rulekit.cli.console import notify, output, working
 from rulekit.cli.decision_options import Positive, Threshold
 from rulekit.cli.model_options import ModelPath, NewRows, check_out
 from rulekit.cli.table_options import READING, Choices, read_options, table_options
@@ -19,10 +18,13 @@ def predict(
     data: NewRows,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The CSV file to write; by default standard output."),
+        typer.Option(metavar="FILE", help="A .csv or .xlsx file; by default standard output."),
     ] = None,
     proba: Annotated[
         bool, typer.Option("--proba", help="Add a column for each class's probability.")
+    ] = False,
+    like_input: Annotated[
+        bool, typer.Option("--like-input", help="Write DATA's own separator and decimal mark.")
     ] = False,
     positive: Positive = None,
     threshold: Threshold = None,
@@ -30,21 +32,20 @@ def predict(
     table: Choices,
 ) -> None:
     """Add a column `prediction` to a table, and score it if the target is there."""
-    from rulekit.atomic import atomic_write
     from rulekit.models.model import load
     from rulekit.models.predictions import write_predictions
     from rulekit.report.terminal.confusion import confusion_view
     from rulekit.wording import counted, escaped
 
     if out:
-        check_out(out, ".csv", data, model)
+        endings = (".xlsx", ".tsv") if like_input else (".xlsx",)
+        check_out(out, out.suffix.lower() if out.suffix.lower() in endings else ".csv", data, model)
     deciding = load(model)._deciding(positive, threshold)
     application = deciding._application(data, read_options(table).model_dump())
     if proba:
         application.require_probabilities()
-    with atomic_write(out) if out else nullcontext(sys.stdout) as stream:
-        tally = write_predictions(application, stream, proba=proba)
-        stream.flush()
+    with working(f"Predicting {data}") if out else nullcontext():
+        tally = write_predictions(application, out, proba=proba, like_input=like_input)
     columns = counted(len(application.file.features), "column")
     written = f", written to {out}" if out else ""
     notify(f"{data}: predicted {counted(tally.rows, 'row')} from {columns}{written}.")

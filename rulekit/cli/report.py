@@ -53,7 +53,8 @@ def report(
     table: Choices,
 ) -> None:
     """Write an HTML page about results, with files for an article, or about a model."""
-    if data is not None or test is not None or paths[0].lower().endswith(".json"):
+    is_model = paths[0].lower().endswith(".json") and not Path(paths[0]).is_dir()
+    if is_model or data is not None or test is not None:
         if len(paths) > 1 or any((control, metric, lower_is_better, also, rope)):
             raise InputError("a model's page takes one MODEL, and no flag for comparing methods.")
         _report_model(Path(paths[0]), data, test, out, table)
@@ -90,6 +91,8 @@ def _report_model(
     if data is None:
         raise InputError(f"{path} is a model; add --data with the table that it learnt from.")
     check_out(out, ".html", path, data, test)
+    if out.suffix.lower() == ".pdf":
+        raise InputError(f"--out {out} would hold HTML; name it .html, and print it to a PDF.")
     with working(f"Fitting {model._file.method} again, to see how good and how stable it is"):
         text = page_text(judge(model, data, test, read_options(table).model_dump()))
     with atomic_write(out) as stream:

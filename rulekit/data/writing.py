@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
 
@@ -13,6 +13,14 @@ _FORMULA_START = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r" *[+-](?:[0-9.,]+(?:[eE][+-]?[0-9]+)?%?|-*) *"  # a signed number, or dashes alone
 
 
+class Style(NamedTuple):
+    separator: str = ","
+    decimal: str = "."
+
+
+PLAIN = Style()
+
+
 def safe_cell(text: str) -> str:
     """The text, with an apostrophe in front if a spreadsheet would take it for a formula."""
     runs = re.match(_FORMULA_START, text) and not re.fullmatch(_HARMLESS, text)
@@ -20,18 +28,22 @@ def safe_cell(text: str) -> str:
 
 
 def write_csv(
-    frame: pd.DataFrame, to: IO[str] | str | os.PathLike[str], header: bool = True
+    frame: pd.DataFrame,
+    to: IO[str] | str | os.PathLike[str],
+    header: bool = True,
+    style: Style = PLAIN,
 ) -> None:
     """Write `frame`, without its index, to a stream or (atomically) to a path."""
     if isinstance(to, str | os.PathLike):
         with atomic_write(to) as stream:
-            write_csv(frame, stream, header)
+            write_csv(frame, stream, header, style)
         return
     # Cells with either line-end character get quotes only if the terminator holds both.
-    writer = csv.writer(_UnixLines(to), lineterminator="\r\n")
+    writer = csv.writer(_UnixLines(to), delimiter=style.separator, lineterminator="\r\n")
     if header:
         writer.writerow(safe_cell(str(name)) for name in frame.columns)
-    writer.writerows(zip(*(_safe_cells(column) for _, column in frame.items()), strict=True))
+    columns = (_safe_cells(column, style.decimal) for _, column in frame.items())
+    writer.writerows(zip(*columns, strict=True))
 
 
 class _UnixLines:
@@ -42,7 +54,7 @@ class _UnixLines:
         self._write(line[:-2] + "\n")
 
 
-def _safe_cells(column: pd.Series) -> list[Any]:
+def _safe_cells(column: pd.Series, decimal: str) -> list[Any]:
     if not pd.api.types.is_numeric_dtype(column):
         text = column.astype("string[pyarrow]").fillna("")
         # `contains` runs in Arrow, where `match` would call Python for every cell.
@@ -50,4 +62,5 @@ def _safe_cells(column: pd.Series) -> list[Any]:
         cells, places = text.to_numpy(dtype=object), risky.to_numpy(dtype=bool)
         cells[places] = [safe_cell(cell) for cell in cells[places]]
         return cells.tolist()
-    return column.to_numpy(dtype=object, na_value="").tolist()
+    numbers = column.to_numpy(dtype=object, na_value="").tolist()
+    return numbers if decimal == "." else [str(value).replace(".", decimal) for value in numbers]

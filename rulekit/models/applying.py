@@ -15,6 +15,7 @@ from rulekit.data.columns.blocks import whole_block
 from rulekit.data.columns.numbers import Numbers
 from rulekit.data.formats.typed_tables import frame_table
 from rulekit.data.spelling import Vocabulary
+from rulekit.data.writing import PLAIN, Style
 from rulekit.errors import InputError
 from rulekit.methods.saved.base import Answer, Predictor
 from rulekit.models.arguments import TableSource, checked, is_file, require_table
@@ -52,6 +53,7 @@ class Application:
         lenient = set(file.reading.lenient)
         self._numeric = [name for name in numeric if name not in lenient]
         self._lenient = [name for name in numeric if name in lenient]
+        self._first: Batch | None = None
         self._strays: Counter[str] = Counter()
         self._nominal = {f.name: f.categories for f in file.features if f.categories is not None}
         self._unseen_cells: Counter[str] = Counter()
@@ -66,10 +68,15 @@ class Application:
                 "or fit another method."
             )
 
+    def style(self) -> Style:
+        """The separator and the decimal mark of the table's file. Ask once `parts` has begun."""
+        return self._first.style if isinstance(self._first, Block) else PLAIN
+
     def parts(self, *, with_truth: bool = False) -> Iterator[Part]:
         step = max(1, PART_SIZE // max(1, len(self.file.classes)))
         done = 0
         for rows in self._blocks():
+            self._first = self._first if done else rows
             cells, typed = _cells(rows), self._typed(rows)
             self._count_unseen(typed)
             truth = None

@@ -1,20 +1,47 @@
-"""The user's table with a prediction in each row, as CSV."""
+"""The user's table with a prediction in each row, as CSV or as a workbook."""
 
+import sys
 import warnings
-from typing import IO
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
 
 import pandas as pd
 
-from rulekit.data import write_csv
+from rulekit.atomic import atomic_write
+from rulekit.data.writing import PLAIN, write_csv
 from rulekit.models.applying import Application
 from rulekit.models.tally import Tally
 from rulekit.wording import listed
 
 
-def write_predictions(application: Application, stream: IO[str], *, proba: bool) -> Tally:
+def write_predictions(
+    application: Application, out: Path | None, *, proba: bool, like_input: bool
+) -> Tally:
+    """To the file `out`, or else to standard output."""
+    tally = Tally(application.file)
+    tables = _with_predictions(application, tally, proba=proba)
+    tables = chain([next(tables)], tables)  # The first read tells the style.
+    if out and out.suffix.lower() == ".xlsx":
+        from rulekit.data.workbook_writing import write_workbook
+
+        with atomic_write(out, "wb") as stream:
+            write_workbook(tables, stream, application.style().decimal)
+        return tally
+    style = application.style() if like_input else PLAIN
+    with atomic_write(out) if out else nullcontext(sys.stdout) as stream:
+        for place, table in enumerate(tables):
+            write_csv(table, stream, not place, style)
+        stream.flush()
+    return tally
+
+
+def _with_predictions(
+    application: Application, tally: Tally, *, proba: bool
+) -> Iterator[pd.DataFrame]:
     classes = application.file.classes
     added = ["prediction", *(f"probability_{label}" for label in classes if proba)]
-    tally = Tally(application.file)
     for place, part in enumerate(application.parts(with_truth=True)):
         if not place:
             names = _out_of_the_way(list(part.cells.columns), added)
@@ -22,10 +49,8 @@ def write_predictions(application: Application, stream: IO[str], *, proba: bool)
         columns = [pd.Categorical.from_codes(chosen, classes) if classes else chosen]
         columns += list(probabilities.T) if proba and probabilities is not None else []
         answers = pd.DataFrame(dict(zip(added, columns, strict=True)), index=part.cells.index)
-        table = pd.concat([part.cells.set_axis(names, axis="columns"), answers], axis="columns")
-        write_csv(table, stream, header=not place)
         tally.add(part)
-    return tally
+        yield pd.concat([part.cells.set_axis(names, axis="columns"), answers], axis="columns")
 
 
 def _out_of_the_way(names: list[str], added: list[str]) -> list[str]:

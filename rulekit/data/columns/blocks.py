@@ -19,6 +19,7 @@ from rulekit.data.reading import Reading
 from rulekit.data.spec import ReadOptions
 from rulekit.data.spelling import Vocabulary
 from rulekit.data.table import Column, Expected, Table, text_chunk
+from rulekit.data.writing import Style
 from rulekit.errors import InputError, suggest
 from rulekit.wording import listed
 
@@ -42,6 +43,11 @@ class Block:
     @cached_property
     def rows(self) -> np.ndarray:
         return np.arange(self.first, self.first + len(self.chunk))
+
+    @property
+    def style(self) -> Style:
+        """How its file is written."""
+        return Style(self.table.reading.separator or ",", self.numbers.decimal_mark)
 
     def column(self, name: str) -> Column:
         return Column(self.table.source, name, self.chunk[name], self.rows)

@@ -53,6 +53,16 @@ class NumberReader:
         codes = (number(word, ".") or number(word, ",") for word in options.missing)
         self._missing_codes = [code.value for code in codes if code]
 
+    @cached_property
+    def decimal_mark(self) -> str:
+        """The table's own, or else the one that goes with its separator."""
+        marks, trained = set(self._marks.values()), self._table.trained
+        if self._decimal or len(marks) == 1:
+            return self._decimal or marks.pop()
+        if trained.decimal and trained.separator == self._table.reading.separator:
+            return trained.decimal
+        return "," if self._table.point_is_decimal is False else "."
+
     def is_gap(self, cell: str | None) -> bool:
         return cell is None or key(cell) in self._gaps
 
