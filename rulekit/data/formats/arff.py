@@ -24,6 +24,7 @@ _ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(.*)")
 _UP_TO_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[^\s}}])%)*")
 _VALUE = re.compile(rf"""\s*({_QUOTED}|[^,]*?)\s*(?:,|$)""")
 _WEKA_VALUE = re.compile(rf"""{_QUOTED}|%.*|[^\s,'"%]+|['"]""")
+_QUOTED_CELL = re.compile(rf"(?<![^\s,{{])(?:{_QUOTED})")
 _OPEN_QUOTE = re.compile(r"""(['"])(?!.*\1)""")
 _CACHED_WORDS = 10_000
 _ESCAPE = re.compile(r"\\([0-3]?[0-7]{1,2}|u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|.)")
@@ -112,7 +113,8 @@ def _header(lines: Lines, source: str) -> tuple[dict[str, Declared], dict[str, l
 def _labels(text: str, data: str) -> tuple[Cell, ...]:
     """`data` are the first rows, which show whether {very low, high} has two labels or three."""
     words, as_weka = list(filter(None, _by_commas(text))), _as_weka(text)
-    joined = (word for word in set(words) - set(as_weka) if word in data)
+    if joined := [word for word in set(words) - set(as_weka) if word in data]:
+        data = _QUOTED_CELL.sub("?", data)
     is_cell = any(re.search(rf"(?m)(^|,) *{re.escape(word)} *(,|$)", data) for word in joined)
     return tuple(dict.fromkeys(map(_cell, words if is_cell else as_weka)))
 

@@ -19,7 +19,7 @@ from rulekit.methods.farc.screening import screen
 from rulekit.methods.parameters import Seed
 from rulekit.methods.training import Training
 from rulekit.rules import Reasoning, Rule
-from rulekit.rules.fuzzy import NEGLIGIBLE
+from rulekit.rules.conditions.fuzzy_set import NEGLIGIBLE
 from rulekit.rules.numbers import significant
 from rulekit.rules.rule import only
 

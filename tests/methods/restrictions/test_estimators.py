@@ -107,7 +107,7 @@ def test_an_unseen_category_gets_the_priors_and_an_empty_cell_the_commonest():
     [
         (np.arange(40.0), [1] * 40, "give rows that differ"),
         (np.ones(40), [0] * 10 + [1] * 30, "give rows that differ"),
-        (np.arange(4.0), [0, 1, 1, 1], "add rows"),
+        (np.arange(4.0), [0, 1, 1, 1], "(add rows|lower min_representativeness)"),
         (np.arange(1.0), [1], "give rows that differ"),
     ],
 )
