@@ -24,11 +24,11 @@ Record = dict[str, Any]
 class Explanation:
     """Print it, or take `to_frame()` for every rule that fired, or `to_json()` for everything."""
 
-    def __init__(self, content: Record) -> None:
+    def __init__(self, content: Record, *, in_full: bool = False) -> None:
         self._content = content
         self._records: list[Record] = content[content["basis"]]
-        self._printed = self._records[:MOST_PRINTED]
-        if content["basis"] == "rules" and self._records:
+        self._printed = self._records if in_full else self._records[:MOST_PRINTED]
+        if content["basis"] == "rules" and self._records and not in_full:
             least = abs(self._records[0]["vote"]) * _LEAST_PRINTED_VOTE
             self._printed = [rule for rule in self._printed if abs(rule["vote"]) >= least]
 
@@ -127,7 +127,8 @@ def explanation(
             "summary": reasons.summary,
             "basis": reasons.subject,
             reasons.subject: reasons.records,
-        }
+        },
+        in_full=predictor.rules is not None and predictor.rules.combination.explains_all,
     )
 
 

@@ -1,5 +1,7 @@
 """What every method in the table of names must do. A new one is tested by being listed."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,7 +83,7 @@ def test_a_constant_table_gives_the_largest_class_or_a_middle_value(name, task):
 
     assert_allclose(model.predict(X[:1]), 1, atol=0 if is_classifier(model) else 0.2)
     if hasattr(model, "rules_") and is_classifier(model):
-        assert "ELSE class is 1" in str(model.rules_)
+        assert re.search("(ELSE|Predict that) class is 1", str(model.rules_))
 
 
 @every_method

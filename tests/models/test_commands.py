@@ -109,7 +109,7 @@ def test_an_import_path_is_refused_before_it_is_imported(cli, monkeypatch):
         ("predict model.json train.csv --out link", "would overwrite train.csv"),
         ("predict model.json link --out train.csv", "would overwrite link"),
         ("predict model.json new.csv --out model.json", "would overwrite model.json"),
-        ("predict model.json new.csv --out scored.xlsx", "name it scored.csv"),
+        ("predict model.json new.csv --out scored.ods", "name it scored.csv"),
         ("predict model.json short.csv --out new.csv", "'ward'"),
         ("predict model.json typo.csv --out new.csv", "7O"),
         ("predict model.json absent.csv --out new.csv", "absent.csv"),

@@ -96,7 +96,9 @@ def test_values_outside_the_training_range_get_a_class(method):
         assert_allclose(model.predict_proba(rows).sum(axis=1, skipna=False), 1)
     for row in range(3) if method in RULE_LEARNERS else ():
         fired = model.rules.activations(rows.to_numpy()[[row]])[1].item() > 0
-        assert ("the fallback decided" in str(model.explain(rows, row + 1))) != fired
+        assert (json.loads(model.explain(rows, row + 1).to_json())["fallback"] is None) == (
+            fired or method == "scorecard"
+        )
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,9 @@ class Printed:
     def _degree(self, condition, rule, row):
         name = column_of(condition)
         value, own = row[name], rule.definitions.get(name, "")
-        if condition.endswith(" empty"):
+        if value is None and (stated := re.search(rf"\bempty = ({NUMBER})", own)):
+            return float(stated[1])
+        if condition.endswith(" empty") and not own:
             return float((value is None) != condition.endswith("not empty"))
         if value is None and condition.endswith(" (or empty)"):
             return 1.0
@@ -133,7 +135,8 @@ class Printed:
             return math.prod(_soft_end(side, float(t), float(w), value) for side, t, w in ends)
         if own:
             grades = _numbers_by_name(own)
-            return grades.get(value, grades["any other"])
+            named = value if isinstance(value, str) else f"{value:g}"
+            return grades.get(named, grades["any other"])
         if " is " in condition:
             return float(condition == f"{name} is {value}")
         low, high = bounds_of(condition)

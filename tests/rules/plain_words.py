@@ -29,6 +29,7 @@ def _holds(words, table):
     empty = cells.isna().to_numpy()
     if after.endswith(" empty"):
         return empty != after.endswith("not empty")
+    after = re.sub(r" \(±.*\)", "", after)
     test = after.removesuffix(" (or empty)")
     if named := re.fullmatch(r" is (not |neither )?(.*)", test):
         values = re.split(" n?or ", named[2])

@@ -1,5 +1,7 @@
 """The printed rules are the model."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,7 +72,7 @@ def test_a_lone_default_rule_names_the_predicted_class(method, form):
     table = pd.DataFrame({"x": 1.0, "y": ["no"] + ["yes"] * 39})
     model = fitted(table, method)
 
-    assert "ELSE y is yes" in model.rules_as(form)
+    assert re.search("(ELSE|Predict that) y is yes", model.rules_as(form))
     assert "is no" not in model.rules_as(form)
     assert set(model.predict(table)) == {"yes"}
 

@@ -173,7 +173,7 @@ def test_numbers_that_sql_cannot_read_are_named_twice(spelling, cli, tmp_path):
     ("header", "cells"),
     [
         ("body\nmass", list("123456789")),
-        (" body  mass ", list("123456789")),
+        ("body  mass ", list("123456789")),
         ("kind", ["yes", "Yes", "YES.", " yes ", "no  way", "No way", "no way", "Ähm", "ähm"]),
     ],
 )

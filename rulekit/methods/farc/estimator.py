@@ -66,7 +66,7 @@ class FARCHD(RuleClassifier):
         labels = Labels.learn(training, self.n_sets, self.min_support)
         _check_size(len(training.y), len(labels))
         offsets = labels.offsets()
-        screened = list(self._screened(training, labels, offsets))
+        screened = list(self._screened(training, labels, offsets)) if len(labels) else []
         rules = self._tuned(screened, training, labels, offsets) if screened else []
         self.rules_ = training.rule_set(rules, Reasoning(conjunction="product"))
         ruleless = [
@@ -133,5 +133,5 @@ def _check_size(rows: int, labels: int) -> None:
     if rows > most:
         raise InputError(
             f"farc-hd takes up to {most:,} rows of these columns, and the table has {rows:,}; "
-            "use a sample of the rows, or cart."
+            "use a sample of the rows, or rule-list."
         )

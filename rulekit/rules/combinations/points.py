@@ -107,7 +107,9 @@ class Points(Card):
         whose = f"{quoted(rules.target)} is {self._name(rules)}"
         return f"Add up the points of every line that holds. The total gives the risk that {whose}."
 
-    def lookup(self, rules: RuleBase) -> Lookup:
+    def lookup(self, rules: RuleBase) -> Lookup | None:
+        if not rules:
+            return None
         bands = ["any"]
         if self.totals:
             middle = (f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in pairwise(self.totals))
@@ -117,7 +119,10 @@ class Points(Card):
 
     def verdict(self, rules: RuleBase) -> list[str]:
         answer = f"{quoted(self.default(rules))} at any total"
-        if (least := self._least_total(rules)) is not None:
+        if not rules:
+            risk = exact_percent(self.risks[self._bands(np.zeros(1))[0]])
+            answer = f"{quoted(self.default(rules))}, with a risk of {self._name(rules)} of {risk}"
+        elif (least := self._least_total(rules)) is not None:
             other = quoted(rules.outcomes[1 - self.positive])
             answer = f"{self._name(rules)} at a total of {least} or more, and else {other}"
         return [

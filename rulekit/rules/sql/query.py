@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sqlglot import exp
+from sqlglot.generator import Generator
 
 from rulekit.errors import InputError
 from rulekit.rules.sql.dialects import Dialect
@@ -79,7 +80,9 @@ class Query:
     def _cell(self, name: str, term: Term) -> Term:
         alias = self._fresh(name.encode()[:_LONGEST_NAME].decode(errors="ignore"))
         # On one line, so that reading the cells does not bury the rules.
-        self._cells[alias] = exp.var(self._rewritten(term.node).sql(self._dialect.name))
+        line = self._rewritten(term.node).sql(self._dialect.name)
+        # A line break within a name must not be indented with the query.
+        self._cells[alias] = exp.var(line.replace("\n", Generator.SENTINEL_LINE_BREAK))
         return Term(exp.column(identifier(alias)))
 
     def _fresh(self, name: str) -> str:

@@ -43,7 +43,7 @@ def consequents(rng):
 def short(rng, consequents):
     owners, columns = np.array([0, 0, 1, 3, 3]), np.array([0, 1, 1, 0, 0])
     bounds = thresholds.bounds_of(
-        owners, columns, rng.normal(size=5), np.array([2, -1, 3, 1.5, -0.5])
+        owners, columns, rng.normal(size=5), np.array([2, -1, 3, 1.5, -0.5]), rng.normal(size=5)
     )
     return thresholds.ThresholdRules(bounds, rng.random((RULES, FLAGS)), *consequents)
 
@@ -70,7 +70,7 @@ def test_the_loss_is_that_of_dempsters_rule(short, rows):
     expected = 0
     for values, targets in zip(rows.values, rows.targets.T, strict=True):
         degrees = np.exp(-short.costs @ values[NUMERIC:])
-        for rule, column, threshold, slope in short.bounds:
+        for rule, column, threshold, slope, *_ in short.bounds:
             degrees[rule] *= expit(slope * (values[column] - threshold))
         votes = degrees * rule_weights(short.weight_logits)
         masses = plain.dempster(votes[:, None] * rule_beliefs(short.belief_logits), CLASSES)
@@ -94,6 +94,8 @@ def test_gradient_of_bells(rng, rows, consequents):
 
 
 def test_gradient_of_short_rules(short, rows):
+    rows.values[::4, 0] = np.nan
+
     def loss():
         return full_loss(short.evidence(rows.values), rows.targets, coverage=0.3)
 
@@ -101,9 +103,8 @@ def test_gradient_of_short_rules(short, rows):
 
     slopes, cuts = short.bounds["slope"], short.bounds["threshold"]
     expected = [differences(loss, slopes) * slopes, differences(loss, cuts) / slopes]
-    expected += [
-        differences(loss, a) for a in (short.costs, short.weight_logits, short.belief_logits)
-    ]
+    others = short.bounds["if_empty"], short.costs, short.weight_logits, short.belief_logits
+    expected += [differences(loss, array) for array in others]
     for ours, theirs in zip(found, expected, strict=True):
         assert_allclose(ours, theirs, atol=1e-6)
 

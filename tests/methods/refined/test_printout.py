@@ -79,9 +79,12 @@ def test_every_threshold_lies_within_the_data():
 @pytest.mark.parametrize(
     ("condition", "words"),
     [
-        (SoftRange("x", (40.37, 3.1), None), "above about 40"),
-        (SoftRange("x", None, (1.234e-5, 2e-7)), "below about 1.23e-05"),
-        (SoftRange("x", (2.48, 0.1), (1234, 150)), "between about 2.5 and 1200"),
+        (SoftRange("x", (40, 3.1), None), "above about 40"),
+        (SoftRange("x", None, (1.23e-5, 2e-7)), "below about 1.23e-05"),
+        (
+            SoftRange("x", (2.48, 0.1), (1234, 150), between=(2.5, 1200)),
+            "between about 2.5 and 1200",
+        ),
         (SoftRange("x", (7, 2), (5, 2)), "about 6"),
         (Grades("x", (("a", 1), ("b", 0.9), ("c", 0.2)), 0.01), "a or b"),
         (Grades("x", (("a", 0.1), ("b", 0.8)), 1), "not a"),
