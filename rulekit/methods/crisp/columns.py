@@ -7,6 +7,7 @@ import numpy as np
 
 from rulekit.methods.crisp.cuts import Cut, bin_numbers, round_cuts
 from rulekit.rules import Feature
+from rulekit.rules.numbers import round_to_scale
 
 FEWEST_BINS, MOST_BINS = 24, 48
 # Rarer categories, and those past this many, share one bin, which no condition names.
@@ -68,7 +69,7 @@ def learn_column(
     if feature.categories is None:
         ordered = np.sort(known)
         bins = int(np.clip(np.sqrt(len(known)), FEWEST_BINS, MOST_BINS))
-        cuts, median = tuple(round_cuts(ordered, bins, wanted)), float(ordered[len(known) // 2])
+        cuts, median = tuple(round_cuts(ordered, bins, wanted)), _short_median(ordered)
         feature = replace(feature, fill=median if fills else None)
         return Column(feature, position, len(cuts) + 1, median, direction, cuts=cuts)
     counts = np.bincount(known.astype(np.intp), minlength=len(feature.categories))
@@ -78,3 +79,9 @@ def learn_column(
     feature = replace(feature, fill=feature.categories[common[0]] if fills else None)
     size = len(names) + (len(names) < len(counts))
     return Column(feature, position, size, float(common[0]), names=names)
+
+
+def _short_median(ordered: np.ndarray) -> float:
+    """It is printed, so it is cut to three digits of the middle half's range."""
+    low, median, high = ordered[len(ordered) * np.arange(1, 4) // 4]
+    return round_to_scale(median, high - low, digits=3)

@@ -1,5 +1,6 @@
 """The estimator `cbrbcs-refined`."""
 
+from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
@@ -71,6 +72,9 @@ class RefinedCBRBCS(RuleClassifier):
         refuse_many_classes(training, "cbrbcs-refined", MAX_CLASSES)
         learnable = training.features and np.ptp(training.y)
         rules = self._learn(training) if learnable else []
+        if not rules:
+            # The priors alone then answer, so they must bear the classes' weights.
+            training = replace(training, weights=class_weighted(training, self.class_weight))
         self.rules_ = ordered_for_reading(training.rule_set(rules, REASONING), training)
         return self
 

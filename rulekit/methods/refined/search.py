@@ -54,7 +54,7 @@ class Search:
             rules = self._descend(rules, penalty, limits, tuning.ROUND_STEPS)
             drawn, price = self._subsample(len(rules)), self._price * (1 - left / tuning.ROUNDS)
             size = tuning.CONDITION_PRICE * price, self.max_conditions + max(0, left - 1)
-            rules = shortened(rules, drawn, self.words, *size, strict=left < tuning.STRICT_ROUNDS)
+            rules = shortened(rules, drawn, self.words, *size, strict=left < tuning.WORD_ROUNDS)
             rules = self._fewer(rules, drawn, price, left)
             if left:
                 rules = grown(rules, drawn, self.encoding, growth_prices, penalty.coverage)
@@ -66,13 +66,17 @@ class Search:
         for _ in range(tuning.SETTLING_DESCENTS):
             rules, limits = tightened(rules, words)
             rules = self._descend(rules, penalty, limits, tuning.ROUND_STEPS)
+            rules = self._without_idle_parts(rules)
         rules, _ = tightened(rounded(with_one_condition_a_column(rules, words), words), words)
-        drawn = self._subsample(len(rules))
-        rules = shortened(rules, drawn, words, 0, self.max_conditions, strict=True)
+        rules = self._without_idle_parts(rules)
         rules = rules.only(np.flatnonzero(words.classes(rules) >= 0))
         if not len(rules):
             return rules
         return self._descend(rules, penalty, same_words(rules, words), tuning.FINAL_STEPS)
+
+    def _without_idle_parts(self, rules: ThresholdRules) -> ThresholdRules:
+        drawn = self._subsample(len(rules))
+        return shortened(rules, drawn, self.words, 0, self.max_conditions, strict=True)
 
     @property
     def encoding(self) -> Encoding:

@@ -1,7 +1,8 @@
 """Keeping rules true to their words while they descend.
 
 A condition that only tilts its rule reads as if it excluded rows. Dropping it would lose what it
-knows, so it is tightened until it does exclude some, and the descent is held to that.
+knows, so it is tightened until it does exclude some, and the descent is held to that. A bound that
+would then exclude mostly the rule's own class is left for pruning to drop.
 """
 
 import math
@@ -28,6 +29,7 @@ def tightened(rules: ThresholdRules, words: Words) -> tuple[ThresholdRules, Limi
     loosest, least_costs = np.full(len(rules.bounds), -np.inf), np.zeros(rules.costs.shape)
     for rule in range(len(rules)):
         reading = words.read(rules, rule)
+        backed = words.inputs.y == rules.belief_logits[rule].argmax()
         for part in range(len(reading.holds)):
             if not (rest := reading.rest(part)).any():
                 continue
@@ -35,7 +37,7 @@ def tightened(rules: ThresholdRules, words: Words) -> tuple[ThresholdRules, Limi
             idle = bool(excluded < MIN_EXCLUDED * np.count_nonzero(rest))
             if part < len(reading.bounds):
                 at = reading.bounds[part]
-                loosest[at] = _tighten_bound(rules.bounds[at], words, rest, idle)
+                loosest[at] = _tighten_bound(rules.bounds[at], words, rest, backed, idle)
             else:
                 feature = reading.graded[part - len(reading.bounds)]
                 own = words.encoding.indicators[feature]
@@ -50,12 +52,20 @@ def tightened(rules: ThresholdRules, words: Words) -> tuple[ThresholdRules, Limi
     return rules, Limits(threshold, cost=(least_costs, np.inf), classes=words.classes(rules))
 
 
-def _tighten_bound(bound: np.void, words: Words, rest: np.ndarray, idle: bool) -> float:
-    """Move an `idle` bound inward. Returns its loosest threshold, negated for an upper bound."""
+def _tighten_bound(
+    bound: np.void, words: Words, rest: np.ndarray, backed: np.ndarray, idle: bool
+) -> float:
+    """Move an `idle` bound inward. Returns its loosest threshold, negated for an upper bound.
+
+    `backed` marks the rows of the rule's class. A bound that would only cut into those stays idle.
+    """
     side = np.sign(bound["slope"])
     values = np.sort(side * words.values(bound)[rest])
     last = values[math.ceil(AIMED_EXCLUDED * len(values)) - 1]
     if not len(inner := values[values > last]):
+        return -np.inf
+    outer = rest & (side * words.values(bound) <= last)
+    if idle and backed[outer].mean() >= backed[rest].mean():
         return -np.inf
     cut = side * (last + min(MARGIN * words.width(bound), (inner[0] - last) / 2))
     if idle and np.isnan(bound["cut"]):

@@ -19,7 +19,6 @@ SAMPLE_ROWS, SAMPLE_ROWS_PER_CLASS, EFFORT_POWER, MAX_EFFORT = 1500, 20, 0.4, 6
 # The last WORD_ROUNDS rounds hold the rules to their words, and so do SETTLING_DESCENTS descents
 # after them. The last FAVOUR_ROUNDS drop each rule whose rows favour no class.
 WORD_ROUNDS, SETTLING_DESCENTS, FAVOUR_ROUNDS = 3, 2, 2
-STRICT_ROUNDS = 0
 
 # The Gaussian start: clusters for each class and in all, and the L1 penalty on steepness, which
 # is L1_PENALTY * price ** L1_POWER.

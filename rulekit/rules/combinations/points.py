@@ -207,6 +207,9 @@ class ClassPoints(Card):
         rows = list(zip(behind, map(number, self.odds), strict=True))
         return Lookup(("points behind the highest", "weight"), rows)
 
+    def closing(self, rules: RuleBase) -> list[str]:
+        return ["", *super().closing(rules)]
+
     def verdict(self, rules: RuleBase) -> list[str]:
         order = joined([quoted(rules.outcomes[k]) for k in _by_size(rules)])
         wins = "The highest total wins"
