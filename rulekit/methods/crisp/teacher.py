@@ -105,7 +105,8 @@ def _forest(
         random_state=np.random.RandomState(seed),
     )
     for _ in range(FOREST_TREES):
-        if (out := rng.random(rows) >= 0.5).all() or not out.any():
+        out = np.asarray(rng.random(rows) >= 0.5)
+        if out.all() or not out.any():
             continue
         tree.fit(design, outputs, weights * ~out, check_input=False)
         sums[out] += tree.predict(design[out], check_input=False).reshape(out.sum(), -1)
