@@ -1,5 +1,6 @@
 """A training table as the methods see it: typed, filled and encoded from its own rows alone."""
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -36,6 +37,11 @@ class Training:
     @property
     def priors(self) -> np.ndarray:
         return np.bincount(self.y, self.weights, len(self.classes)) / self.weights.sum()
+
+    def in_canonical_order(self) -> "Training":
+        order = canonical_order(self.matrix, self.features)
+        features = tuple(self.features[column] for column in order)
+        return replace(self, matrix=np.asfortranarray(self.matrix[:, order]), features=features)
 
     def rule_set(
         self,
@@ -142,6 +148,16 @@ def _nominal_feature(
     if len(counts) < fewest_values:
         return None
     return Feature(name, tuple(counts), max(counts, key=counts.__getitem__) if fill else None)
+
+
+def canonical_order(matrix: np.ndarray, features: tuple[Feature, ...]) -> np.ndarray:
+    """The columns by their contents, so that the table's order decides no tie and no rounding."""
+    # An array's columns are named by position, so names may only part identical columns.
+    keys = [
+        (zlib.crc32(np.where(np.isnan(values), np.inf, values).tobytes()), feature.name)
+        for values, feature in zip(matrix.T, features, strict=True)
+    ]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.intp)
 
 
 def one_hot(matrix: np.ndarray, features: tuple[Feature, ...]) -> np.ndarray:

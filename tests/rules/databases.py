@@ -11,6 +11,7 @@ import pytest
 from psycopg import sql
 
 DIALECTS = ["sqlite", "duckdb", "postgresql"]
+every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 _TYPES = {"f": "DOUBLE PRECISION", "i": "BIGINT", "b": "BOOLEAN"}
 
 

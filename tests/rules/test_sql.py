@@ -21,11 +21,9 @@ from tests.models.tables import (
     patients,
     patients_model,
 )
-from tests.rules.databases import DIALECTS, in_database
+from tests.rules.databases import DIALECTS, every_dialect, in_database
 
 pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen")
-
-every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 
 AWKWARD_NAMES = {"Opto(F99)_Q": 'se"lect; --', "body mass": "total", "ward": "Größe 'from' */"}
 AWKWARD_CELLS = {

@@ -1,6 +1,5 @@
 """From a training table to what both searches work on: a sample, its bins and its targets."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +10,7 @@ from rulekit.methods.crisp.candidates import Candidates, Premise
 from rulekit.methods.crisp.columns import Column, learn_column
 from rulekit.methods.crisp.premises import Limits
 from rulekit.methods.crisp.teacher import Lesson, teach
-from rulekit.methods.training import Training
+from rulekit.methods.training import Training, canonical_order
 
 SEARCHED_ROWS = 40_000
 # A condition's price in nats, up to PRICED_ROWS rows; beyond, it grows with their square root.
@@ -92,7 +91,8 @@ def pose(
     labels = _labels(training, centre, noise, rows)
 
     matrix = training.matrix if len(rows) == len(weights) else training.matrix[rows]
-    order = _canonical_order(matrix, training)
+    order = canonical_order(matrix, training.features)
+    order = order[~np.isnan(matrix).all(axis=0)[order]]
     lesson = Lesson(order[:0], [], labels, unexplained=1.0, evidence=0.0)
     if len(order) and np.ptp(labels, axis=0).any():
         lesson = teach(matrix[:, order], training.nominal[order], labels, searched, seed)
@@ -162,13 +162,3 @@ def _sampled(training: Training, rng: np.random.Generator) -> tuple[np.ndarray, 
     ]
     rows = np.sort(np.concatenate(drawn))
     return rows, sizes[groups[rows]] / quotas[groups[rows]]
-
-
-def _canonical_order(matrix: np.ndarray, training: Training) -> np.ndarray:
-    """The columns that hold anything, by their contents, so that their order can't matter."""
-    keys = [
-        (zlib.crc32(np.nan_to_num(values, nan=np.inf).tobytes()), feature.name)
-        for values, feature in zip(matrix.T, training.features, strict=True)
-    ]
-    filled = np.flatnonzero(~np.isnan(matrix).all(axis=0))
-    return np.array(sorted(filled, key=keys.__getitem__), dtype=np.intp)

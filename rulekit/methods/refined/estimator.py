@@ -13,7 +13,7 @@ from rulekit.methods.parameters import Seed
 from rulekit.methods.refined.bells import learn_bells
 from rulekit.methods.refined.encoding import learn_encoding
 from rulekit.methods.refined.export import exported, ordered_for_reading
-from rulekit.methods.refined.inputs import as_inputs, in_canonical_order
+from rulekit.methods.refined.inputs import as_inputs
 from rulekit.methods.refined.sample import training_sample
 from rulekit.methods.refined.screening import promising_features
 from rulekit.methods.refined.search import Search
@@ -82,7 +82,7 @@ class RefinedCBRBCS(RuleClassifier):
         weights = class_weighted(training, self.class_weight)
         weights = np.maximum(weights / weights.mean(), 1e-12)
         if self.variant == "bells":
-            inputs = in_canonical_order(training)
+            inputs = training.in_canonical_order()
             return learn_bells(inputs, weights, self.sparsity, self.random_state)
         rng, inputs = np.random.default_rng(self.random_state), as_inputs(training)
         features = promising_features(inputs, weights, rng)

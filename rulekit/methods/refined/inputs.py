@@ -1,6 +1,5 @@
 """The learner's own view of the table, in which the order of the columns plays no part."""
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -17,11 +16,6 @@ class NumberInput(Feature):
     levels: tuple[float, ...] = ()
 
 
-def in_canonical_order(training: Training) -> Training:
-    """Sort the columns by their content, since their order decides ties and float rounding."""
-    return _from_columns(training, list(zip(training.features, training.matrix.T, strict=True)))
-
-
 def as_inputs(training: Training) -> Training:
     """The table as numeric and nominal inputs, each named after its column, in canonical order.
 
@@ -30,7 +24,9 @@ def as_inputs(training: Training) -> Training:
     In every nominal input an empty cell has the code after the last.
     """
     pairs = zip(training.features, training.matrix.T, strict=True)
-    return _from_columns(training, [each for pair in pairs for each in _inputs(*pair)])
+    features, values = zip(*(each for pair in pairs for each in _inputs(*pair)), strict=True)
+    inputs = replace(training, features=features, matrix=np.array(values, dtype=float).T)
+    return inputs.in_canonical_order()
 
 
 def _inputs(feature: Feature, values: np.ndarray) -> Iterator[tuple[Feature, np.ndarray]]:
@@ -47,10 +43,3 @@ def _inputs(feature: Feature, values: np.ndarray) -> Iterator[tuple[Feature, np.
         yield feature, values
         if empty.any():
             yield NumberInput(feature.name, ()), empty
-
-
-def _from_columns(training: Training, columns: list[tuple[Feature, np.ndarray]]) -> Training:
-    # An array's columns are named by position, so names may only part identical columns.
-    columns.sort(key=lambda pair: (zlib.crc32(pair[1].tobytes()), pair[0].name))
-    features, values = zip(*columns, strict=True)
-    return replace(training, features=features, matrix=np.array(values, dtype=float).T)

@@ -15,7 +15,7 @@ def group_ids(matrix: np.ndarray) -> np.ndarray:
     """One number for the rows that agree in every column, counting from 0 as they first appear."""
     groups = np.zeros(len(matrix), dtype=np.intp)
     for column in matrix.T:
-        codes, values = pd.factorize(column)
+        codes, values = pd.factorize(column, use_na_sentinel=False)
         groups = pd.factorize(groups * len(values) + codes)[0]
     return groups
 

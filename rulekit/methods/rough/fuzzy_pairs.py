@@ -8,7 +8,7 @@ from rulekit.methods.rough.cases import merged
 from rulekit.methods.rough.levels import tally
 from rulekit.methods.rough.voting import Cover
 from rulekit.methods.training import Training
-from rulekit.rules import Condition, FuzzySet, Is
+from rulekit.rules import Condition, FuzzySet, Is, IsEmpty
 from rulekit.rules.reasoning import TIE
 
 Centres = Callable[[np.ndarray, np.ndarray, int], list[float]]
@@ -19,7 +19,7 @@ CHUNK_CELLS = 1 << 15
 
 
 class FuzzyPairs:
-    """Pairs are numbered by column, then by category or from low to high.
+    """Pairs are numbered by column, then by category or from low to high, with `is empty` last.
 
     A fuzzy pair has a degree for each case. A nominal column has only each case's pair, so that
     thousands of categories cost no more than two.
@@ -30,13 +30,15 @@ class FuzzyPairs:
         self.of_column: list[slice] = []
         matrix = training.matrix.copy(order="F")
         for values, feature in zip(matrix.T, training.features, strict=True):
-            first = len(self.conditions)
+            first, known = len(self.conditions), ~np.isnan(values)
+            empty = [IsEmpty(feature.name)] if feature.fill is None else []
             if feature.categories:
-                self.conditions += [Is(feature.name, value) for value in feature.categories]
-                values += first
+                self.conditions += [*(Is(feature.name, v) for v in feature.categories), *empty]
+                values[:] = first + np.where(known, values, len(feature.categories))
             else:
-                centres = centres_of(values, training.weights, n_sets)
-                self.conditions += shape(feature.name, centres)
+                centres = centres_of(values[known], training.weights[known], n_sets)
+                self.conditions += [*shape(feature.name, centres), *empty]
+                self.conditions += [IsEmpty(feature.name, negated=True)] if empty else []
                 # No degree changes beyond the outer centres, so more cases merge.
                 values.clip(centres[0], centres[-1], out=values)
             self.of_column.append(slice(first, len(self.conditions)))

@@ -40,23 +40,14 @@ class HLEM2(RuleClassifier):
     Fuzzy c-means places the sets on each numeric column. A larger `alpha` shortens the rules, and
     a larger `k` makes them fewer. For your own table use variant=compact, which is rulekit's own
     and reads case weights as counts. Of tied conditions the paper variant takes the narrowest,
-    then the first, and compact the first. Tied votes go to the largest class.
+    then the first; compact goes by the columns' contents. Tied votes go to the largest class.
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: Alpha = 0.05,
-        k: K = 0.05,
-        n_sets: Sets = None,
-        approximation: Kind = "lower",
-        variant: Variant = "paper",
-    ) -> None:
-        self.alpha = alpha
-        self.k = k
-        self.n_sets = n_sets
-        self.approximation = approximation
-        self.variant = variant
+    alpha: Alpha = 0.05
+    k: K = 0.05
+    n_sets: Sets = None
+    approximation: Kind = "lower"
+    variant: Variant = "paper"
 
     def check_params(self) -> None:
         super().check_params()
@@ -67,7 +58,9 @@ class HLEM2(RuleClassifier):
             )
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        training = self._training(X, y, sample_weight, fill="mean")
+        training = self._training(
+            X, y, sample_weight, fill="mean", empty_is_value=self.variant == "compact"
+        )
         if self.variant == "paper":
             pairs = FuzzyPairs(training, self.n_sets or 3, centres_of, triangles)
             rules = covering_rules(pairs, self.alpha, self.k, self.approximation)
@@ -79,7 +72,9 @@ class HLEM2(RuleClassifier):
                 "below 1; scale them to a mean of 1.",
                 stacklevel=2,
             )
-        pairs = FuzzyPairs(training, self.n_sets or 5, centres_without_crowds, ramps)
+        pairs = FuzzyPairs(
+            training.in_canonical_order(), self.n_sets or 5, centres_without_crowds, ramps
+        )
         self.rules_ = training.rule_set(compact_rules(pairs, self.alpha, self.k), VOTING)
         if not self.rules_ and len(training.classes) > 1:
             warnings.warn(

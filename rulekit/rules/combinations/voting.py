@@ -183,7 +183,20 @@ class Sum(Combination):
             "A category not seen in training counts as an empty cell." * unseen_is_missing,
         ]
         how = list(filter(None, lines)) if rules else []
-        return {"How the rules combine": how, "Exact numbers": exact_numbers(rules)}
+        return {
+            "How the rules combine": how,
+            "Exact numbers": exact_numbers(rules),
+            "Empty cells": _empty_notes(rules),
+        }
+
+
+def _empty_notes(rules: RuleBase) -> list[str]:
+    """For the columns that are not filled, and whose conditions give an empty cell no degree."""
+    graded = {c.feature for c in rules.conditions if getattr(c, "if_missing", 0)}
+    names = [quoted(f.name) for f in rules.used_features if f.fill is None and f.name not in graded]
+    return [f"An empty cell in {', '.join(names)} meets only the conditions that say so."] * bool(
+        names
+    )
 
 
 def tie_order(rules: RuleBase) -> list[int]:

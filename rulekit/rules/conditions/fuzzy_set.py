@@ -83,11 +83,13 @@ class FuzzySet(Condition):
 
     def suits(self, feature: Feature) -> bool:
         slopes = filter(None, (self.rise, self.fall))
-        return feature.fill is not None and all(start < end for start, end in slopes)
+        readable = feature.fill is not None or not feature.nominal
+        return readable and all(start < end for start, end in slopes)
 
     def sql(self, x: Column, feature: Feature) -> Term:
         lowest = least([1.0, *self._sql_slopes(x)])
-        return case((lowest > NEGLIGIBLE, lowest), otherwise=0.0)
+        when_empty = [(x.is_empty, 0.0)] if feature.fill is None else []
+        return case(*when_empty, (lowest > NEGLIGIBLE, lowest), otherwise=0.0)
 
     def sql_distance(self, x: Term) -> Term:
         return total(greatest([1 - height, 0.0]) for height in self._sql_slopes(x))
