@@ -70,6 +70,7 @@ class TableEstimator(BaseEstimator):
         fill: Fill = "median",
         unseen_is_missing: bool = False,
         empty_is_value: bool = False,
+        weights_are_counts: bool = False,
     ) -> Training:
         """The first step of `fit`. Sets `features_` and `classes_`, and drops rows of weight 0."""
         self.check_params()
@@ -82,7 +83,7 @@ class TableEstimator(BaseEstimator):
         if not (kept := weights > 0).all():
             frame, target, weights = frame[kept], target[kept], weights[kept]
         self.features_, matrix = learn_features(
-            frame, weights, fill, unseen_is_missing, empty_is_value
+            frame, weights, fill, unseen_is_missing, empty_is_value, weights_are_counts
         )
         name = getattr(y, "name", None) or ("class" if classes else "target")
         return Training(matrix, self.features_, target, weights, classes, str(name))

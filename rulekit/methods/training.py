@@ -1,6 +1,5 @@
 """A training table as the methods see it: typed, filled and encoded from its own rows alone."""
 
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -8,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from pandas.util import hash_array
 
 from rulekit.errors import InputError
 from rulekit.rules import Feature, Forecast, Reasoning, Rule, RuleSet
@@ -39,7 +39,7 @@ class Training:
         return np.bincount(self.y, self.weights, len(self.classes)) / self.weights.sum()
 
     def in_canonical_order(self) -> "Training":
-        order = canonical_order(self.matrix, self.features)
+        order = canonical_order(self.matrix, self.features, self.weights)
         features = tuple(self.features[column] for column in order)
         return replace(self, matrix=np.asfortranarray(self.matrix[:, order]), features=features)
 
@@ -70,6 +70,7 @@ def learn_features(
     fill: Fill,
     unseen_is_missing: bool,
     empty_is_value: bool,
+    weights_are_counts: bool,
 ) -> tuple[tuple[Feature, ...], np.ndarray]:
     """The columns that have at least two distinct values, and their encoding.
 
@@ -78,9 +79,10 @@ def learn_features(
     """
     features: list[Feature] = []
     matrix = np.empty(frame.shape, order="F")
-    enough = max(FEWEST_EMPTY, len(frame) ** 0.5 / 2)
+    cases = weights if weights_are_counts else np.ones(len(frame))
+    enough = max(FEWEST_EMPTY, cases.sum() ** 0.5 / 2)
     for name, column in frame.items():
-        judged = empty_is_value and column.isna().sum() >= enough
+        judged = empty_is_value and cases @ column.isna().to_numpy() >= enough
         own_fill, fewest = (None, 1) if judged else (fill, 2)
         if _is_numeric(str(name), column):
             feature = _numeric_feature(str(name), column, weights, own_fill, fewest)
@@ -150,11 +152,21 @@ def _nominal_feature(
     return Feature(name, tuple(counts), max(counts, key=counts.__getitem__) if fill else None)
 
 
-def canonical_order(matrix: np.ndarray, features: tuple[Feature, ...]) -> np.ndarray:
-    """The columns by their contents, so that the table's order decides no tie and no rounding."""
+def canonical_order(
+    matrix: np.ndarray, features: tuple[Feature, ...], weights: np.ndarray
+) -> np.ndarray:
+    """The columns by their contents, so that the table's order decides no tie and no rounding.
+
+    Nor do the columns' units or the rows' order, and a whole weight acts as that many copies.
+    """
+
+    def hashes(values: np.ndarray) -> np.ndarray:
+        return hash_array(np.unique(values, return_inverse=True)[1])
+
+    of_rows = sum(map(hashes, matrix.T))
     # An array's columns are named by position, so names may only part identical columns.
     keys = [
-        (zlib.crc32(np.where(np.isnan(values), np.inf, values).tobytes()), feature.name)
+        (weights @ hash_array(hashes(values) ^ of_rows).astype(float), feature.name)
         for values, feature in zip(matrix.T, features, strict=True)
     ]
     return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.intp)

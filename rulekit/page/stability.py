@@ -35,7 +35,8 @@ class Stability:
         premises = {_premise(other, place) for place in range(len(other))}
         found = np.array([premise in premises for premise in self._premises], dtype=bool)
         for profile in self._profiles(other):
-            found |= self._shown @ _standardised(profile) >= LEAST_CORRELATION
+            # Points against all the other rows say the same, so the sign does not count.
+            found |= np.abs(self._shown @ _standardised(profile)) >= LEAST_CORRELATION
         self.fits += 1
         self.returns += found
 

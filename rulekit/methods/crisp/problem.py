@@ -91,7 +91,7 @@ def pose(
     labels = _labels(training, centre, noise, rows)
 
     matrix = training.matrix if len(rows) == len(weights) else training.matrix[rows]
-    order = canonical_order(matrix, training.features)
+    order = canonical_order(matrix, training.features, searched)
     order = order[~np.isnan(matrix).all(axis=0)[order]]
     lesson = Lesson(order[:0], [], labels, unexplained=1.0, evidence=0.0)
     if len(order) and np.ptp(labels, axis=0).any():

@@ -58,10 +58,11 @@ class HLEM2(RuleClassifier):
             )
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        compact = self.variant == "compact"
         training = self._training(
-            X, y, sample_weight, fill="mean", empty_is_value=self.variant == "compact"
+            X, y, sample_weight, fill="mean", empty_is_value=compact, weights_are_counts=compact
         )
-        if self.variant == "paper":
+        if not compact:
             pairs = FuzzyPairs(training, self.n_sets or 3, centres_of, triangles)
             rules = covering_rules(pairs, self.alpha, self.k, self.approximation)
             self.rules_ = training.rule_set(rules, LERS)

@@ -138,10 +138,10 @@ class Sum(Combination):
         claim = f"{quoted(rules.target)} is {self.outcome_text(rule, rules)}"
         if not (rule.covers and rules.base and rules.priors):
             return claim
-        classes = self.quoted_classes(rule, rules)
-        own, base = (sum(rows.shares[k] for k in classes) for rows in (rule.covers, rules.base))
+        own, base = (rows.shares[rule.leading_outcome] for rows in (rule.covers, rules.base))
         if own >= 0.5:
             return claim
+        claim = f"{quoted(rules.target)} is {quoted(rules.outcomes[rule.leading_outcome])}"
         return f"it {'raises the odds' if own > base else 'votes'} that {claim}"
 
     def closing(self, rules: RuleBase) -> list[str]:

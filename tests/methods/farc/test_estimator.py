@@ -70,7 +70,7 @@ def test_a_class_that_gets_no_rule_is_named():
 @pytest.mark.parametrize(
     ("module", "limit", "message"),
     [
-        (estimator, "MOST_ROWS", "up to 100 rows.* has 150; .* cart"),
+        (estimator, "MOST_ROWS", "up to 100 rows.* has 150; .* rule-list"),
         (mining, "MOST_ITEMSETS", "rules of 2 conditions.* is 100; set depth=1"),
     ],
 )

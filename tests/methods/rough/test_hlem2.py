@@ -11,6 +11,8 @@ from rulekit.methods import make_method
 from rulekit.methods.rough import fuzzy_pairs, premises
 from rulekit.methods.rough.fuzzy_covering import Dissimilarity
 from rulekit.methods.rough.fuzzy_sets import centres_of, centres_without_crowds, ramps, triangles
+from rulekit.methods.training import canonical_order
+from rulekit.rules.features import encode
 from tests.methods.rough import plain
 from tests.methods.rough.tables import fitted, listed, random_table
 
@@ -60,10 +62,12 @@ def test_the_compact_variant_equals_the_plain_version(alpha, k):
     for seed in range(10):
         X, y, w = weighted_table(seed, rows=80)
         w *= 12 if seed % 2 else 1
-        pairs = pairs_of(X, w, centres_without_crowds, ramps, 5)
 
         model = make_method("hlem2", variant="compact", alpha=alpha, k=k).fit(X, y, w)
 
+        # The plain version gives a tie to the first column.
+        X = X.iloc[:, canonical_order(encode(X, model.features_), model.features_, w)]
+        pairs = pairs_of(X, w, centres_without_crowds, ramps, 5)
         assert listed(model) == plain.compact(X, y, w, pairs, alpha, k)
 
 
