@@ -265,3 +265,29 @@ def test_a_column_made_numeric_by_position_stays_lenient(tmp_path):
     named, placed = (rulekit.fit(tmp_path / "train.csv", "c45", numeric=[c]) for c in ("x", 2))
 
     assert placed.predict(tmp_path / "train.csv").equals(named.predict(tmp_path / "train.csv"))
+
+
+def test_like_input_keeps_the_separator_and_the_decimal_mark(cli):
+    pd.read_csv("new.csv").to_csv("german.csv", sep=";", decimal=",", index=False)
+
+    cli("predict", "model.json", "new.csv", "--proba", "--out", "plain.csv")
+    cli("predict", "model.json", "german.csv", "--proba", "--like-input", "--out", "like.csv")
+
+    like = pd.read_csv("like.csv", sep=";", decimal=",")
+    pd.testing.assert_frame_equal(like, pd.read_csv("plain.csv"))
+
+
+def test_a_workbook_holds_numbers_as_numbers_and_formulas_as_text(cli):
+    notes = ["=1+1", "007", "-2,5", "12345678901234567890"]
+    table = pd.read_csv("new.csv").head(4).assign(note=notes)
+    table.to_csv("german.csv", sep=";", decimal=",", index=False)
+
+    done = cli("predict", "model.json", "german.csv", "--proba", "--out", "scored.xlsx")
+
+    assert done.status == 0, done.err
+    # This reader gives a formula's value, so a formula would come back empty.
+    book = pd.read_excel("scored.xlsx", engine="calamine", dtype=object)
+    assert book["note"].tolist() == ["=1+1", "007", -2.5, notes[3]]
+    assert book["body mass"].tolist() == pytest.approx(table["body mass"].tolist(), nan_ok=True)
+    assert book["prediction"].tolist() == patients_model("c45").predict(table).tolist()
+    assert book.filter(like="probability_").sum(axis=1).tolist() == pytest.approx([1] * 4, abs=1e-5)

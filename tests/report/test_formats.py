@@ -1,17 +1,16 @@
 """Names stay text in every format, as real readers of those formats see them."""
 
-import os
 import re
 import shutil
 import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
 
 from rulekit.report.files.latex import latex_document, latex_table
 from rulekit.report.files.markdown import markdown_table
 from rulekit.report.sections.document import Entry, ReportTable
+from tests.browser import opened
 from tests.report.pages import page_pictures, page_text
 from tests.report.runs import AWKWARD
 
@@ -44,27 +43,9 @@ def test_the_page_shows_each_name_as_typed(awkward):
 
 
 def test_the_page_renders_without_errors_or_requests(awkward):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium and os.environ.get("CI") != "true":
-        pytest.skip("needs chromium")
-    assert chromium, "CI must install chromium"
-    address, events = (awkward / "report.html").as_uri(), []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        for event in ("console", "pageerror", "dialog", "requestfailed"):
-            page.on(event, lambda what: events.append(str(what)))
-        page.on("request", lambda request: events.append(request.url))
-        page.goto(address)
-        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
+    with opened(awkward / "report.html", pictures=6) as page:
         assert page.locator("h1").inner_text() == AWKWARD[0]
         assert page.locator("h2").first.inner_text() == "Verdict"
-        assert page.locator("script").count() == 0
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) == 6 and all(widths)
-        for width in (1280, 360):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert [event for event in events if not event.startswith("data:")] == [address]
 
 
 def test_the_latex_compiles_and_prints_the_names(awkward, tmp_path, layout):
