@@ -26,6 +26,7 @@ from rulekit.data import Dataset, load_dataset
 
 HERE = Path(__file__).parent
 PEERS = HERE / "frontier_peers.csv"
+TABLE4 = HERE.parent / "published" / "table4.csv"
 CHECK_HALF = [
     *("australian", "car", "contraceptive", "ecoli", "hepatitis", "iris", "lymphography"),
     *("olitos", "phoneme", "sonar", "thyroid", "vowel", "wine", "zoo"),
@@ -100,7 +101,9 @@ def main() -> None:
     ours = folds.groupby(["method", "dataset"], sort=False)[FIGURES].mean().reset_index()
     by_set = pd.concat([ours, pd.read_csv(PEERS)])
     check = summary(by_set, [name for name in names if name in CHECK_HALF])
-    table = pd.concat({"check half": check, "all": summary(by_set, names)}, names=["sets"])
+    table4 = summary(by_set, [name for name in pd.read_csv(TABLE4)["dataset"] if name in names])
+    parts = {"check half": check, "table4": table4, "all": summary(by_set, names)}
+    table = pd.concat(parts, names=["sets"])
     table.to_csv(HERE / "frontier.csv")
     print(table.to_string())
 

@@ -1,6 +1,6 @@
 # Accuracy against model size. `python -m benchmarks.frontier` adds three other rule learners.
 name: frontier
-description: cbrbcs-refined at several sizes, beside a random forest, C4.5 and compact HLEM2.
+description: rulekit's own rule learners, beside the usual baselines and a random forest.
 datasets:
   # The check half: the defaults of cbrbcs-refined were not chosen on these.
   - australian
@@ -35,6 +35,12 @@ methods:
   - {method: cbrbcs-refined, name: refined-12x4, params: {max_rules: 12, max_conditions: 4}}
   - {method: cbrbcs-refined, name: refined-6x3, params: {max_rules: 6, max_conditions: 3}}
   - {method: sklearn.ensemble.RandomForestClassifier, name: forest}
+  - scorecard
+  - rule-list
+  - ripper
+  - furia
+  - farc-hd
+  - cart
   - c45
   - {method: hlem2, name: hlem2-compact, params: {variant: compact}}
 cv: {folds: 10, repeats: 1, seed: 0}

@@ -131,10 +131,8 @@ def _summary(runs: list[Results]) -> ReportTable:
 
 def _frontier(path: Path) -> ReportTable:
     means = pd.read_csv(path, index_col=["sets", "method"])
-    check, every = (
-        means.loc["check half"].sort_values("accuracy", ascending=False),
-        means.loc["all"],
-    )
+    check = means.loc["check half"].sort_values("accuracy", ascending=False)
+    table4 = means.loc["table4"]
     rows: list[ReportRow] = [
         [
             FRONTIER_NAMES.get(method, method),
@@ -142,11 +140,11 @@ def _frontier(path: Path) -> ReportTable:
             score_text(own["rules"], ",.1f"),
             score_text(own["conditions"], ",.0f"),
             score_text(own["log_loss"], ".2f"),
-            score_text(every["accuracy"].get(method), ".1f"),
+            score_text(table4["accuracy"].get(method), ".1f"),
         ]
         for method, own in check.iterrows()
     ]
-    overall = f"accuracy, all {every['datasets'].max()} sets"
+    overall = f"accuracy on Table 4's {table4['datasets'].max()} sets"
     headers = ["method", "accuracy (%)", "rules or leaves", "conditions", "log loss", overall]
     caption = (
         f"Means over the {check['datasets'].max()} check sets, with the same 10 folds for all."

@@ -18,6 +18,8 @@ QUICK_PART = {
     "forecasting": ["diabetes"],
     "frnn": ["wine"],
     "frontier": ["iris"],
+    "baselines": ["iris"],
+    "noise": ["iris"],
 }
 # Gradient descent magnifies the last bits in which processors and libraries differ.
 BY_GRADIENT = {"cbrbcs-refined", "mlp"}

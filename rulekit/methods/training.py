@@ -70,7 +70,7 @@ def learn_features(
     fill: Fill,
     unseen_is_missing: bool,
     empty_is_value: bool,
-    weights_are_counts: bool,
+    weights_are_counts: bool = False,
 ) -> tuple[tuple[Feature, ...], np.ndarray]:
     """The columns that have at least two distinct values, and their encoding.
 
