@@ -44,6 +44,7 @@ def fit(
     from rulekit.data import load_dataset
     from rulekit.decision import Decision
     from rulekit.models.fitting import fitted, unfitted
+    from rulekit.rules.quoting import quoted
 
     estimator = unfitted(method, task.value, read_settings(settings or []))
     decision = Decision.asked(positive, miss_cost, threshold)
@@ -58,7 +59,7 @@ def fit(
     model.save(out)
     notify(f"Saved {out}: {model}.")
     if (decision := model._file.decision).threshold:
-        notify(decision.sentence(model._file.target, str(decision.positive)))
+        notify(decision.sentence(quoted(model._file.target), quoted(str(decision.positive))))
     if held := model._file.body.training_rows_held():
         notify(f"The file holds {held}, so share it only as you would them.")
     elif model._predictor.rules is not None:

@@ -39,6 +39,8 @@ _EARLY_STOPPING = {"max_iter": 1000, "early_stopping": True}
 _RESTRICTIONS = {"method": "effective-restrictions", "params": {"correction": "bonferroni"}}
 _LINE_UP: dict[str, list[dict[str, Any]]] = {
     "classification": [
+        {"method": "scorecard"},
+        {"method": "rule-list"},
         {"method": "cbrbcs-refined"},
         {
             "method": "cbrbcs-refined",
@@ -54,6 +56,8 @@ _LINE_UP: dict[str, list[dict[str, Any]]] = {
         {"method": "sklearn.dummy.DummyClassifier", "name": "majority"},
     ],
     "regression": [
+        {"method": "scorecard"},
+        {"method": "rule-list"},
         _RESTRICTIONS,
         {"method": "frnn-frs"},
         {"method": "knn", "params": {"k": 10}},

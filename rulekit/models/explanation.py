@@ -11,6 +11,7 @@ from rulekit.decision import Decision
 from rulekit.methods.saved.base import Answer, Predictor, plain_cell
 from rulekit.models.model_file import ModelFile
 from rulekit.rules.numbers import number, significant
+from rulekit.rules.quoting import quoted
 from rulekit.wording import escaped, listed
 
 FORMAT_VERSION = 1
@@ -51,14 +52,17 @@ class Explanation:
     def _answer(self) -> Iterator[str]:
         content = self._content
         prediction = content["prediction"]
-        answer = f"is {prediction}" if isinstance(prediction, str) else f"= {_short(prediction, 6)}"
-        yield f"Row {content['row']}: {content['target']} {answer}"
+        target = quoted(content["target"])
+        if isinstance(prediction, str):
+            yield f"Row {content['row']}: {target} is {quoted(prediction)}"
+        else:
+            yield f"Row {content['row']}: {target} = {_short(prediction, 6)}"
         if shares := content["probabilities"]:
             likeliest = sorted(shares, key=shares.get, reverse=True)
-            parts = (f"{label} {shares[label]:.3f}" for label in likeliest)
+            parts = (f"{quoted(label)} {shares[label]:.3f}" for label in likeliest)
             yield f"Probabilities: {listed(parts, _CLASSES_PRINTED)}"
         if decision := content.get("decision"):
-            yield Decision(**decision).sentence(content["target"], decision["positive"])
+            yield Decision(**decision).sentence(target, quoted(decision["positive"]))
         if empty := [name for name, value in content["cells"].items() if value is None]:
             fills = content["filled"]
             cells = (f"{n} (taken as {_cell(fills[n])})" if n in fills else n for n in empty)

@@ -35,6 +35,7 @@ def test_its_fit_command_works_and_its_config_repeats_it(cli, visits, no_workers
     assert (done.status, fit[:2], cli(*fit[1:]).status) == (0, ["rulekit", "fit"], 0)
     assert list(rulekit.load("model.json").predict(visits[:2])) == ["well", "well"]
     assert all(word in done.out for word in ("boosting", "majority", "balanced", "recall"))
+    assert {"scorecard", "rule-list"} <= set(rulekit.Results("out").methods)
     assert cli("run", "out/config.yaml", "--out", "out").status == 0
     assert (no_workers, tables_in("out")) == ([], tables)
 
@@ -45,6 +46,7 @@ def test_a_dataframe_gives_the_files_result_and_can_be_repeated(visits):
     from_frame = rulekit.compare(visits, "b", target="dose", task="regression")
 
     assert from_frame.scores().to_numpy() == pytest.approx(from_file.scores().to_numpy())
+    assert {"scorecard", "rule-list", "boosting"} <= set(from_frame.methods)
     assert rulekit.run("b/config.yaml", "c").scores().equals(from_frame.scores())
 
 

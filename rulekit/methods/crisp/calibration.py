@@ -61,10 +61,15 @@ def odds_table(
 
     bounds = unit / 4, unit * MOST_GAIN
     worth = minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": unit / 100}).x
-    furthest = np.clip(np.ptp(totals, axis=1).max(), 1, MOST_POINTS_BEHIND)
+    behind = totals.max(axis=1, keepdims=True) - totals
+    furthest = np.clip(behind.max(), 1, MOST_POINTS_BEHIND)
     odds = [TOP_WEIGHT]
     while len(odds) <= furthest and odds[-1] > LEAST_WEIGHT:
-        exact = max(TOP_WEIGHT * np.exp(-worth * len(odds)), LEAST_WEIGHT)
+        share = np.exp(-worth * len(odds))
+        if len(odds) == MOST_POINTS_BEHIND:  # the last entry stands for all that are further behind
+            rows, classes = np.nonzero(behind >= MOST_POINTS_BEHIND)
+            share = np.average(np.exp(-worth * behind[rows, classes]), weights=weights[rows])
+        exact = max(TOP_WEIGHT * share, LEAST_WEIGHT)
         shorter = (significant(exact, digits) for digits in range(1 + (exact > 1), 17))
         odds.append(next(weight for weight in shorter if weight < odds[-1]))
     return tuple(odds)

@@ -28,7 +28,8 @@ def roundest(low: float, high: float) -> tuple[float, float]:
     """
     if low <= 0 <= high:
         return 0.0, -math.inf
-    middle = low / 2 + high / 2
+    # Halves round up, not to even, or one card would have both "> 2" and ">= 2".
+    middle = math.nextafter(low / 2 + high / 2, math.inf)
     first = -1 - math.floor(math.log10(max(abs(low), abs(high))))
     for place in range(first, first + FLOAT_DIGITS):
         if low <= (number := round(middle, place)) <= high:

@@ -10,6 +10,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import r2_score, roc_auc_score
 
 import rulekit
+from rulekit.methods.crisp.cuts import round_cuts
 from tests.methods.crisp.tables import KINDS, customers, default_model, fitted, strangers
 
 pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen")
@@ -129,3 +130,9 @@ def test_monotone_holds_for_every_possible_row(method, seed, kind, signs):
 def test_a_monotone_that_cannot_hold_is_refused(method, kind, monotone, message):
     with pytest.raises(rulekit.InputError, match=f"(?i){message}"):
         fitted(method, kind, params={"monotone": monotone})
+
+
+def test_the_cuts_of_a_count_all_name_their_upper_value():
+    cuts = round_cuts(np.repeat([0.0, 1, 2, 3, 4], 10), bins=24)
+
+    assert [(cut.value, cut.opens) for cut in cuts] == [(0, False), (2, True), (3, True), (4, True)]
