@@ -62,6 +62,6 @@ def _only_value(column: Column, known: list[int], matrix: np.ndarray) -> float |
     outside = values[~column.holds([*known, column.size], bins)]
     counts = (outside == outside.round()).all() and inside[0] == round(inside[0])
     lies_between = known[0] > 0 and known[-1] < column.size - 1
-    is_flag = {*inside[:1], outside.min(), outside.max()} == {0, 1}
+    is_flag = counts and not np.ptp(outside) and abs(outside[0] - inside[0]) == 1
     is_none = inside[0] == 0 and outside.min() > 0
     return float(inside[0]) if is_flag or is_none or (counts and lies_between) else None

@@ -1,5 +1,7 @@
 """What the card and the list learn, and what their parameters promise."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -136,3 +138,10 @@ def test_the_cuts_of_a_count_all_name_their_upper_value():
     cuts = round_cuts(np.repeat([0.0, 1, 2, 3, 4], 10), bins=24)
 
     assert [(cut.value, cut.opens) for cut in cuts] == [(0, False), (2, True), (3, True), (4, True)]
+
+
+@both
+def test_a_column_of_ones_and_twos_reads_as_a_flag(method):
+    table = pd.DataFrame({"sex": [1, 2] * 50, "outcome": ["well", "ill"] * 50})
+
+    assert re.search("sex is [12]", str(rulekit.fit(table, method).rules))
