@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXPERIMENTS := table4 synthetic hlem2 restrictions forecasting frnn frontier baselines noise
 
-.PHONY: $(EXPERIMENTS) install reproduce test lint
+.PHONY: $(EXPERIMENTS) install reproduce test test-oldest lint
 .NOTPARALLEL:
 
 $(EXPERIMENTS): .venv/.installed
@@ -19,6 +19,14 @@ reproduce: $(EXPERIMENTS)
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -q -n auto
+
+# On exactly the lower bounds of pyproject.toml.
+test-oldest:
+	$(PYTHON) -m venv --clear .venv-oldest
+	.venv-oldest/bin/pip install --quiet uv
+	.venv-oldest/bin/uv pip install --quiet --python .venv-oldest --resolution lowest-direct \
+		--editable '.[dev]'
+	.venv-oldest/bin/pytest -q -n auto
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
