@@ -45,6 +45,16 @@ def beside_pandas(title: str, path: Path, **dialect: str) -> None:
     )
 
 
+def workbook(path: Path, rows: int = 50_000) -> None:
+    adult(rows).to_excel(path, index=False)
+    ours = cpu_seconds(lambda: load_dataset(DatasetSpec(path=path)))
+    theirs = cpu_seconds(lambda: pd.read_excel(path, engine="openpyxl"))
+    report(
+        f"A workbook of {rows:,} rows, beside pandas with openpyxl",
+        f"{ours / theirs:.2f} times ({ours:.2f} s against {theirs:.2f} s)",
+    )
+
+
 def in_blocks(path: Path) -> float:
     """The seconds that predict spends on reading."""
     X = load_dataset("adult").X
@@ -68,6 +78,7 @@ def table4() -> None:
 def main() -> None:
     table4()
     with tempfile.TemporaryDirectory() as folder:
+        workbook(Path(folder, "table.xlsx"))
         path = Path(folder, "table.csv")
         for title, make in (("Adult's rows", adult), ("Decimals", decimals)):
             write(make(1000), path)
