@@ -15,7 +15,8 @@ from benchmarks.measure import report, with_peak_memory
 
 ROWS, TRAINING_ROWS = 1_000_000, 5_000
 MOST_SECONDS, MOST_MEGABYTES = 30, 1_000
-METHODS = ["cbrbcs-refined", "c45", "hlem2", "effective-restrictions", "frbcs", "brbcs"]
+METHODS = ["scorecard", "rule-list", "cbrbcs-refined", "c45"]
+METHODS += ["hlem2", "effective-restrictions", "frbcs", "brbcs"]
 
 
 def write_tables(folder: Path) -> None:

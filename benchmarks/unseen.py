@@ -21,6 +21,8 @@ UNSEEN = [
     *("bands", "bupa", "german", "housevotes", "magic", "marketing", "movement_libras"),
     *("optdigits", "pima", "saheart", "spambase", "texture", "titanic", "wdbc"),
 ]
+# These are slow on the wide tables.
+LEFT_OUT = ("furia", "farc-hd")
 
 
 def saved(name: str, folder: Path) -> dict:
@@ -35,6 +37,7 @@ def main() -> None:
         folder = Path(temporary)
         config = read_config("frontier").config.plain()
         config["datasets"] = [saved(name, folder) for name in UNSEEN]
+        config["methods"] = [m for m in config["methods"] if m["method"] not in LEFT_OUT]
         (folder / "unseen.yaml").write_text(yaml.safe_dump(config))
         results = rulekit.run(folder / "unseen.yaml", folder / "out")
         print(results.scores("accuracy").round(1).to_string())
