@@ -38,9 +38,8 @@ def on_table4(method: str, most_times: float) -> None:
 
 def _fit_seconds(rows: int, method: str | None) -> float:
     X, y = make_classification(rows, 30, n_informative=10, n_classes=3, random_state=0)
-    model = (
-        make_method(method, random_state=0) if method else RandomForestClassifier(random_state=0)
-    )
+    model = make_method(method) if method else RandomForestClassifier()
+    model.set_params(random_state=0)
     return cpu_seconds(lambda: model.fit(X, y))
 
 
