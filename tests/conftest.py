@@ -28,6 +28,16 @@ def isolated_from_the_user(monkeypatch, tmp_path_factory):
     monkeypatch.delenv("RULEKIT_DATA", raising=False)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """The tests' own processes already fill the cores."""
+    import sklearn.ensemble  # noqa: F401  (only loaded libraries can be limited)
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Reference files that may not be redistributed, if they lie beside the checkout."""

@@ -20,7 +20,7 @@ def test_its_results_folder_opens(cli):
 
     assert results.scores().equals(pd.read_csv("folder/accuracy.csv", index_col="dataset"))
     assert (len(results.folds), len(results.sweeps), len(results.tuning)) == (6, 4, 2)
-    assert results.confusion("tae", "c45").sum(axis=None) == 31
+    assert results.confusion("tae", "c45").to_numpy().sum() == 31
     ranks = json.loads(Path("folder/stats.json").read_text())["average_ranks"]
     assert json.loads(cli("stats", "folder", "--json").out)["average_ranks"] == ranks
     assert "FNN is the best." in cli("stats", "folder").out

@@ -12,6 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
+from threadpoolctl import ThreadpoolController
 
 BOOSTED_TREES = 120
 FOREST_TREES = 40
@@ -155,6 +156,8 @@ def _linear(
     return fitted, labels - errors
 
 
+# On trees this small, threads gain nothing, and on a busy machine they wait long for each other.
+@ThreadpoolController().wrap(limits=1, user_api="openmp")
 def _boosted(
     matrix: np.ndarray, nominal: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
 ) -> np.ndarray:
