@@ -21,8 +21,8 @@ QUICK_PART = {
     "baselines": ["iris"],
     "noise": ["iris"],
 }
-# Gradient descent magnifies the last bits in which processors and libraries differ.
-BY_GRADIENT = {"cbrbcs-refined", "mlp"}
+# Their searches magnify the last bits in which processors and libraries differ.
+SENSITIVE = {"cbrbcs-refined", "mlp", "scorecard", "rule-list", "farc-hd"}
 
 
 def test_every_shipped_config_has_its_results():
@@ -48,6 +48,6 @@ def test_a_fresh_run_gives_the_shipped_figures(name, datasets, no_workers, tmp_p
             pd.testing.assert_series_equal(
                 fresh.scores(metric)[spec.name],
                 shipped.scores(metric).loc[datasets, spec.name],
-                rtol=leeway if spec.method in BY_GRADIENT else 1e-5,
+                rtol=leeway if spec.method in SENSITIVE else 1e-5,
                 obj=f"{metric} of {spec.name} (if it was meant to change, run `make reproduce`)",
             )

@@ -23,7 +23,7 @@ PICKY = """
         def fit(self, X, y):
             if set(y) != {0, 1}:
                 raise ValueError("classes must be 0 and 1")
-            assert self.C < 100, "C is too large"
+            assert self.tol < 100, "tol is too large"
             return super().fit(X, y)
 
     class Signed(LogisticRegression):
@@ -90,9 +90,9 @@ def test_each_spelling_of_the_labels_gives_the_same_scores(run, write, table, pr
 def test_a_fault_behind_the_refusal_of_text_is_named_too(run, write):
     write("picky.py", PICKY)
 
-    done = run(config("{method: 'picky.py:FromZero', params: {C: 500}}"))
+    done = run(config("{method: 'picky.py:FromZero', params: {tol: 500}}"))
 
-    assert (done.status, "must be 0 and 1" in done.err, "C is too large" in done.err) == (1, 1, 1)
+    assert (done.status, "must be 0 and 1" in done.err, "too large" in done.err) == (1, 1, 1)
 
 
 def test_sizes_come_from_the_method_or_the_config(run, write, table):

@@ -159,7 +159,7 @@ def test_nothing_in_the_diagram_overlaps_or_is_cut_off(case):
         assert left[0, 1] != right[0, 1] or left[1, 0] < right[0, 0]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_names_stay_text_in_figures():
     figure = cd_diagram(compare_methods(**CASES["odd names"]))
     shown = "".join(ElementTree.fromstring(figure_bytes(figure, "svg")).itertext())

@@ -148,10 +148,12 @@ def _linear(
     fits = map(with_ridge, RIDGES)
     ridge, fitted, errors = min(fits, key=lambda fit: weights @ (fit[2] ** 2).sum(axis=1))
     if labels.shape[1] > 1:
-        model = LogisticRegression(C=1 / (ridge * np.mean(errors**2) + 1e-3), max_iter=40, tol=1e-3)
+        # The penalty divides the weights, since scikit-learn's parameter for it changes its name.
+        penalty = ridge * np.mean(errors**2) + 1e-3
+        model = LogisticRegression(max_iter=40, tol=1e-3)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(design, labels.argmax(axis=1), weights)
+            model.fit(design, labels.argmax(axis=1), weights / penalty)
         fitted = model.predict_proba(design) @ np.eye(labels.shape[1])[model.classes_]
     return fitted, labels - errors
 

@@ -15,7 +15,7 @@ import rulekit
 from rulekit.methods.crisp.cuts import round_cuts
 from tests.methods.crisp.tables import KINDS, customers, default_model, fitted, strangers
 
-pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen")
+pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen", "error::FutureWarning")
 
 both = pytest.mark.parametrize("method", ["scorecard", "rule-list"])
 
