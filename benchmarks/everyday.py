@@ -15,9 +15,9 @@ from joblib import Parallel, delayed
 
 from benchmarks.everyday_peers import PEERS
 from benchmarks.everyday_tables import NUMBERS, Fold, folds, scores
-from rulekit.methods.table import make_method
+from rulekit.methods.table import METHODS, make_method
 
-OWN = ("scorecard", "rule-list")
+OWN = ("scorecard", "rule-list", "cbrbcs-refined")
 
 
 def measured(method: str, fold: Fold) -> dict[str, Any] | None:
@@ -25,7 +25,10 @@ def measured(method: str, fold: Fold) -> dict[str, Any] | None:
     if method in PEERS:
         peer = PEERS[method](numeric)
         return None if peer is None else {"method": method} | scores(peer, fold)
-    model = make_method(method, "regression" if numeric else "classification", random_state=0)
+    task = "regression" if numeric else "classification"
+    if task not in METHODS[method].tasks:
+        return None
+    model = make_method(method, task, random_state=0)
     record = {"method": method} | scores(model, fold)
     return record | {"rules": len(model.rules_), "conditions": sum(r.size for r in model.rules_)}
 
