@@ -121,9 +121,9 @@ class Printed:
             return float(stated[1])
         if condition.endswith(" empty") and not own:
             return float((value is None) != condition.endswith("not empty"))
-        if value is None and condition.endswith(" (or empty)"):
+        if value is None and condition.endswith(" (or is empty)"):
             return 1.0
-        condition = condition.removesuffix(" (or empty)")
+        condition = condition.removesuffix(" (or is empty)")
         if value is None:
             when_empty = rule.definitions.get(condition, "degree 0 ")
             return float(when_empty.split()[1])

@@ -30,7 +30,7 @@ def _holds(words, table):
     if after.endswith(" empty"):
         return empty != after.endswith("not empty")
     after = re.sub(r" \(±.*\)", "", after)
-    test = after.removesuffix(" (or empty)")
+    test = after.removesuffix(" (or is empty)")
     if named := re.fullmatch(r" is (not |neither )?(.*)", test):
         values = re.split(" n?or ", named[2])
         numeric = pd.api.types.is_numeric_dtype(cells)

@@ -30,7 +30,7 @@ class Crisp(Condition):
         """`test` as it is read aloud."""
 
     def text(self) -> str:
-        return self.words() + " (or empty)" * (self.if_missing == 1)
+        return self.words() + " (or is empty)" * (self.if_missing == 1)
 
     def holds(self, values: np.ndarray, feature: Feature) -> np.ndarray:
         return np.where(np.isnan(values), self.if_missing == 1, self.test(values, feature))

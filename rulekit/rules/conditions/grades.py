@@ -49,7 +49,7 @@ class Grades(Condition):
         named = [_label(value) for value, grade in self.grades if (grade >= border) != negated]
         if not named:
             return f"{name} is {'preferably ' * mild}{'not ' * negated}empty"
-        or_empty = " (or empty)" * ((self.if_missing or 0) >= border)
+        or_empty = " (or is empty)" * ((self.if_missing or 0) >= border)
         return f"{name} is {'preferably ' * mild}{any_of(named, negated=negated)}{or_empty}"
 
     def definition(self) -> str:

@@ -50,7 +50,7 @@ class SoftRange(Smooth):
         return logs
 
     def text(self) -> str:
-        or_empty = " (or empty)" * ((self.if_missing or 0) >= 0.5)
+        or_empty = " (or is empty)" * ((self.if_missing or 0) >= 0.5)
         return f"{quoted(self.feature)} is {self._place()}{or_empty}"
 
     def _place(self) -> str:

@@ -49,7 +49,7 @@ class Units(Condition):
         return f"{quoted(self.feature)} > {number(self.low)}"
 
     def text_on(self, feature: Feature) -> str:
-        return self.text() + " (or empty)" * (feature.fill is None and self.empty > self.low)
+        return self.text() + " (or is empty)" * (feature.fill is None and self.empty > self.low)
 
     def words(self, feature: Feature) -> str:
         """What follows the amount."""

@@ -117,7 +117,7 @@ def test_empty_cells_that_tell_are_named_and_each_column_has_its_note(method, ki
     model = default_model(method, kind)
     lines, _, notes = model.rules_as().partition("Empty cells and new categories:")
 
-    assert re.search(r"debt is (not )?empty|debt [^A]*\(or empty\)", lines)
+    assert re.search(r"debt is (not )?empty|debt [^A]*\(or is empty\)", lines)
     assert all(feature.name in notes for feature in model.rules.used_features)
 
 
