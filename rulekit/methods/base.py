@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rulekit.errors import InputError
 from rulekit.labels import label
-from rulekit.methods.docstring import document
+from rulekit.methods.docstring import document, hide_annotations
 from rulekit.methods.parameters import check_values
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.rules import RulePredictor, SavedRules
@@ -49,6 +49,7 @@ class TableEstimator(BaseEstimator):
         super().__init_subclass__(**options)
         if any(get_origin(hint) is Annotated for hint in inspect.get_annotations(cls).values()):
             dataclass(cls, kw_only=True, eq=False, repr=False)
+            hide_annotations(cls.__init__)
         document(cls)
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 import re
 import textwrap
+from collections.abc import Callable
 
 from rulekit.methods.parameters import declared_parameters
 
@@ -33,3 +34,10 @@ def document(estimator_class: type) -> None:
         if in_module and estimator_class.__name__ in method.tasks.values():
             lines.append(f"\nReferences\n----------\n`{name}`: {method.paper}")
     estimator_class.__doc__ = "\n".join(lines)
+
+
+def hide_annotations(function: Callable[..., None]) -> None:
+    """`help()` would spell each one out in the signature, with all its checks."""
+    parameters = inspect.signature(function).parameters.values()
+    plain = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    vars(function)["__signature__"] = inspect.Signature(plain)

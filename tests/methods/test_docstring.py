@@ -22,6 +22,7 @@ def test_help_shows_the_parameters_and_the_paper(name):
         estimator_class = METHODS[name].estimator_class(task)
 
         page = pydoc.plain(pydoc.render_doc(estimator_class)).partition("Method resolution")[0]
+        assert "FieldInfo" not in page
 
         assert page.count(f"`{name}`: {METHODS[name].paper}") == 1
         for key, parameter in inspect.signature(estimator_class).parameters.items():
