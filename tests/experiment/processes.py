@@ -1,5 +1,6 @@
 """Real commands in processes of their own, and an estimator that misbehaves in them."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -46,12 +47,19 @@ class Gated(GaussianNB):
 """
 
 
+def heed_signals():
+    """Under `nohup` or in a script's background, the tests inherit these as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 @contextmanager
-def started(module, *arguments, **options):
+def started(module, *arguments, preexec_fn=heed_signals, **options):
     """A process that is ended, with its children, when the block is left."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    with subprocess.Popen(command, start_new_session=True, **options) as process:
+    options |= {"start_new_session": True, "preexec_fn": preexec_fn}
+    with subprocess.Popen(command, **options) as process:
         try:
             yield process
         finally:

@@ -23,20 +23,13 @@ class C45(RuleClassifier):
     column and the lowest cut are taken; tied classes go to the larger in training.
     """
 
-    def __init__(
-        self,
-        *,
-        confidence: Annotated[
-            float, Field(gt=0, le=0.5, description="The confidence factor; lower prunes more.")
-        ] = 0.25,
-        min_cases: Annotated[
-            int, Field(ge=1, description="A test needs two branches with this many cases.")
-        ] = 2,
-        prune: Annotated[bool, Field(description="Prune the grown tree.")] = True,
-    ) -> None:
-        self.confidence = confidence
-        self.min_cases = min_cases
-        self.prune = prune
+    confidence: Annotated[
+        float, Field(gt=0, le=0.5, description="The confidence factor; lower prunes more.")
+    ] = 0.25
+    min_cases: Annotated[
+        int, Field(ge=1, description="A test needs two branches with this many cases.")
+    ] = 2
+    prune: Annotated[bool, Field(description="Prune the grown tree.")] = True
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         training = self._training(X, y, sample_weight, fill=None, unseen_is_missing=True)

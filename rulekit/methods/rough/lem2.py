@@ -26,8 +26,7 @@ class LEM2(RuleClassifier):
     strength times length, by partial matching if none fires. Tied votes go to the largest class.
     """
 
-    def __init__(self, *, approximation: Kind = "upper") -> None:
-        self.approximation = approximation
+    approximation: Kind = "upper"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, fill="mean")
