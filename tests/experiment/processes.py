@@ -54,12 +54,16 @@ def heed_signals():
 
 
 @contextmanager
-def started(module, *arguments, preexec_fn=heed_signals, **options):
+def started(module, *arguments, **options):
     """A process that is ended, with its children, when the block is left."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    options |= {"start_new_session": True, "preexec_fn": preexec_fn}
-    with subprocess.Popen(command, **options) as process:
+    defaults = {
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+        "text": True,
+        "preexec_fn": heed_signals,
+    }
+    with subprocess.Popen(command, start_new_session=True, **(defaults | options)) as process:
         try:
             yield process
         finally:
