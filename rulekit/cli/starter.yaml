@@ -1,5 +1,5 @@
 # An experiment for `rulekit run`. Finished cells are stored, so edit this and run it again.
-format_version: 3
+format_version: 4
 
 datasets:  # `rulekit datasets` lists the names
   - iris

@@ -15,7 +15,7 @@ from rulekit.experiment.config.keys import Config
 from rulekit.wording import listed
 
 FILE_NAME = "manifest.json"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "joblib")
 

@@ -23,7 +23,7 @@ from rulekit.rules.features import interval_names
 from rulekit.wording import escaped
 
 FORMAT = "rulekit-model"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_BYTES = 200_000_000
 MAX_VALUES = 10_000_000
 MAX_CLASSES = 10_000
@@ -48,7 +48,7 @@ class StepRecord(Stored):
 
 class ModelFile(Stored):
     format: Literal["rulekit-model"]
-    format_version: Literal[1, 2, 3]
+    format_version: Literal[1, 2, 3, 4]
     written_by: str = Field(default=__version__, description="The release that wrote it.")
     method: str
     params: dict[str, JsonValue] = Field(description="All of the method's parameters.")

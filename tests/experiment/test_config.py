@@ -29,7 +29,7 @@ def with_methods(methods):
         (BASE + "metric: rmse", ["line 3", "classification has no score 'rmse'"]),
         (BASE + "time_limit: 0", ["time_limit"]),
         (BASE + "keep: [prediction]", ["'predictions'"]),
-        (BASE + "format_version: 4", ["newer rulekit"]),
+        (BASE + "format_version: 5", ["newer rulekit"]),
         (BASE + "methods: [c45]", ["line 3", "'methods' is given twice"]),
         (BASE + "cv:\n\tfolds: 3", ["line 4", "indent with spaces"]),
         (BASE + "name: !!python/name:os.getcwd x", ["line 3", "tag"]),

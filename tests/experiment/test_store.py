@@ -238,7 +238,7 @@ def test_a_damaged_or_newer_store_is_named(run, computed):
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"format_version": 4}, "newer rulekit"), ({"files": ["../mine.yaml"]}, "damaged at files")],
+    [({"format_version": 5}, "newer rulekit"), ({"files": ["../mine.yaml"]}, "damaged at files")],
 )
 def test_a_newer_or_damaged_manifest_is_refused(run, computed, change, words):
     run(config())

@@ -34,4 +34,4 @@ def test_its_config_runs_into_its_folder(cli, no_workers):
     assert cli("run", "stored.yaml", "--out", "folder").status == 0
 
     pd.testing.assert_frame_equal(rulekit.Results("folder").levels, before, atol=1e-6)
-    assert json.loads(Path("folder/manifest.json").read_text())["format_version"] == 3
+    assert json.loads(Path("folder/manifest.json").read_text())["format_version"] == 4

@@ -72,9 +72,9 @@ def test_a_file_cut_short(path, refusal):
 
 
 def test_a_later_format_version(path, refusal):
-    path.write_text(changed(content_of("c45", path), ["format_version"], 4))
+    path.write_text(changed(content_of("c45", path), ["format_version"], 5))
 
-    assert "version is 4, and this rulekit reads up to 3; upgrade" in refusal()
+    assert "version is 5, and this rulekit reads up to 4; upgrade" in refusal()
 
 
 @pytest.mark.parametrize(

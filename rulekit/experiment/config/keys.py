@@ -28,7 +28,7 @@ from rulekit.experiment.config.vary import Vary
 from rulekit.experiment.metrics import DEFAULT_METRIC, METRICS, OF_ONE_CLASS, Metric
 from rulekit.methods.steps.spec import short_name
 
-FORMAT_VERSION: Final = 3
+FORMAT_VERSION: Final = 4
 MAX_FOLDS = 100_000
 LEAVE_ONE_OUT: Final = "leave-one-out"
 
@@ -172,7 +172,7 @@ class CrossValidation(KeyGroup):
 class Config(KeyGroup):
     """A rulekit experiment."""
 
-    format_version: Literal[1, 2, 3] = Field(
+    format_version: Literal[1, 2, 3, 4] = Field(
         FORMAT_VERSION, description="The version of these keys."
     )
     name: Name = Field("", description="Names the results folder; by default the file's stem.")
