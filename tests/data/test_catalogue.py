@@ -30,6 +30,10 @@ def test_wine_equals_scikit_learns_copy():
     np.testing.assert_allclose(load_dataset(" Wine").X, load_wine().data)
 
 
+def test_australian_has_its_decimal_points():
+    assert load_dataset("australian").X.loc[0, ["a2", "a3", "a7"]].tolist() == [22.08, 11.46, 1.585]
+
+
 def test_four_gaussians_follow_the_seed():
     hashes = [load_dataset("four-gaussians", seed=seed).content_hash for seed in (0, 0, 1)]
     assert hashes[0] == hashes[1] != hashes[2]
@@ -77,7 +81,7 @@ def test_the_listing_fits_80_columns(cli):
     assert done.status == 0 and max(map(len, done.out.splitlines())) <= 80
     assert "adult 48,842 14 2 UCI 2 CC BY 4.0 bundled" in lines
     assert "thyroid 7,200 21 3 UCI 102 CC BY 4.0 absent" in lines
-    assert "lost the decimal points" in done.out
+    assert "rows 5 and 14 are corrupt" in done.out
 
 
 def test_fetch_goes_on_after_a_failure(cli):
