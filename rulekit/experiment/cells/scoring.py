@@ -61,6 +61,10 @@ class Scoring:
         if is_nominal(y):
             probabilities, ranking = _probabilities_and_margins(estimator, answer, rows.X, y)
             prediction = self._decided(prediction, probabilities, y.cat.categories.tolist())
+            if answer.abstained is not None:
+                prediction = np.where(
+                    answer.abstained, _wrong_classes(y, probabilities), prediction
+                )
         elif not np.isfinite(prediction := prediction.astype(float)).all():
             raise InputError("predict gave a value that is not a finite number.")
         scores = self._built_in_scores(rows, prediction, probabilities, ranking)
@@ -127,6 +131,14 @@ class Scoring:
                 raise InputError(f"{own.name} gave {value!r:.40}; a metric returns one number.")
             scores[name] = float(value)
         return scores
+
+
+def _wrong_classes(y: pd.Series, probabilities: np.ndarray | None) -> np.ndarray:
+    """For each row, the most probable class that is not its own."""
+    labels = np.array(y.cat.categories, dtype=object)
+    is_true_class = y.array.codes[:, None] == np.arange(len(labels))
+    ranking = np.where(is_true_class, -1, 0 if probabilities is None else probabilities)
+    return labels[ranking.argmax(axis=1)]
 
 
 def _probabilities_and_margins(

@@ -1,6 +1,7 @@
 """The grid methods: one rule for each region of a fuzzy grid that holds a training row."""
 
-from typing import Annotated, Self
+from dataclasses import replace
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from rulekit.methods.belief.consequents import (
     finished_rules,
 )
 from rulekit.methods.belief.regions import occupied_regions
+from rulekit.methods.saved.base import Answer
 from rulekit.methods.training import Training
 from rulekit.rules import Reasoning, Rule
 from rulekit.rules.matching import Matcher
@@ -55,6 +57,21 @@ class FRBCS(RuleClassifier):
     least_spread = 0.06
 
     n_sets: SetCount = 5
+    certainty: Annotated[
+        Literal["grade", "penalised"],
+        Field(
+            description="A rule's weight is its class's share of the matching, less the other "
+            "classes' mean share (grade) or their summed share (penalised). Penalised rules "
+            "without a positive weight are dropped."
+        ),
+    ] = "grade"
+    unfired: Annotated[
+        Literal["nearest", "wrong"],
+        Field(
+            description="Where no rule fires, the nearest rules answer, or a run counts the row as "
+            "wrong. Outside a run, such a row then gets the largest class."
+        ),
+    ] = "nearest"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)
@@ -63,10 +80,24 @@ class FRBCS(RuleClassifier):
         best = (shares >= shares.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
         consequents = (best[:, None] == np.arange(shares.shape[1])).astype(float)
         counts = class_totals(regions, training.y, shares.shape)
-        rules = finished_rules(antecedents, consequents, _certainty_grades(shares), counts)
-        reasoning = Reasoning("product", "winner", fallback="nearest", ties="first")
+        weights = _certainty_factors(shares, penalised=self.certainty == "penalised")
+        rules = finished_rules(antecedents, consequents, weights, counts)
+        if self.certainty == "penalised":
+            rules = [rule for rule in rules if rule.weight > 0]
+        reasoning = Reasoning(
+            "product",
+            "winner",
+            fallback="nearest" if self.unfired == "nearest" else "default",
+            ties="first",
+        )
         self.rules_ = training.rule_set(rules, reasoning)
         return self
+
+    def answer(self, X: ArrayLike) -> Answer:
+        answer = super().answer(X)
+        if self.unfired == "nearest":
+            return answer
+        return replace(answer, abstained=self.rules_.vote(self._encoded(X)).top_degree == 0)
 
 
 def _class_shares(antecedents: list[Antecedent], training: Training) -> np.ndarray:
@@ -80,8 +111,8 @@ def _class_shares(antecedents: list[Antecedent], training: Training) -> np.ndarr
     return softmax(totals.reshape(-1, classes), axis=1)
 
 
-def _certainty_grades(shares: np.ndarray) -> np.ndarray:
-    """The best class's share, less the mean share of the others. A tie gives exactly 0."""
+def _certainty_factors(shares: np.ndarray, *, penalised: bool) -> np.ndarray:
+    """The best class's share, less the others' mean or, if `penalised`, their sum. At least 0."""
     best = shares.max(axis=1)
-    grades = best - (1 - best) / max(shares.shape[1] - 1, 1)
-    return np.where(grades > TIE, grades, 0.0)
+    others = 1 - best if penalised else (1 - best) / max(shares.shape[1] - 1, 1)
+    return np.where(best - others > TIE, best - others, 0.0)

@@ -52,11 +52,13 @@ class Answer:
     """All that one pass over some rows yields. `measures` become columns of folds.csv.
 
     A predictor gives each class as its position, and an estimator as its label.
+    `abstained` marks the rows that a run must count as wrong, whatever `prediction` holds there.
     """
 
     prediction: np.ndarray
     probabilities: np.ndarray | None = None
     measures: dict[str, float] = field(default_factory=dict)
+    abstained: np.ndarray | None = None
 
 
 class Predictor:

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from rulekit.data import load_dataset
 from rulekit.errors import InputError
+from rulekit.experiment.cells.scoring import Scoring
 from rulekit.methods import make_method
 from rulekit.methods.belief import regions
 from rulekit.rules import Feature, Interval, Rule, matching
@@ -58,6 +60,29 @@ def test_frbcs_equals_plain_loops(n_sets, width):
     assert_allclose([rule.weight for rule in model.rules_], weights, atol=1e-6)
     assert_array_equal(model.predict(queries), labels[winners])
     assert model.answer(queries).measures == {"unfired": np.mean(unfired)}
+
+
+def test_the_penalised_factor_takes_off_all_other_classes_and_drops_a_rule_without_a_majority():
+    X, y = [[0]] * 6 + [[1]] * 4, list("aaaabc") + list("abbc")
+
+    graded = make_method("frbcs", n_sets=2).fit(X, y)
+    penalised = make_method("frbcs", n_sets=2, certainty="penalised").fit(X, y)
+
+    assert_allclose([rule.weight for rule in graded.rules_], [(4 - 1) / 6, (2 - 1) / 4])
+    assert_allclose([rule.weight for rule in penalised.rules_], [(4 - 2) / 6], atol=1e-6)
+
+
+def test_a_run_can_count_the_rows_that_fire_no_rule_as_wrong():
+    iris = load_dataset("iris")
+    model = make_method("frbcs", n_sets=9, unfired="wrong").fit(iris.X[::5], iris.y[::5])
+    answer = model.answer(iris.X)
+
+    scored = Scoring().of_answer(model, answer, iris)
+
+    right = answer.prediction == iris.y
+    assert answer.abstained.mean() == answer.measures["unfired"]
+    assert (right & answer.abstained).any()
+    assert scored.scores["accuracy"] == pytest.approx(np.mean(right & ~answer.abstained))
 
 
 @both
