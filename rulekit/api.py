@@ -206,10 +206,10 @@ def _as_file(dataset: Dataset, spec: DatasetSpec, path: Path) -> tuple[bytes, Da
     return content.getvalue(), DatasetSpec.model_validate(keys)
 
 
-def _saved_text(estimator: Any, training: Dataset, decision: Decision) -> str | None:
+def _saved_text(*arguments: Any) -> str | None:
     from rulekit.models.fitting import saved_text
 
-    return saved_text(estimator, training, decision)
+    return saved_text(*arguments)
 
 
 def _draw_sweeps(results: Results, path: Path) -> None:

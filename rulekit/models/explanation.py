@@ -130,7 +130,7 @@ def explanation(
                 f.name: f.fill for f in features if cells[f.name] is None and f.fill is not None
             },
             "unseen": [
-                f.name for f in nominal if cells[f.name] not in (None, *(f.categories or ()))
+                f.name for f in nominal if cells[f.name] not in (None, *(f.cell_categories or ()))
             ],
             "fallback": reasons.fallback,
             "summary": reasons.summary,

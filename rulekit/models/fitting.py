@@ -39,6 +39,7 @@ from rulekit.models.model_file import (
 )
 from rulekit.models.profiling import profile_of
 from rulekit.models.trimming import trimmed
+from rulekit.rules.features import with_positions
 from rulekit.wording import listed
 
 SEED = 0
@@ -194,12 +195,20 @@ def _class_sizes(training: Dataset) -> dict[str, int]:
     return {str(name): size for name, size in sorted(sizes) if size}
 
 
-def saved_text(estimator: Any, training: Dataset, decision: Decision | None = None) -> str | None:
-    """The model file of a fitted estimator. If it can have none, a warning says why."""
+def saved_text(
+    estimator: Any,
+    training: Dataset,
+    decision: Decision | None = None,
+    positions: Mapping[str, tuple[str, ...]] | None = None,
+) -> str | None:
+    """The model file of a fitted estimator. If it can have none, a warning says why.
+
+    `positions` has the categories of each column that the estimator was given as numbers.
+    """
     try:
         if reason := why_unsavable(estimator):
             raise InputError(f"{reason}.")
-        return _model_file(estimator, training, decision or Decision()).text()
+        return _model_file(estimator, training, decision or Decision(), positions=positions).text()
     except InputError as error:
         warnings.warn(f"its models are not kept: {error}", stacklevel=2)
         return None
@@ -224,13 +233,16 @@ def _model_file(
     decision: Decision,
     labels: pd.Series | None = None,
     spec: DatasetSpec | None = None,
+    positions: Mapping[str, tuple[str, ...]] | None = None,
 ) -> ModelFile:
+    positions = positions or {}
     choices = spec and spec.model_dump(mode="json", exclude=_WHERE_DATA_ARE, exclude_defaults=True)
     roles = {"weights": training.weights_column, "groups": spec and spec.groups}
     classes = tuple(map(label, getattr(estimator, "classes_", ())))
     sizes, inner = _class_sizes(training), method_behind(estimator)
     method, is_built_in = str(built_in_behind(inner)), type(inner).__module__.startswith("rulekit.")
-    rows = TrainingRows(training.X, training.y, training.weights, training.row_numbers)
+    X = with_positions(training.X, positions)
+    rows = TrainingRows(X, training.y, training.weights, training.row_numbers)
     try:
         file = ModelFile(
             format=FORMAT,
@@ -252,7 +264,9 @@ def _model_file(
             choices=choices,
             cautions=training.cautions,
             reading=training.reading,
-            features=estimator.features_,
+            features=tuple(
+                replace(f, positions=positions.get(f.name)) for f in estimator.features_
+            ),
             body=estimator.saved_form(rows),
         )
     except ValidationError as error:

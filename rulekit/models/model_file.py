@@ -149,6 +149,10 @@ class ModelFile(Stored):
 
 
 def _is_sound(feature: Feature) -> bool:
+    if feature.positions is not None:
+        reads_numbers = feature.categories is None or feature.cuts is not None
+        if not (feature.positions and distinct(feature.positions) and reads_numbers):
+            return False
     if feature.categories is None:
         return not isinstance(feature.fill, str) and feature.cuts is None
     names, cuts = feature.categories, feature.cuts

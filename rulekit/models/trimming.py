@@ -31,8 +31,12 @@ def trimmed(file: ModelFile, X: pd.DataFrame) -> ModelFile:
         features = tuple(
             f if is_pooled else _without_rare(f, conditions[f.name], X[f.name]) for f in used
         )
-    pooled = [f.name for f in features if f.cell_categories and X[f.name].nunique() > len(f.codes)]
-    columns = {f.name: f.categories for f in features} | {file.target: file.classes}
+    pooled = [
+        f.name
+        for f in features
+        if f.cell_categories and X[f.name].nunique() > len(f.cell_categories)
+    ]
+    columns = {f.name: f.positions or f.categories for f in features} | {file.target: file.classes}
     update = {"features": features, "pooled": tuple(pooled), "reading": file.reading.only(columns)}
     return file.model_copy(update=update | {"choices": _needed_choices(file, columns)})
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -27,7 +27,8 @@ class Feature:
 
     An empty cell becomes `fill`, or stays NaN without one. A category that training never saw
     becomes UNSEEN, unless `unseen_is_missing`. With `cuts` the column holds numbers, and the
-    categories are their intervals.
+    categories are their intervals. With `positions` the cells hold those categories, and each is
+    first replaced by its position there; any other category is then an empty cell.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Feature:
     fill: float | str | None = None
     unseen_is_missing: bool = False
     cuts: tuple[float, ...] | None = None
+    positions: tuple[str, ...] | None = None
 
     @property
     def nominal(self) -> bool:
@@ -43,7 +45,7 @@ class Feature:
     @property
     def cell_categories(self) -> tuple[str, ...] | None:
         """Those that the user's cells hold, or None for numbers."""
-        return self.categories if self.cuts is None else None
+        return self.positions or (self.categories if self.cuts is None else None)
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -53,13 +55,15 @@ class Feature:
         return self.codes[category]
 
     def encode(self, column: pd.Series) -> np.ndarray:
-        values = self._positions(column) if self.nominal else self._numbers(column)
+        if self.positions:
+            column = as_positions(column, self.positions)
+        values = self._codes_of(column) if self.nominal else self._numbers(column)
         if self.fill is None:
             return values
         fill = self.code(self.fill) if isinstance(self.fill, str) else self.fill
         return np.where(np.isnan(values), fill, values)
 
-    def _positions(self, column: pd.Series) -> np.ndarray:
+    def _codes_of(self, column: pd.Series) -> np.ndarray:
         if self.cuts is not None and column.dtype != "category":
             column = as_intervals(column, self.cuts)
         codes, labels = labelled_codes(column)
@@ -93,6 +97,22 @@ def as_intervals(column: pd.Series, cuts: Sequence[float]) -> pd.Series:
     values = Feature(str(column.name)).encode(column)
     codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
     return pd.Series(pd.Categorical.from_codes(codes, interval_names(cuts), True), column.index)
+
+
+def as_positions(column: pd.Series, categories: tuple[str, ...]) -> pd.Series:
+    """Each cell's position among the categories, from 0. Any other cell becomes empty."""
+    import pandas as pd
+
+    values = Feature(str(column.name), categories, unseen_is_missing=True).encode(column)
+    return pd.Series(values, column.index, name=column.name)
+
+
+def with_positions(frame: pd.DataFrame, categories: Mapping[str, tuple[str, ...]]) -> pd.DataFrame:
+    """The table with `as_positions` applied to each column that `categories` names."""
+    frame = frame.copy(deep=False)
+    for name, names in categories.items():
+        frame[name] = as_positions(frame[name], names)
+    return frame
 
 
 def labelled_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:

@@ -31,19 +31,24 @@ def legend(rules: RuleBase, arithmetic: dict[str, list[str]]) -> dict[str, list[
     for condition in sorted(rules.conditions, key=lambda c: (order[c.feature], c.tops)):
         if condition.shared_under:
             sections.setdefault(condition.shared_under, []).append(str(condition.definition()))
-    measured = {condition.feature for condition in rules.conditions if condition.reads_positions}
-    sections["Categories as numbers"] = [
-        f"{quoted(feature.name)}: "
-        + ", ".join(f"{quoted(c)} = {n}" for c, n in feature.codes.items())
-        for feature in rules.used_features
-        if feature.nominal and feature.name in measured
-    ]
+    sections["Categories as numbers"] = category_positions(rules)
     sections["An empty cell counts as"] = [
         f"{quoted(feature.name)}: {fill_text(feature)}"
         for feature in rules.used_features
         if feature.fill is not None
     ]
     return {title: lines for title, lines in sections.items() if lines}
+
+
+def category_positions(rules: RuleBase) -> list[str]:
+    """A line for each column whose categories the rules read as numbers."""
+    measured = {condition.feature for condition in rules.conditions if condition.reads_positions}
+    return [
+        f"{quoted(feature.name)}: "
+        + ", ".join(f"{quoted(c)} = {n}" for n, c in enumerate(feature.positions or feature.codes))
+        for feature in rules.used_features
+        if feature.positions or (feature.nominal and feature.name in measured)
+    ]
 
 
 def exact_numbers(rules: RuleBase) -> list[str]:
@@ -66,10 +71,10 @@ def crisp_notes(rules: RuleBase) -> list[str]:
     notes = {
         "An empty cell in {} meets only the conditions that say so.": lambda f: f.fill is None,
         "A new category in {} counts as an empty cell.": lambda f: (
-            f.nominal and f.unseen_is_missing
+            bool(f.positions) or (f.nominal and f.unseen_is_missing)
         ),
         "A new category in {} is none of those named.": lambda f: (
-            f.nominal and not f.unseen_is_missing
+            f.nominal and not f.unseen_is_missing and not f.positions
         ),
     }
     return [note.format(names(chosen)) for note, chosen in notes.items() if names(chosen)]

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rulekit.data import Dataset, Split
+from rulekit.data.dataset import is_nominal
 from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.experiment.cells.causes import cause_of
@@ -20,10 +21,13 @@ from rulekit.experiment.cells.splits import folds_of, most_folds, rows_of
 from rulekit.methods.base import TableEstimator, ask
 from rulekit.methods.prepared import takes_weights
 from rulekit.methods.size import model_size
+from rulekit.rules.features import labelled_codes, with_positions
 
 Status = Literal["ok", "error", "timeout", "crashed"]
-# From a fitted estimator, its training rows and its decision to a model file's text.
-ModelWriter = Callable[[Any, Dataset, Decision], str | None]
+# The categories, in order, of each column that a method gets as numbers.
+Positions = dict[str, tuple[str, ...]]
+# From a fitted estimator, its training rows, its decision and those to a model file's text.
+ModelWriter = Callable[[Any, Dataset, Decision, Positions], str | None]
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,9 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
         training, test = job.damage.parts(dataset, job.split, protocol.seed)
     else:
         training, test = rows_of(dataset, job.split.train), rows_of(dataset, job.split.test)
+    as_read, positions = training, _positions(training) if entrant.gets_positions else {}
+    training = replace(training, X=with_positions(training.X, positions))
+    test = replace(test, X=with_positions(test.X, positions))
     start, clock = time.perf_counter(), [time.process_time()]
     tuned = _tune(job, training) if entrant.spec.tune else {}
     clock.append(time.process_time() if tuned else clock[0])
@@ -124,7 +131,7 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
     )
     if protocol.write_model:
         model = not entrant.swept and protocol.write_model(
-            estimator, training, job.scoring.decision
+            estimator, as_read, job.scoring.decision, positions
         )
         shared = replace(shared, model=model or "")
     size = model_size(estimator, entrant.size.load() if entrant.size else None)
@@ -138,6 +145,15 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
         predictions = scored.answers() if protocol.keep_predictions else None
         outcomes.append(replace(shared, scores=scores, predictions=predictions))
     return outcomes
+
+
+def _positions(training: Dataset) -> Positions:
+    """Only the categories that these rows hold, so that a test row shifts no position."""
+    return {
+        str(name): tuple(labelled_codes(column.cat.remove_unused_categories())[1])
+        for name, column in training.X.items()
+        if is_nominal(column)
+    }
 
 
 def _fit(entrant: Entrant, params: Mapping[str, Any], training: Dataset, protocol: Protocol) -> Any:

@@ -36,6 +36,7 @@ class Entrant:
     code_fingerprint: str = ""
     size: UserFunction | None = None
     step_code: tuple[UserCode | None, ...] = ()
+    gets_positions: bool = False
 
     @property
     def swept(self) -> str | None:
@@ -151,6 +152,7 @@ def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> Entrant:
     if step_classes:
         fingerprint = digest(fingerprint, list(map(_fingerprint, step_classes, codes)))
     spec = _in_own_types(spec, estimator_class)
+    entrant = replace(entrant, gets_positions=spec.gets_positions(file.config.categories))
     return replace(entrant, spec=spec, code_fingerprint=fingerprint, size=size)
 
 

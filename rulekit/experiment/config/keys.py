@@ -59,6 +59,7 @@ Folds = Annotated[
 ]
 Values = Annotated[list[Any], Field(min_length=1, max_length=1000), AfterValidator(distinct)]
 Grid = dict[str, Values]
+Categories = Annotated[Literal["nominal", "positions"], BeforeValidator(folded)]
 
 
 class DatasetEntry(DatasetSpec):
@@ -123,6 +124,9 @@ class MethodSpec(KeyGroup):
     skip: Annotated[list[str], BeforeValidator(as_list)] = Field(
         [], description="Data sets to leave this method off; their scores stay empty."
     )
+    categories: Categories | None = Field(
+        None, description="In place of the config's `categories`."
+    )
     prepare: bool = Field(
         True, description="False hands an estimator from elsewhere the DataFrame as it is."
     )
@@ -137,7 +141,14 @@ class MethodSpec(KeyGroup):
         named = [name for key in _SETTINGS for name, _ in self._with_steps(key)]
         if repeated := [name for name in named if named.count(name) > 1]:
             raise ValueError(f"put {repeated[0]!r} under only one of params, tune and sweep")
+        if self.categories and "categories" in named:
+            raise ValueError("`categories` is both a key and a parameter of it; keep one")
         return self
+
+    def gets_positions(self, default: str) -> bool:
+        """Whether the run numbers the categories for it. A parameter of that name decides alone."""
+        has_parameter = any("categories" in getattr(self, key) for key in _SETTINGS)
+        return (self.categories or default) == "positions" and not has_parameter
 
     def flattened(self) -> Self:
         """With the steps' parameters among the method's own, as STEP.PARAMETER."""
@@ -182,6 +193,9 @@ class Config(KeyGroup):
     )
     datasets: Annotated[list[DatasetEntry], Field(min_length=1), BeforeValidator(as_list)]
     methods: Annotated[list[MethodSpec], Field(min_length=1), BeforeValidator(as_list)]
+    categories: Categories = Field(
+        "nominal", description="With `positions`, every method gets each category as a number."
+    )
     cv: CrossValidation = CrossValidation()
     control: str | None = Field(None, description="The method that the others are tested against.")
     vary: Vary | None = Field(None, description="Repeat the experiment on damaged or fewer rows.")

@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from rulekit.data import Dataset, Split
+from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment.cells.cell import Job, ModelWriter, Protocol
 from rulekit.experiment.cells.damage import Damage
@@ -119,13 +120,14 @@ class Plan:
                 for level in levels
                 for split, split_key in splits
             ]
-            cells += [
-                Cell(dataset, entrant, split, setting, digest(data_key, method_key)[:32], level)
-                for entrant, settings in zip(self.entrants, method_keys, strict=True)
-                if dataset.name not in entrant.spec.skip
-                for level, split, data_key in data_keys
-                for setting, method_key in settings
-            ]
+            has_categories = any(is_nominal(column) for _, column in dataset.X.items())
+            for entrant, settings in zip(self.entrants, method_keys, strict=True):
+                if dataset.name in entrant.spec.skip:
+                    continue
+                numbered = entrant.gets_positions and has_categories
+                for (level, split, data_key), (setting, method_key) in product(data_keys, settings):
+                    key = digest(data_key, method_key, numbered)[:32]
+                    cells.append(Cell(dataset, entrant, split, setting, key, level))
         return cells
 
     @cached_property

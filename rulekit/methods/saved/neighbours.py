@@ -19,7 +19,7 @@ from rulekit.methods.saved.base import (
     require,
 )
 from rulekit.rules import Feature
-from rulekit.rules.features import as_intervals
+from rulekit.rules.features import as_intervals, with_positions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,6 +100,7 @@ class NeighbourPredictor(Predictor):
     ) -> None:
         self._rows, self._targets, self._classes = rows, targets, context.classes
         self._cuts = {f.name: f.cuts for f in context.features if f.cuts is not None}
+        self._positions = {f.name: f.positions for f in context.features if f.positions}
         self._estimator = estimator.fit(self._columns(rows), targets)
 
     def answer(self, frame: pd.DataFrame) -> Answer:
@@ -127,8 +128,8 @@ class NeighbourPredictor(Predictor):
     def _columns(self, frame: pd.DataFrame) -> pd.DataFrame:
         # An estimator refuses a table without columns, which is what constant ones leave.
         names = list(self._rows.columns)
-        if frame is not self._rows and self._cuts:
-            frame = frame.copy()
+        if frame is not self._rows:
+            frame = with_positions(frame, self._positions)
             for name, cuts in self._cuts.items():
                 frame[name] = as_intervals(frame[name], cuts)
         return frame[names] if names else frame[[]].assign(constant=0.0)

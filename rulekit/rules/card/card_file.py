@@ -47,6 +47,8 @@ def card_lines(rules: RuleSet) -> list[dict[str, Any]]:
 def require_own_bands(rules: RuleSet) -> None:
     if any(feature.cuts is not None for feature in rules.features):
         raise InputError("a step has cut this card's columns; fit it without, or with --cuts.")
+    if any(feature.positions for feature in rules.features):
+        raise InputError("this card reads categories as numbers; fit it with `rulekit fit`.")
 
 
 def _lines(card: Scorecard, rules: RuleSet) -> Iterator[dict[str, Any]]:

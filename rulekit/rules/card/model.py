@@ -17,6 +17,7 @@ from rulekit.rules.card.look_ups import LookUps, cells_of
 from rulekit.rules.card.scales import Amount, ClassWeights, Risks, Score, for_each
 from rulekit.rules.combinations.base import Account, Combination, Lookup, SqlAnswer, Votes
 from rulekit.rules.features import Feature
+from rulekit.rules.legend import category_positions
 from rulekit.rules.numbers import are_shares, number, significant
 from rulekit.rules.quoting import quoted
 from rulekit.rules.reasoning import Reasoning
@@ -220,6 +221,7 @@ class Scorecard(Combination):
         return [
             *self.scale.verdict(rules),
             *printing.notes(blocks),
+            *(f"Categories are numbers in {line}." for line in category_positions(rules)),
             *printing.cautions(blocks, self.scale),
         ]
 

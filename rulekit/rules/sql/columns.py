@@ -46,6 +46,9 @@ class ColumnReader:
     def number(self) -> Term:
         """The number, or the category's position."""
         feature = self._feature
+        if feature.positions:
+            positions = {name: position for position, name in enumerate(feature.positions)}
+            return self._by_category(positions, feature.fill, feature.fill)
         if isinstance(feature.fill, str) or feature.nominal:
             fill = feature.codes.get(str(feature.fill)) if feature.fill is not None else None
             unseen = fill if feature.unseen_is_missing else UNSEEN
@@ -57,7 +60,7 @@ class ColumnReader:
 
     def is_readable(self) -> Term | None:
         """False for a cell that `predict` refuses, such as infinity. None if there is no such."""
-        if self._feature.nominal or self._feature.name in self._source.lenient:
+        if self._feature.cell_categories or self._feature.name in self._source.lenient:
             return None
         typed = (word.encode().lower().decode() for word in (*self._missing, *self._spellings))
         gaps = dict.fromkeys([*self._source.no_number, *map(str.strip, typed)])
@@ -83,7 +86,7 @@ class ColumnReader:
     def _by_category(self, values: Mapping[str, Operand], empty: Operand, unseen: Operand) -> Term:
         """`CategoryTables.find` in SQL, without the keys on which the next look-up agrees."""
         tables = CategoryTables(
-            self._feature.codes, self._spellings, self._missing, self._source.gaps
+            self._feature.cell_categories or (), self._spellings, self._missing, self._source.gaps
         )
 
         def value(name: str | None) -> Operand:
