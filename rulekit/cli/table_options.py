@@ -76,6 +76,7 @@ COLUMNS = Flags(
         "numeric": Flag(list[str], "COLS", "Take these as numbers; other cells count as missing."),
         "order": Flag(list[str], "COL=A,B,C", "A column's categories from the lowest; repeatable."),
         "weights": Flag(str, "COL", "The column that holds each row's weight."),
+        "weights_are": Flag(str, "KIND", "counts of identical rows, or relative, like exposures."),
     },
 )
 GROUPING = Flags(
@@ -112,7 +113,7 @@ SPLITTING = Flags(
         "train_rows": Flag(int, "N", "Train on this many rows, and test on the rest."),
     },
 )
-_COLUMN_FLAGS = {*COLUMNS.flags, "groups", "time"} - {"order"}
+_COLUMN_FLAGS = {*COLUMNS.flags, "groups", "time"} - {"order", "weights_are"}
 
 
 def table_options(*groups: Flags) -> Callable[[Command], Command]:

@@ -40,7 +40,8 @@ class Dataset:
     rows; it is None where they are simply 1 to n. `cautions` are those notes that a model should
     remember; they name columns and no cell. `grouping` says which rows `groups` keeps together,
     if they were found in the table and not given by the user. With `times`, folds follow their
-    order; a row without one is in none.
+    order; a row without one is in none. Whole `weights` are counts of identical rows; relative
+    ones are divided by `weight_unit`, which leaves them fractions.
     """
 
     name: str
@@ -58,6 +59,12 @@ class Dataset:
     grouping: str | None = None
     weights_column: str | None = None
     times: np.ndarray | None = None
+    weight_unit: float = 1.0
+
+    @property
+    def given_weights(self) -> np.ndarray | None:
+        """As the table has them."""
+        return None if self.weights is None else self.weights * self.weight_unit
 
     @property
     def task(self) -> Task:

@@ -122,6 +122,11 @@ class DatasetSpec(ReadOptions):
     weights: NameOrPosition | None = Field(
         None, description="The column that holds each row's weight."
     )
+    weights_are: Literal["counts", "relative"] | None = Field(
+        None,
+        description="What whole weights are: `counts` of identical rows, or `relative`, like "
+        "exposures and survey weights. Needed where the table does not show it.",
+    )
     groups: NameOrPosition | None = Field(
         None, description="Rows that agree in this column stay on one side of every split."
     )
@@ -169,6 +174,8 @@ class DatasetSpec(ReadOptions):
             raise ValueError("give the data set a `name` or a `path`")
         if self.independent_rows and self.groups is not None:
             raise ValueError("`groups` and `independent_rows` contradict each other; keep one")
+        if self.weights_are and self.weights is None:
+            raise ValueError("`weights_are` describes a column of `weights`; name that too")
         if self.test and self.train_rows:
             raise ValueError("`test` and `train_rows` both make a held-out part; keep one")
         return self

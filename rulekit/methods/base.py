@@ -26,6 +26,7 @@ from rulekit.methods.saved.rules import RulePredictor, SavedRules
 from rulekit.methods.training import Fill, Training, learn_features
 from rulekit.rules import Feature, RuleSet
 from rulekit.rules.features import encode
+from rulekit.weights import decided_weights
 from rulekit.wording import listed
 
 
@@ -84,7 +85,6 @@ class TableEstimator(BaseEstimator):
         fill: Fill = "median",
         unseen_is_missing: bool = False,
         empty_is_value: bool = False,
-        weights_are_counts: bool = False,
         pool_rare: bool = False,
         given: Mapping[str, Feature] | None = None,
     ) -> Training:
@@ -95,13 +95,20 @@ class TableEstimator(BaseEstimator):
         frame = self._frame(X, reset=True)
         target, classes = self._target(y)
         check_consistent_length(frame, target)
-        weights = _checked_weights(sample_weight, len(frame))
+        weights = decided_weights(_checked_weights(sample_weight, len(frame)), frame, target)
         name = str(getattr(y, "name", None) or ("class" if classes else "target"))
-        options = fill, unseen_is_missing, empty_is_value, weights_are_counts, pool_rare, given
 
         def of_rows(kept: np.ndarray) -> Training:
             rows = frame if kept.all() else frame[kept]
-            self.features_, matrix = learn_features(rows, weights[kept], *options)
+            self.features_, matrix = learn_features(
+                rows,
+                weights[kept],
+                fill=fill,
+                unseen_is_missing=unseen_is_missing,
+                empty_is_value=empty_is_value,
+                pool_rare=pool_rare,
+                given=given,
+            )
             return Training(matrix, self.features_, target[kept], weights[kept], classes, name)
 
         training = of_rows(weights > 0)

@@ -96,7 +96,6 @@ def learn_features(
     fill: Fill,
     unseen_is_missing: bool,
     empty_is_value: bool,
-    weights_are_counts: bool = False,
     pool_rare: bool = False,
     given: Mapping[str, Feature] | None = None,
 ) -> tuple[tuple[Feature, ...], np.ndarray]:
@@ -108,7 +107,7 @@ def learn_features(
     """
     features: list[Feature] = []
     matrix = np.empty(frame.shape, order="F")
-    cases = weights if weights_are_counts else row_counts(weights)
+    cases = row_counts(weights)
     enough = max(FEWEST_EMPTY, cases.sum() ** 0.5 / 2)
     for name, column in frame.items():
         judged = empty_is_value and cases @ column.isna().to_numpy() >= enough

@@ -30,7 +30,7 @@ def row_hashes(columns: Iterable[pd.Series]) -> np.ndarray:
 def table_digest(file: ModelFile, table: Dataset) -> str:
     """Of the model's columns, the target and the weights, in any order of the rows."""
     columns = [table.X[feature.name] for feature in file.features]
-    weights = [] if table.weights is None else [pd.Series(table.weights)]
+    weights = [] if table.weights is None else [pd.Series(table.given_weights)]
     return f"{row_hashes([*columns, table.y, *weights]).sum():016x}"
 
 

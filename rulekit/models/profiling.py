@@ -14,7 +14,7 @@ from rulekit.models.digests import row_hashes
 from rulekit.models.fitted_model import FittedModel
 from rulekit.models.profile import Bands, Profile
 from rulekit.rules.numbers import significant
-from rulekit.weights import are_counts
+from rulekit.weights import are_counts, row_counts
 
 BANDS, FEWEST_IN_A_BAND, MOST_CATEGORIES = 10, 10, 30
 # The most training rows that are predicted: by rules, and by a method that compares rows.
@@ -29,6 +29,7 @@ def profile_of(model: FittedModel, training: Dataset) -> Profile:
     # An order that follows from the rows themselves, so that the file is the same for any other.
     order = np.argsort(np.resize(row_hashes(own for _, own in X.items()), len(X)), kind="stable")
     X, weights, counts = X.iloc[order], weights[weights > 0][order], are_counts(weights)
+    rows = row_counts(weights)
     most = (
         MOST_COMPARED if predictor.rules is None or len(predictor.rules) > 500 else MOST_PREDICTED
     )
@@ -42,16 +43,18 @@ def profile_of(model: FittedModel, training: Dataset) -> Profile:
         predicted = classes_of(answer, file.classes)
         prediction = Bands(categories=file.classes[:100])
     else:
-        predicted, prediction = pd.Series(scores), _of_numbers(np.asarray(scores))
+        predicted, prediction = pd.Series(scores), _of_numbers(np.asarray(scores), rows[drawn])
     columns = {}
     for feature in features:
         column = X[feature.name]
         named = feature.cell_categories
-        bands = _of_categories(column, named) if named else _of_numbers(column.to_numpy())
+        bands = (
+            _of_categories(column, named, rows) if named else _of_numbers(column.to_numpy(), rows)
+        )
         places = bands.places(column)
         columns[feature.name] = _with_shares(bands, places, weights)
         if scores is not None:
-            means = _means(places[drawn], scores, weights[drawn], bands.count)
+            means = _means(places[drawn], scores, weights[drawn], rows[drawn], bands.count)
             columns[feature.name] = columns[feature.name].model_copy(update={"scores": means})
     return Profile(
         size=significant(effective_size(weights, counts), 6),
@@ -82,17 +85,19 @@ def classes_of(answer: Answer, classes: tuple[str, ...]) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(chosen, classes))
 
 
-def _of_categories(column: pd.Series, known: tuple[str, ...]) -> Bands:
-    rows = column.value_counts().to_dict()
+def _of_categories(column: pd.Series, known: tuple[str, ...], counts: np.ndarray) -> Bands:
+    rows = pd.Series(counts).groupby(column.array, observed=True).sum().to_dict()
     common = sorted(
         (n for n in known if rows.get(n, 0) >= FEWEST_IN_A_BAND), key=lambda n: -rows[n]
     )
     return Bands(categories=tuple(name for name in known if name in common[:MOST_CATEGORIES]))
 
 
-def _of_numbers(values: np.ndarray) -> Bands:
+def _of_numbers(values: np.ndarray, counts: np.ndarray) -> Bands:
     """Round cuts near the tenths, and one beyond each end."""
-    distinct, rows = np.unique(values[~np.isnan(values)], return_counts=True)
+    known = ~np.isnan(values)
+    distinct, places = np.unique(values[known], return_inverse=True)
+    rows = np.bincount(places, counts[known])
     if not len(distinct):
         return Bands()
     below, total = rows.cumsum()[:-1], rows.sum()
@@ -126,10 +131,10 @@ def _with_shares(bands: Bands, places: np.ndarray, weights: np.ndarray) -> Bands
 
 
 def _means(
-    places: np.ndarray, scores: np.ndarray, weights: np.ndarray, count: int
+    places: np.ndarray, scores: np.ndarray, weights: np.ndarray, counts: np.ndarray, bands: int
 ) -> tuple[float | None, ...]:
     rows, sizes, sums = (
-        np.bincount(places, own, count) for own in (None, weights, weights * scores)
+        np.bincount(places, each, bands) for each in (counts, weights, weights * scores)
     )
     each = zip(rows, sizes, sums, strict=True)
     return tuple(

@@ -13,6 +13,7 @@ from rulekit.errors import InputError
 from rulekit.models.arguments import TableSource, dataset_of
 from rulekit.models.digests import table_digest
 from rulekit.models.fitted_model import FittedModel
+from rulekit.weights import UnclearWeights
 from rulekit.wording import counted, listed
 
 # The choices that say how rows are split, and not how a file is read.
@@ -38,7 +39,12 @@ def training_table(model: FittedModel, data: TableSource, given: Mapping[str, An
     # A column that the method had stays, although it now splits the rows too.
     splitting = (Vocabulary(offered).find(str(given.get(role))) for role in ("groups", "time"))
     choices["keep"] = [*choices.get("keep", ()), *filter(None, splitting)]
-    table = dataset_of(data, file.task, choices | {"target": file.target})
+    choices["target"] = file.target
+    try:
+        table = dataset_of(data, file.task, choices)
+    except UnclearWeights:
+        # An earlier release did not ask. This reading claims no more rows than there are.
+        table = dataset_of(data, file.task, choices | {"weights_are": "relative"})
     spelt = Vocabulary(table.X.columns)
     columns = {name: table.X[own] for name in offered if (own := spelt.find(name))}
     table = replace(table, X=pd.DataFrame(columns, table.y.index))

@@ -7,6 +7,7 @@ import numpy as np
 
 from rulekit.rules.rule import Covers, Rule
 from rulekit.rules.rule_set import RuleSet
+from rulekit.weights import row_counts
 
 # The most bits, conditions times rows, that are held at a time.
 _BLOCK_BITS = 1 << 29
@@ -23,18 +24,20 @@ def with_covers(
 ) -> RuleSet:
     """The rule set with `covers` on every rule, and `base` for the whole table.
 
-    `y` holds positions among the classes, or numbers. Rows are counted, and their rates and means
-    weighted. `empty` marks, for each feature that has any, the cells that were filled.
+    `y` holds positions among the classes, or numbers. Rows are counted, with weights that are
+    counts, and their rates and means are weighted.
+    `empty` marks, for each feature that has any, the cells that were filled.
     """
     everything = [*rules, *filter(None, [rules.otherwise])]
     tallies = [_Tally(rule, len(rules.priors), empty or {}) for rule in everything]
+    counts = row_counts(weights)
     step = 8 * max(1, _BLOCK_BITS // (8 * max(1, len(rules.conditions))))
     for start in range(0, len(matrix), step):
         covered = covered_rows(rules, everything, matrix[start : start + step])
         for tally, rows in zip(tallies, covered, strict=True):
-            tally.add(start + rows, y, weights)
+            tally.add(start + rows, y, weights, counts)
     base = _Tally(Rule(((),), ()), len(rules.priors), {})
-    base.add(np.arange(len(y)), y, weights)
+    base.add(np.arange(len(y)), y, weights, counts)
     done = [replace(rule, covers=t.covers()) for rule, t in zip(everything, tallies, strict=True)]
     otherwise = done.pop() if rules.otherwise else None
     return replace(rules, rules=tuple(done), otherwise=otherwise, base=base.covers())
@@ -70,15 +73,15 @@ class _Tally:
         self._sums = np.zeros(classes or 1)
         self._filled = np.zeros(len(self._empty))
 
-    def add(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
-        y, weights = y[rows], weights[rows]
-        self._rows += len(rows)
+    def add(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
+        y, weights, counts = y[rows], weights[rows], counts[rows]
+        self._rows += int(counts.sum())
         self._weight += weights.sum()
         self._sums += np.bincount(y, weights, self._classes) if self._classes else y @ weights
         if self._empty:
             filled = np.array([cells[rows] for cells in self._empty.values()])
-            self._filled += filled.sum(axis=1)
-            self._filled_rows += int(filled.any(axis=0).sum())
+            self._filled += filled @ counts
+            self._filled_rows += int(filled.any(axis=0) @ counts)
 
     def covers(self) -> Covers:
         whole = self._sums.sum() if self._classes else self._weight

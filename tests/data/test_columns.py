@@ -184,7 +184,7 @@ def test_a_wrong_choice_is_refused(load, keys, message):
 def test_weights_and_groups_are_no_features_nor_the_default_target(load):
     data = load("x,y,w,g\n1,a,2,p\n2,b,0.5,q\n3,,1,q\n4,a,1,P\n", weights="W", groups=4)
     assert (list(data.X), data.y.name) == (["x"], "y")
-    assert (data.weights.tolist(), data.groups.tolist()) == ([2, 0.5, 1], [0, 1, 0])
+    assert (data.given_weights.tolist(), data.groups.tolist()) == ([2, 0.5, 1], [0, 1, 0])
 
 
 def test_a_frame_and_its_csv_give_one_table(load):

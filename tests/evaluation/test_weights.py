@@ -72,7 +72,8 @@ def test_tuning(no_workers, tmp_path):
     rows = pd.DataFrame({"x": range(100), "w": [1, 1, 1, 9] * 25, "y": list("aaab") * 25})
     rows.to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "c.yaml").write_text(
-        "datasets: [{path: t.csv, weights: w, keep: x}]\ncv: {folds: 2}\nmethods:\n"
+        "datasets: [{path: t.csv, weights: w, weights_are: relative, keep: x}]\n"
+        "cv: {folds: 2}\nmethods:\n"
         "- {method: sklearn.dummy.DummyClassifier, params: {strategy: constant},"
         " tune: {constant: [a, b]}}"
     )

@@ -125,7 +125,8 @@ def test_grouped_folds_are_stratified_too():
 
 def test_weights_reach_the_methods_that_take_them(run, table, patients):
     done = run(f"""
-        datasets: [{{path: patients.csv, weights: weight, independent_rows: true}}]
+        datasets: [{{path: patients.csv, weights: weight, weights_are: counts,
+                     independent_rows: true}}]
         methods: [{BAYES}, sklearn.neighbors.KNeighborsClassifier]
     """)
 

@@ -75,7 +75,7 @@ def test_parameters_survive_where_loading_fits_again(tmp_path):
 
 def test_weights_reach_the_method_or_a_warning_says_that_they_do_not():
     table = patients().assign(w=lambda t: np.where(t["outcome"] == "Severe", 1000.0, 1.0))
-    choices = {"target": "outcome", "weights": "w"}
+    choices = {"target": "outcome", "weights": "w", "weights_are": "counts"}
 
     empty_row = new_patients().loc[[10]]
 

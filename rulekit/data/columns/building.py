@@ -27,6 +27,7 @@ from rulekit.data.spec import DatasetSpec, Task
 from rulekit.data.spelling import Vocabulary
 from rulekit.data.table import Column, Declared, Table, holds, shown
 from rulekit.errors import InputError, suggest
+from rulekit.weights import are_counts, meaning_of_column, unit_of
 from rulekit.wording import counted, listed
 
 Values: TypeAlias = np.ndarray | pd.Categorical
@@ -64,22 +65,41 @@ class Builder:
                 )
             cautions += filter(None, [leak_note(X, y)])
         grouping, times = self._grouping(X, y), self._times()
+        weights, weight_unit = self._weights(X, y)
         return Dataset(
             self._spec.label,
             X,
             y,
-            read_weights(self.block, self._column(choices.weights)) if choices.weights else None,
+            weights,
             grouping.groups,
             source=self._table.source,
             notes=(*self._notes, *grouping.notes, *cautions),
             grouping=grouping.sentence,
             weights_column=choices.weights,
+            weight_unit=weight_unit,
             times=times,
             cautions=tuple(cautions),
             set_aside=tuple(aside.items()),
             row_numbers=None if self._rows[-1] == len(self._rows) else self._rows,
             reading=self._reading(list(X)),
         )
+
+    def _weights(self, X: pd.DataFrame, y: pd.Series) -> tuple[np.ndarray | None, float]:
+        """The `weights` and the `weight_unit` of the Dataset."""
+        if not (name := self.choices.weights):
+            return None, 1.0
+        given, stated = read_weights(self.block, self._column(name)), self._spec.weights_are
+        meaning = meaning_of_column(given, X, y, stated, self._table.source, name)
+        if not stated and are_counts(given) and given.max() > 1:
+            self._notes.append(
+                f"{name!r} is taken as counts of identical rows; for exposures or survey weights, "
+                "give --weights-are relative."
+                if meaning == "counts"
+                else f"{name!r} is taken as relative weights, like exposures; if it counts "
+                "identical rows, give --weights-are counts."
+            )
+        unit = unit_of(given, meaning)
+        return given / unit, unit
 
     def _times(self) -> np.ndarray | None:
         if not (name := self.choices.time):

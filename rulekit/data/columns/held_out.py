@@ -125,7 +125,8 @@ def with_test_rows(data: Dataset, training: Builder, test: Block) -> Dataset:
         given = columns.get(choices.weights or "")
         if not given:
             notes.append(f"there is no column {choices.weights!r}, so each test row counts alike.")
-        weights = np.append(weights, read_weights(test, given) if given else np.ones(known.sum()))
+        more = read_weights(test, given) if given else np.ones(known.sum())
+        weights = np.append(weights, more / data.weight_unit)
     if groups is not None and data.grouping:
         # The user's test file stands as it is; groups that were found serve tuning alone.
         groups = np.append(groups, groups.max() + 1 + np.arange(known.sum()))

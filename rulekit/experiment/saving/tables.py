@@ -94,8 +94,8 @@ def predictions_table(cell: Cell, kept: Mapping[str, Any]) -> pd.DataFrame:
     y, test = cell.dataset.y, cell.split.test
     columns = _place(cell) | _setting(cell.setting) | {"row": cell.dataset.numbers_of(test)}
     columns |= {"actual": y.to_numpy()[test], "prediction": kept["prediction"]}
-    if cell.dataset.weights is not None:
-        columns["weight"] = cell.dataset.weights[test]
+    if (weights := cell.dataset.given_weights) is not None:
+        columns["weight"] = weights[test]
     if kept["probabilities"] is not None:
         names = [f"p({label})" for label in y.cat.categories]
         columns |= zip(names, np.transpose(kept["probabilities"]), strict=True)

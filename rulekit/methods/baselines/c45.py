@@ -59,11 +59,6 @@ class C45(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         training = self._training(X, y, sample_weight, fill=None, unseen_is_missing=True)
-        if training.weights.mean() < 0.1:
-            message = (
-                "a weight counts as that many cases, so these keep the tree small; scale them."
-            )
-            warnings.warn(message, UserWarning, stacklevel=2)
         tree = TreeLearner(training, self.min_cases, self.confidence).learn(prune=self.prune)
         rules = _leaf_rules(tree, {}, training.features) if tree.split else ()
         self.rules_ = training.rule_set(rules, Reasoning(conjunction="product"))

@@ -1,6 +1,5 @@
 """RIPPER: an ordered list of rules, from the rarest class to the commonest."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, ClassVar, Self
@@ -21,8 +20,6 @@ from rulekit.rules.numbers import significant
 
 # Rows times columns times classes: each class's rules are grown on all cells.
 MAX_SIZE = 20_000_000
-# Below this mean weight, a rule needs many times the usual number of rows.
-SMALL_WEIGHT = 0.1
 
 
 class CoveringClassifier(RuleClassifier):
@@ -55,9 +52,6 @@ class CoveringClassifier(RuleClassifier):
                 f"{rows:,} rows x {columns:,} columns x {classes:,} classes is past this method's "
                 f"limit of {MAX_SIZE:,}; use rule-list, or fewer rows or columns."
             )
-        if training.weights.mean() < SMALL_WEIGHT:
-            message = "a weight counts as that many cases, so these leave few rules; scale them."
-            warnings.warn(message, UserWarning, stacklevel=3)
         return training
 
     def _settings(self, *, early_pruning: bool) -> Settings:

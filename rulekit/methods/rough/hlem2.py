@@ -67,20 +67,12 @@ class HLEM2(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         compact = self.variant == "compact"
-        training = self._training(
-            X, y, sample_weight, fill="mean", empty_is_value=compact, weights_are_counts=compact
-        )
+        training = self._training(X, y, sample_weight, fill="mean", empty_is_value=compact)
         if not compact:
             pairs = FuzzyPairs(training, self.n_sets or 3, centres_of, triangles)
             rules = covering_rules(pairs, self.alpha, self.k, self.approximation)
             self.rules_ = training.rule_set(rules, LERS)
             return self
-        if training.weights.max() < 1:
-            warnings.warn(
-                "hlem2's compact variant reads weights as counts of cases, and yours are all "
-                "below 1; scale them to a mean of 1.",
-                stacklevel=2,
-            )
         pairs = FuzzyPairs(
             training.in_canonical_order(), self.n_sets or 5, centres_without_crowds, ramps
         )

@@ -20,6 +20,7 @@ from rulekit.models.fitting import unfitted
 from rulekit.models.model_file import ModelFile
 from rulekit.rules import RuleSet
 from rulekit.rules.features import Feature, encode
+from rulekit.weights import fit_weighted
 
 FOLDS = 5
 # Up to so many rows, cross-validation is done so many times. Large tables give steady models.
@@ -76,9 +77,8 @@ def refitted(file: ModelFile, rows: Dataset, seed: int | None) -> RuleSet:
         params["positive"] = None
     params |= {f"{short_name(s.step)}.{k}": v for s in file.steps for k, v in s.params.items()}
     estimator = unfitted(file.method, file.task, params, [own.step for own in file.steps])
-    weighted = rows.weights is not None and takes_weights(estimator)
     with warnings.catch_warnings(action="ignore"):  # `fit` has said these already
-        estimator.fit(rows.X, rows.y, **({"sample_weight": rows.weights} if weighted else {}))
+        fit_weighted(estimator, rows.X, rows.y, rows.weights if takes_weights(estimator) else None)
     return replace(estimator.rules_, decision=file.decision)
 
 

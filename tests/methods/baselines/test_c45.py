@@ -151,6 +151,7 @@ def test_a_tree_that_is_too_deep_is_cut_with_a_notice(monkeypatch):
         assert len(C45(prune=False).fit(GOLF, PLAY).rules_) == 3
 
 
-def test_weights_that_sum_to_one_get_a_notice():
-    with pytest.warns(UserWarning, match="counts as that many cases"):
-        C45().fit(GOLF, PLAY, np.full(14, 1 / 14))
+def test_weights_that_sum_to_one_are_relative():
+    shares = C45().fit(GOLF, PLAY, np.full(14, 1 / 14))
+
+    assert str(shares.rules_) == str(C45().fit(GOLF, PLAY).rules_)

@@ -88,7 +88,7 @@ def test_weights_move_the_answers(method, how):
     table = customers()
     if how == "rows":
         weighted = table.assign(w=np.where(table["outcome"] == "leaves", 6, 1))
-        model = fitted(method, "two", weighted, target="outcome", weights="w")
+        model = fitted(method, "two", weighted, target="outcome", weights="w", weights_are="counts")
     else:
         model = fitted(method, "two", params={"class_weight": {"leaves": 6}})
 

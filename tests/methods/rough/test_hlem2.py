@@ -166,8 +166,9 @@ def test_the_compact_variant_refuses_an_approximation():
         make_method("hlem2", variant="compact", approximation="upper")
 
 
-def test_the_compact_variant_warns_of_weights_that_are_shares():
+def test_the_compact_variant_takes_shares_as_relative_weights():
     X, y, w = weighted_table(0)
 
-    with pytest.warns(UserWarning, match="scale them to a mean of 1"):
-        fitted("hlem2-compact", X, y, sample_weight=w / w.sum())
+    shares, scaled = (fitted("hlem2-compact", X, y, sample_weight=w / n) for n in (w.sum(), 7))
+
+    assert len(shares.rules_) and str(shares.rules_) == str(scaled.rules_)
