@@ -43,6 +43,9 @@ class DatasetRecord(BaseModel):
     splits: int
     splits_hash: str | None = Field(None, description="Equal for the same folds.")
     tested_rows: int | None = Field(None, description="The rows in at least one test part.")
+    test_train_ratio: float | None = Field(
+        None, gt=0, description="Test rows for each training row, over all splits."
+    )
     predictions: OwnFile | None = Field(None, description="The file that keeps them, if any.")
 
 

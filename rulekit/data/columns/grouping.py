@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data.columns.identifiers import Identifier
-from rulekit.data.dataset import is_nominal
+from rulekit.data.dataset import Dataset, is_nominal
 from rulekit.data.spelling import NO_NUMBER, key
 from rulekit.data.table import Column
+from rulekit.errors import InputError
 from rulekit.labels import label
 from rulekit.wording import joined
 
 _FEWEST_GROUPS = 5
 _FEWEST_COPIES = 5
 _TIMES_CHANCE = 3
+_FEWEST_NEW_ROWS = 100
 _NOBODY = NO_NUMBER | {"guest", "anonymous", "anon", "other", "-1"}
 
 
@@ -51,6 +53,28 @@ def find_groups(X: pd.DataFrame, y: pd.Series, ids: Mapping[Column, Identifier])
         return Grouping(None, None, notes)
     sentence = f"rows {joined(kept)} stay on one side of every split ({groups.max() + 1:,} groups)"
     return Grouping(groups, sentence, [f"{sentence}; --independent-rows turns this off.", *notes])
+
+
+def of_new_groups(data: Dataset, train: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """The positions in `later` whose groups have no row in `train`."""
+    if data.groups is None:
+        return later
+    return later[~np.isin(data.groups[later], data.groups[train])]
+
+
+def require_enough_new_rows(data: Dataset, new: int, later: int) -> None:
+    """Refuse a score from the few rows that are left of a panel when its members can't recur."""
+    if new >= min(later / 2, _FEWEST_NEW_ROWS):
+        return
+    found = f"{data.grouping}, so " if data.grouping else ""
+    remedy = (
+        "give --independent-rows" if data.grouping else "replace --groups by --independent-rows"
+    )
+    raise InputError(
+        f"{data.name}: {found}{later - new:,} of the {later:,} later rows are of a group that was "
+        f"learnt from, which leaves too few to test in time order; if such rows are what the "
+        f"model is for, {remedy}."
+    )
 
 
 def _id_keys(ids: Mapping[Column, Identifier]) -> Iterator[tuple[str, np.ndarray]]:

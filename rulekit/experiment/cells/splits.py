@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from rulekit.data import Dataset, Split
+from rulekit.data.columns.grouping import of_new_groups, require_enough_new_rows
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment.config.keys import LEAVE_ONE_OUT, CrossValidation
@@ -95,28 +96,30 @@ def most_folds(y: pd.Series, groups: np.ndarray | None) -> tuple[int, str]:
     return min(limits, key=lambda limit: limit[0])
 
 
-def folds_of(dataset: Dataset, folds: int, seed: int) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-    """Positions to train and to test on: in time order if the rows have times, else at random."""
+def folds_of(
+    dataset: Dataset, folds: int, seed: int, *, for_tuning: bool = False
+) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+    """Positions to train and to test on: in time order if the rows have times, else at random.
+
+    In time order, no row is tested whose group was learnt from. Tuning reports no score, so it
+    makes do with however few rows that leaves.
+    """
     if dataset.times is None:
         return k_folds(dataset.y, dataset.groups, folds, seed)
-    if found := [
-        pair for pair in _in_time_order(dataset.times, dataset.groups, folds) if len(pair[1])
-    ]:
-        return found
-    if len(np.unique(dataset.times[~np.isnan(dataset.times)])) < 2:
+    periods = list(_in_time_order(dataset.times, folds))
+    if not periods:
         raise InputError(f"{dataset.name}: all its rows to learn from have one time; drop `time`.")
-    raise InputError(
-        f"{dataset.name}: every later row is of a group that was learnt from; if such rows are "
-        "what the model is for, give --independent-rows."
-    )
+    splits = [(train, of_new_groups(dataset, train, later)) for train, later in periods]
+    tested = sum(len(test) for _, test in splits)
+    if not (for_tuning and tested):
+        require_enough_new_rows(dataset, tested, sum(len(later) for _, later in periods))
+    return [(train, test) for train, test in splits if len(test)]
 
 
-def _in_time_order(
-    times: np.ndarray, groups: np.ndarray | None, folds: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _in_time_order(times: np.ndarray, folds: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Of folds + 1 periods with about equally many rows, each but the first is tested.
 
-    Rows of one time stay together, and no row is tested whose group was learnt from.
+    Rows of one time stay together.
     """
     distinct, rows = np.unique(times[~np.isnan(times)], return_counts=True)
     earlier = rows.cumsum()[:-1]
@@ -125,9 +128,20 @@ def _in_time_order(
     starts = np.unique(distinct[1:][nearest]) if len(earlier) else ()
     for start, stop in pairwise([*starts, np.inf]):
         train, test = times < start, (times >= start) & (times < stop)
-        if groups is not None:
-            test &= ~np.isin(groups, groups[train])
         yield np.flatnonzero(train).astype(np.int32), np.flatnonzero(test).astype(np.int32)
+
+
+def without_recurrences(splits: Iterable[Split]) -> list[Split]:
+    """A split that recurs gives the same scores again, which the tests would take as evidence."""
+    first: dict[str, Split] = {}
+    for split in splits:
+        first.setdefault(splits_digest([split._replace(repeat=0, fold=0)]), split)
+    return list(first.values())
+
+
+def ratio_of_test_to_training(splits: Sequence[Split]) -> float:
+    """The corrected t-test's n_test / n_train, which is 1 / (k - 1) for k folds."""
+    return sum(len(split.test) for split in splits) / sum(len(split.train) for split in splits)
 
 
 def splits_digest(splits: Iterable[Split]) -> str:
@@ -153,11 +167,25 @@ def k_folds(
         splitter = StratifiedGroupKFold if is_nominal(y) else GroupKFold
     # Codes in the labels' sorted order split as the labels would, and far more quickly.
     labels = pd.factorize(np.asarray(y), sort=True)[0] if is_nominal(y) else None
+    fold_of_row = np.zeros(len(y), np.intp)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        parts = list(splitter(folds, shuffle=True, random_state=seed).split(y, labels, groups))
-    # With groups of very unequal sizes, scikit-learn can leave a fold without rows.
-    return ((a.astype(np.int32), b.astype(np.int32)) for a, b in parts if len(a) and len(b))
+        parts = splitter(folds, shuffle=True, random_state=seed).split(y, labels, groups)
+        for fold, (_, test) in enumerate(parts):
+            fold_of_row[test] = fold
+    if groups is not None:
+        _fill_empty_folds(fold_of_row, groups, folds)
+    rows = np.arange(len(y), dtype=np.int32)
+    return ((rows[fold_of_row != fold], rows[fold_of_row == fold]) for fold in range(folds))
+
+
+def _fill_empty_folds(fold_of_row: np.ndarray, groups: np.ndarray, folds: int) -> None:
+    """StratifiedGroupKFold can leave a fold empty. It gets a group from the fold with the most."""
+    first_rows = np.unique(groups, return_index=True)[1]
+    for empty in np.setdiff1d(np.arange(folds), fold_of_row):
+        fullest = np.bincount(fold_of_row[first_rows]).argmax()
+        largest_group = np.bincount(groups[fold_of_row == fullest]).argmax()
+        fold_of_row[groups == largest_group] = empty
 
 
 def rare_classes(dataset: Dataset, folds: int) -> str | None:

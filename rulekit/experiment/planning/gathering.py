@@ -11,7 +11,13 @@ from rulekit.data.columns.held_out import with_drawn_split
 from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.experiment.cells.scoring import Scoring
-from rulekit.experiment.cells.splits import make_splits, parted_group, rare_classes, thinned
+from rulekit.experiment.cells.splits import (
+    make_splits,
+    parted_group,
+    rare_classes,
+    thinned,
+    without_recurrences,
+)
 from rulekit.experiment.cells.user_files import UserFunction
 from rulekit.experiment.config.file import ConfigFile
 from rulekit.experiment.config.keys import LEAVE_ONE_OUT, CrossValidation, DatasetEntry
@@ -135,12 +141,21 @@ def _with_splits(dataset: Dataset, cv: CrossValidation, given: SplitFile | None)
     else:
         splits = make_splits(dataset, cv)
         if dataset.times is not None:
+            tested = sum(len(split.test) for split in splits)
             once = " Time has one order, so there is one repeat." * (cv.repeats > 1)
-            notes.append(f"{counted(len(splits), 'fold')} in time order.{once}")
+            new = "" if dataset.groups is None else f" They test the {tested:,} rows of new groups."
+            notes.append(f"{counted(len(splits), 'fold')} in time order.{new}{once}")
         elif cv.folds != LEAVE_ONE_OUT:
-            notes += filter(None, [rare_classes(dataset, cv.folds)])
+            if (folds := len(splits) // cv.repeats) < cv.folds:
+                notes.append(f"its {folds} groups make {folds} folds, and not {cv.folds}.")
+            notes += filter(None, [rare_classes(dataset, folds)])
         if cv.max_rows and len(dataset.y) > cv.max_rows:
             notes.append(f"using a sample of {cv.max_rows:,} of its {len(dataset.y):,} rows.")
     if parted := parted_group(dataset, splits):
         raise InputError(f"{dataset.name}: {parted}; correct the split or drop `groups`.")
-    return replace(dataset, splits=tuple(splits), notes=tuple(notes))
+    distinct = without_recurrences(splits)
+    if len(distinct) < len(splits):
+        notes.append(
+            f"only {len(distinct):,} of its {len(splits):,} splits differ, and each counts once."
+        )
+    return replace(dataset, splits=tuple(distinct), notes=tuple(notes))

@@ -16,7 +16,7 @@ from rulekit.data import Dataset, write_csv
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment import manifest as manifests
-from rulekit.experiment.cells.splits import splits_digest
+from rulekit.experiment.cells.splits import ratio_of_test_to_training, splits_digest
 from rulekit.experiment.config.keys import file_safe
 from rulekit.experiment.manifest import DatasetRecord, Manifest
 from rulekit.experiment.planning.plan import ATTACHMENTS, Plan
@@ -157,6 +157,7 @@ class Folder:
             splits=len(dataset.splits or ()),
             splits_hash=splits_digest(dataset.splits or ()),
             tested_rows=len(np.unique(np.concatenate([s.test for s in dataset.splits or ()]))),
+            test_train_ratio=ratio_of_test_to_training(dataset.splits or ()),
             predictions=self._predictions_file(dataset),
         )
 
