@@ -171,8 +171,11 @@ def why_unsavable(estimator: Any) -> str | None:
     for step_name, step in steps:
         if not step.keeps_units:
             return f"{step_name} changes the columns' values; use that step in a run"
-        if step.resamples and name == "scorecard":
-            return "a card's risks would not hold after a sampler; use class_weight or a cost"
+        if step.changes_rows and name == "scorecard":
+            return (
+                f"a card's risks would not hold after {step_name}, which picks the rows that "
+                "they are counted on; use class_weight or a cost"
+            )
     return None
 
 

@@ -1,5 +1,7 @@
 """The steps, against worked cases, plain versions and fuzzy-rough-learn."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
 from sklearn.datasets import load_iris, load_wine
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import TargetEncoder
 
 import rulekit
 from rulekit.methods.saved.base import TrainingRows
@@ -137,7 +141,7 @@ def test_mdlp_cuts_where_the_entropy_is_lowest_and_leaves_noise_whole():
 @pytest.mark.parametrize("step", [*STEPS, SMOTE])
 def test_a_model_with_a_step_is_saved_with_the_estimators_answers(step, method, tmp_path):
     table, rows = patients(), new_patients()
-    if (step, method) == (SMOTE, "scorecard"):
+    if step in (SMOTE, "fris") and method == "scorecard":
         with pytest.raises(rulekit.InputError, match="use class_weight"):
             rulekit.fit(table, method, steps=[step])
         return
@@ -187,3 +191,106 @@ def test_after_a_sampler_more_are_found_and_the_probabilities_are_true(sampler):
     assert len(model.predict(X)) == 6000
     assert np.mean(model.predict(X) == "rare") > 0.2 > 0.02 > np.mean(plain.predict(X) == "rare")
     assert model.predict_proba(X)[:, 0].mean() == pytest.approx((y == "rare").mean(), abs=0.01)
+
+
+def failing(name):
+    return pd.read_csv(Path(__file__).parents[1] / "failing" / f"{name}.csv")
+
+
+def test_mdlp_cuts_a_table_of_counts():
+    table = failing("dose-counts")
+
+    model = rulekit.fit(table, "c45", steps=["mdlp"], weights="n")
+
+    assert model.fitted.file.features[0].cuts == (5.5,)
+    assert model.evaluate(table).scores["accuracy"] == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize(
+    "step", [*STEPS, SMOTE, "sklearn.feature_selection.SelectFpr", "sklearn.decomposition.PCA"]
+)
+def test_counts_act_as_the_expanded_table(step):
+    table = patients(rows=80).dropna(subset="outcome").astype({"ward": "category"})
+    counts = np.random.default_rng(0).geometric(0.3, len(table))
+    X, y, copies = table.iloc[:, :-1], table["outcome"], np.repeat(np.arange(len(table)), counts)
+
+    weighted = unfitted("c45", "classification", {}, [step]).fit(X, y, counts)
+    expanded = unfitted("c45", "classification", {}, [step]).fit(X.iloc[copies], y.iloc[copies])
+
+    assert weighted.kept_[0]["columns"] == expanded.kept_[0]["columns"]
+    assert weighted.predict_proba(X) == pytest.approx(expanded.predict_proba(X), abs=2e-3)
+
+
+def test_large_weights_that_are_no_counts_buy_no_cut():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame({"x": rng.random(200)}), pd.Series(rng.choice(["a", "b"], 200))
+    step = make_step(find_step("mdlp"), "classification", {})
+
+    step.fitted_on(TrainingRows(X, y, rng.uniform(500, 30_000, 200)))
+
+    assert step.cuts == {"x": ()}
+
+
+def test_a_column_without_a_cut_does_not_count_as_kept():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    noisy = X.assign(noise=np.random.default_rng(0).random(150))
+
+    model = rulekit.fit(noisy.assign(y=y), "lem2", steps=["mdlp"], task="classification")
+
+    assert list(model.fitted.file.steps[0].columns) == list(X)
+
+
+def test_a_new_row_keeps_whole_numbers_whole_and_half_stars_half():
+    table = failing("ratings")
+    table.insert(0, "stars", np.random.default_rng(0).integers(2, 11, len(table)) / 2)
+
+    _, rows = stepped(SMOTE, table, random_state=0)
+
+    assert len(rows.y) > len(table)
+    assert all(set(rows.X[name]) == set(table[name]) for name in rows.X)
+
+
+@pytest.mark.parametrize("categorical", [["region", "size"], [5, 6], "auto"])
+def test_smotenc_gets_the_tables_own_columns(categorical):
+    table = failing("loans")[:200]
+    table.insert(0, "constant", 1)
+
+    step, rows = stepped(f"{SMOTE}NC", table, categorical_features=categorical)
+
+    assert list(table.columns[step.step_.categorical_features_]) == ["region", "size"]
+    assert rows.y.value_counts().nunique() == 1 and set(rows.X["size"]) == set(table["size"])
+
+
+@pytest.mark.parametrize(("task", "target"), [("classification", "default"), ("regression", "age")])
+def test_a_target_encoder_gets_the_categories_and_numbers_pass_by(task, target):
+    table = failing("loans")[:200].dropna()
+    X = table[["debt", "region", "size"]]
+    step = make_step(TargetEncoder, task, {})
+
+    step.fitted_on(TrainingRows(X, table[target]))
+
+    peer = TargetEncoder(target_type="continuous" if task == "regression" else "binary")
+    expected = peer.fit(X.iloc[:, 1:], table[target]).transform(X.iloc[:, 1:])
+    np.testing.assert_allclose(step.applied(X), np.column_stack([X["debt"], expected]))
+
+
+@pytest.mark.parametrize(
+    ("step", "params"),
+    [
+        ("imblearn.under_sampling.NeighbourhoodCleaningRule", {}),
+        ("imblearn.under_sampling.NeighbourhoodCleaningRule", {"sampling_strategy": ["virginica"]}),
+        ("imblearn.under_sampling.InstanceHardnessThreshold", {"cv": 2, "estimator": GaussianNB()}),
+        ("sklearn.cross_decomposition.PLSRegression", {}),
+    ],
+)
+def test_a_step_that_wants_numbered_classes_gets_them(step, params):
+    iris = load_iris(as_frame=True)
+    X, y = iris.data[10:], iris.target_names[iris.target][10:]
+    params = {f"{step.split('.')[-1]}.{name}": value for name, value in params.items()}
+
+    assert unfitted("knn", "classification", params, [step]).fit(X, y).score(X, y) > 0.9
+
+
+def test_a_step_that_cannot_be_fitted_says_so_in_one_line():
+    with pytest.raises(rulekit.InputError, match="SMOTE can't be fitted on these rows"):
+        stepped(SMOTE, EXAMPLE[:5])

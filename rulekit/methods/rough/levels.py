@@ -64,7 +64,7 @@ class Levels(BinnedTable):
         return Interval(feature.name, bounds[start - first], bounds[stop - first])
 
 
-def caim_cuts(values: np.ndarray, y: np.ndarray) -> list[float]:
+def caim_cuts(values: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1) -> list[float]:
     """Cuts by class-attribute interdependence (Kurgan and Cios 2004), from low to high.
 
     Of equally good ones, the lowest is added first.
@@ -72,7 +72,7 @@ def caim_cuts(values: np.ndarray, y: np.ndarray) -> list[float]:
     distinct, ranks = np.unique(values, return_inverse=True)
     # Edge i lies between distinct values i - 1 and i; row i counts each class below it.
     below = np.zeros((len(distinct) + 1, y.max() + 1))
-    np.add.at(below, (ranks + 1, y), 1)
+    np.add.at(below, (ranks + 1, y), weights)
     below = below.cumsum(axis=0)
     classes = np.count_nonzero(below[-1])
     edges = [0, len(distinct)]

@@ -10,6 +10,10 @@ from rulekit.errors import InputError
 from rulekit.methods.base import TableEstimator
 from rulekit.methods.saved.base import TrainingRows
 from rulekit.methods.training import Training
+from rulekit.weights import are_counts, as_counts
+
+# Counts are written out as at most about so many rows.
+MOST_COPIES = 100_000
 
 
 class Step(TableEstimator, ABC):
@@ -19,7 +23,11 @@ class Step(TableEstimator, ABC):
     keeps_units = True
     # Whether it changes the classes' shares on purpose, which probabilities must then undo.
     resamples = False
+    # Whether it drops or adds rows, so that a method's own probabilities no longer hold.
+    changes_rows = False
     needs_classes = True
+    # Whether it treats a row of weight n as n rows. If not, it is given n copies.
+    takes_counts = True
 
     @abstractmethod
     def fitted_on(self, rows: TrainingRows) -> TrainingRows:
@@ -35,7 +43,8 @@ class Step(TableEstimator, ABC):
 
     def _table(self, rows: TrainingRows) -> Training:
         """Of all rows, with empty cells filled."""
-        training = self._training(rows.X, rows.y)
+        with as_counts():  # what the weights mean was decided before the first step
+            training = self._training(rows.X, rows.y, rows.weights)
         if self.needs_classes and not training.classes:
             raise InputError("this step needs classes; remove it from a regression.")
         return training
@@ -44,6 +53,25 @@ class Step(TableEstimator, ABC):
 def subset(rows: TrainingRows, positions: np.ndarray) -> TrainingRows:
     weights, numbers = (None if own is None else own[positions] for own in rows[2:])
     return TrainingRows(rows.X.iloc[positions], rows.y.iloc[positions], weights, numbers)
+
+
+def row_weights(rows: TrainingRows) -> np.ndarray:
+    return np.ones(len(rows.y)) if rows.weights is None else rows.weights
+
+
+def with_copies(rows: TrainingRows) -> TrainingRows:
+    """Weights that are counts become copies of their rows: in proportion, if those are too many."""
+    if rows.weights is None or not are_counts(rows.weights):
+        return rows
+    copies = np.ceil(rows.weights * min(1, MOST_COPIES / rows.weights.sum())).astype(np.intp)
+    shared_out = rows._replace(weights=rows.weights / copies)
+    copied = subset(shared_out, np.repeat(np.arange(len(copies)), copies))
+    return copied._replace(X=copied.X.reset_index(drop=True), y=copied.y.reset_index(drop=True))
+
+
+def in_rows(weights: np.ndarray) -> np.ndarray:
+    """Counts as they are. Other weights add up to their effective number of rows (Kish 1965)."""
+    return weights if are_counts(weights) else weights * weights.sum() / (weights @ weights)
 
 
 def with_columns(X: pd.DataFrame, names: list[str]) -> pd.DataFrame:

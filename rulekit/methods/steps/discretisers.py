@@ -10,29 +10,34 @@ from sklearn.base import ClassifierMixin
 
 from rulekit.methods.rough.levels import caim_cuts
 from rulekit.methods.saved.base import TrainingRows
-from rulekit.methods.steps.base import Step
+from rulekit.methods.steps.base import Step, in_rows, with_columns
 from rulekit.rules import Feature
 from rulekit.rules.features import as_intervals
 from rulekit.rules.numbers import midpoint
 
 
 class Discretiser(ClassifierMixin, Step):
+    """A numeric column that gets no cut is left out."""
+
     @abstractmethod
-    def _cuts_of(self, values: np.ndarray, y: np.ndarray) -> list[float]: ...
+    def _cuts_of(self, values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[float]: ...
 
     def fitted_on(self, rows: TrainingRows) -> TrainingRows:
         training, self.cuts_ = self._table(rows), {}
+        weights = in_rows(training.weights)
         for name in (feature.name for feature in training.features if not feature.nominal):
             values = Feature(name).encode(rows.X[name])
             known = ~np.isnan(values)
-            self.cuts_[name] = tuple(self._cuts_of(values[known], training.y[known]))
+            cuts = self._cuts_of(values[known], training.y[known], weights[known])
+            self.cuts_[name] = tuple(cuts)
+        self.columns_ = [name for name in rows.X if self.cuts_.get(name) != ()]
         return rows._replace(X=self.applied(rows.X))
 
     def applied(self, X: pd.DataFrame) -> pd.DataFrame:
         X = X.copy(deep=False)
         for name, cuts in self.cuts_.items():
             X[name] = as_intervals(X[name], cuts)
-        return X
+        return with_columns(X, self.columns_)
 
     @property
     def cuts(self) -> Mapping[str, tuple[float, ...]]:
@@ -42,21 +47,21 @@ class Discretiser(ClassifierMixin, Step):
 class CAIM(Discretiser):
     """Cuts by class-attribute interdependence, into at least an interval for each class."""
 
-    def _cuts_of(self, values: np.ndarray, y: np.ndarray) -> list[float]:
-        return caim_cuts(values, y)
+    def _cuts_of(self, values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[float]:
+        return caim_cuts(values, y, weights)
 
 
 class MDLP(Discretiser):
     """Cuts where the class entropy falls most, as long as that shortens the description.
 
-    A column that gets no cut becomes one category, and so is left out.
+    A column that gets no cut is left out.
     """
 
-    def _cuts_of(self, values: np.ndarray, y: np.ndarray) -> list[float]:
+    def _cuts_of(self, values: np.ndarray, y: np.ndarray, weights: np.ndarray) -> list[float]:
         distinct, ranks = np.unique(values, return_inverse=True)
         # Edge i lies between distinct values i - 1 and i; row i counts each class below it.
         below = np.zeros((len(distinct) + 1, y.max() + 1))
-        np.add.at(below, (ranks + 1, y), 1)
+        np.add.at(below, (ranks + 1, y), weights)
         below, edges, spans = below.cumsum(axis=0), [], [(0, len(distinct))]
         while spans:
             start, stop = spans.pop()
@@ -77,7 +82,8 @@ def _accepted_edge(below: np.ndarray) -> int | None:
     parts = np.array([whole, left[best], right[best]])
     classes = np.count_nonzero(parts, axis=1)
     delta = np.log2(3.0 ** min(classes[0], 600) - 2) - (classes * _entropy(parts)) @ [1, -1, -1]
-    return best + 1 if _entropy(whole) - after[best] > (np.log2(rows - 1) + delta) / rows else None
+    least_gain = (np.log2(max(rows - 1, 1)) + delta) / rows
+    return best + 1 if _entropy(whole) - after[best] > least_gain else None
 
 
 def _entropy(counts: np.ndarray) -> np.ndarray:

@@ -18,6 +18,8 @@ class InstanceSelection(ClassifierMixin, Step):
     rows keeps its best ones.
     """
 
+    changes_rows = True
+
     granularity: Annotated[
         float,
         Field(gt=0, le=1e6, description="Alpha: numbers are alike within 1/alpha of their range."),

@@ -8,7 +8,7 @@ from pydantic import Field
 from sklearn.base import ClassifierMixin
 
 from rulekit.methods.saved.base import TrainingRows
-from rulekit.methods.steps.base import Step, with_columns
+from rulekit.methods.steps.base import Step, in_rows, with_columns
 from rulekit.methods.steps.positive_region import memberships, scaled, upper_bounds
 
 _TIE = 1e-9
@@ -28,11 +28,11 @@ class QuickReduct(ClassifierMixin, Step):
 
     def fitted_on(self, rows: TrainingRows) -> TrainingRows:
         training = self._table(rows)
-        weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+        weights = in_rows(training.weights)
         chosen: list[int] = []
         self.dependencies_: list[float] = []
         if training.features and len(training.classes) > 1:
-            points = scaled(training, training.matrix.std(axis=0, ddof=1))
+            points = scaled(training, _standard_deviations(training.matrix, weights))
             chosen = self._reduct(points, training.y, weights / weights.sum())
         self.columns_ = [training.features[column].name for column in sorted(chosen)]
         return rows._replace(X=self.applied(rows.X))
@@ -58,6 +58,11 @@ class QuickReduct(ClassifierMixin, Step):
             if rest and weights @ memberships(points[:, rest], y, nothing) >= goal:
                 chosen = rest
         return chosen
+
+
+def _standard_deviations(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    squares = (matrix - np.average(matrix, axis=0, weights=weights)) ** 2
+    return np.sqrt(weights @ squares / max(weights.sum() - 1, 1))
 
 
 def _best_addition(

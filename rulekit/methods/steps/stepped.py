@@ -13,10 +13,11 @@ from sklearn.utils.metaestimators import available_if
 from rulekit.labels import label
 from rulekit.methods.base import OwnEstimator, RuleEstimator, ask
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
-from rulekit.methods.steps.base import Step, subset
+from rulekit.methods.steps.base import Step, row_weights, subset, with_copies
 from rulekit.methods.table import seeded
 from rulekit.rules import Feature, RuleSet
 from rulekit.rules.reasoning import rescaled
+from rulekit.weights import decided_weights, fit_weighted
 
 
 class Stepped(OwnEstimator):
@@ -32,21 +33,21 @@ class Stepped(OwnEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         target = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y))
-        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
-        rows = TrainingRows(self._frame(X, reset=True), target, weights, np.arange(len(target)))
+        frame, weights = self._frame(X, reset=True), None
+        if sample_weight is not None:
+            weights = decided_weights(np.asarray(sample_weight, dtype=float), frame, target)
+        rows = TrainingRows(frame, target, weights, np.arange(len(target)))
         rows = rows if weights is None else subset(rows, np.flatnonzero(weights))
         self.steps_ = [clone(step) for _, step in self.steps]
         self.kept_: list[dict[str, Any]] = []
         factors = []
         for (name, _), step in zip(self.steps, self.steps_, strict=True):
-            before, rows = rows, step.fitted_on(rows)
+            before, rows = rows, step.fitted_on(rows if step.takes_counts else with_copies(rows))
             factors += [_shares(before) / _shares(rows)] if step.resamples else []
             columns = [own for own in rows.X if own in before.X or not step.keeps_units]
             self.kept_.append({"step": name, "rows": len(rows.y), "columns": columns})
         self._rows, self.estimator_ = rows, clone(self.estimator, safe=False)
-        self.estimator_.fit(
-            rows.X, rows.y, **{} if weights is None else {"sample_weight": rows.weights}
-        )
+        fit_weighted(self.estimator_, rows.X, rows.y, rows.weights)
         self.share_factors_: tuple[float, ...] = ()
         if hasattr(self.estimator_, "classes_"):
             self.classes_ = self.estimator_.classes_
@@ -124,5 +125,5 @@ def method_behind(estimator: Any) -> Any:
 
 
 def _shares(rows: TrainingRows) -> pd.Series:
-    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    weights = row_weights(rows)
     return pd.Series(weights / weights.sum()).groupby([label(own) for own in rows.y]).sum()

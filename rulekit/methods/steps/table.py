@@ -52,7 +52,10 @@ def make_step(kind: Any, task: str, params: Mapping[str, Any]) -> Step:
     wrapper = next((own for method, own in ways.items() if hasattr(kind, method)), None)
     if not inspect.isclass(kind) or not (wrapper or issubclass(kind, Step)):
         raise InputError(f"{name} is no step; name a class with `transform` or `fit_resample`.")
-    step = wrapper(foreign_instance(kind, params)) if wrapper else with_checked_params(kind, params)
+    if wrapper:
+        step = wrapper(foreign_instance(kind, params), task)
+    else:
+        step = with_checked_params(kind, params)
     if step.needs_classes and task != "classification":
         raise InputError(f"{name} needs classes; remove it from a regression.")
     return step
