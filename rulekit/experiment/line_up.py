@@ -12,7 +12,7 @@ from rulekit.data import Dataset, DatasetSpec
 from rulekit.data.dataset import is_nominal
 from rulekit.decision import Decision
 from rulekit.errors import InputError
-from rulekit.experiment.cells.splits import most_folds
+from rulekit.evaluation.folds import most_folds
 from rulekit.experiment.config.file import config_file
 from rulekit.experiment.config.keys import FORMAT_VERSION, file_safe
 from rulekit.experiment.config.yaml_values import yaml_text

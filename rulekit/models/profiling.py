@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data import Dataset
+from rulekit.data.hashes import row_hashes
 from rulekit.evaluation.intervals import effective_size
 from rulekit.methods.binning import roundest
 from rulekit.methods.saved.base import Answer
 from rulekit.methods.table import CALIBRATED
-from rulekit.models.digests import row_hashes
 from rulekit.models.fitted_model import FittedModel
 from rulekit.models.profile import Bands, Profile
 from rulekit.rules.numbers import significant

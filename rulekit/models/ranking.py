@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulekit.data.hashes import row_hashes
 from rulekit.errors import InputError
 from rulekit.models.applying import Application, Part
 from rulekit.models.arguments import TableSource
-from rulekit.models.digests import row_hashes
 from rulekit.models.fitted_model import FittedModel
 from rulekit.rules.features import encode
 from rulekit.wording import counted

@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import rulekit
 from rulekit.data import load_dataset
-from rulekit.experiment.cells.splits import k_folds
+from rulekit.evaluation.folds import k_folds
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 

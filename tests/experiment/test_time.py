@@ -6,7 +6,7 @@ import pytest
 
 import rulekit
 from rulekit.data import from_frame, load_dataset
-from rulekit.experiment.cells.splits import folds_of
+from rulekit.evaluation.folds import folds_of
 
 DAYS = pd.to_datetime(["2021-03-25", "2019-12-01", "2020-02-29", "2020-11-03"])
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 from rulekit.data import Dataset, Split
 from rulekit.data.dataset import is_nominal
-from rulekit.experiment.cells.splits import rows_of
+from rulekit.evaluation.folds import rows_of
 
 # From a name, such as a column's, to a random stream of its own.
 Streams = Callable[[object], np.random.Generator]

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from rulekit.errors import InputError
+from rulekit.evaluation.folds import rows_of
 from rulekit.experiment.cells.causes import cause_of
 from rulekit.experiment.cells.cell import Outcome
-from rulekit.experiment.cells.splits import rows_of
 from rulekit.experiment.metrics import TIMES, Metric
 from rulekit.experiment.planning.plan import Cell, Plan
 
