@@ -184,7 +184,8 @@ def _as_file(dataset: Dataset, spec: DatasetSpec, path: Path) -> tuple[bytes, Da
     keys["order"] = {name: c.categories for name, c in ordered.items() if len(c.categories) > 1}
     if dataset.weights is not None:
         keys["weights"] = str(spec.weights)
-        frame[keys["weights"]] = dataset.weights
+        frame[keys["weights"]] = dataset.given_weights
+        keys["weights_are"] = spec.weights_are
     if spec.test and dataset.splits:
         # The test rows stay in their own file, which is read as it was this time.
         frame = frame.iloc[dataset.splits[0].train]

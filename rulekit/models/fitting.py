@@ -40,6 +40,7 @@ from rulekit.models.model_file import (
 from rulekit.models.profiling import profile_of
 from rulekit.models.trimming import trimmed
 from rulekit.rules.features import with_positions
+from rulekit.weights import fit_weighted
 from rulekit.wording import listed
 
 SEED = 0
@@ -111,11 +112,11 @@ class Fitting:
     def fit(self) -> FittedModel:
         estimator, name, training = self._estimator, self._method, self.training
         decision = _settled(self._decision, method_behind(estimator), name, training)
-        weights = {} if training.weights is None else {"sample_weight": training.weights}
-        if weights and not takes_weights(estimator):
+        weights = training.weights
+        if weights is not None and not takes_weights(estimator):
             warnings.warn(f"{name} can't take weights, and is fitted without them.", stacklevel=3)
-            weights = {}
-        estimator.fit(training.X, training.y, **weights)
+            weights = None
+        fit_weighted(estimator, training.X, training.y, weights)
         file = _model_file(estimator, training, decision, self._labels, self._spec)
         # Through its text, so that the model in hand and the one loaded later are the same.
         file = ModelFile.model_validate_json(file.text())
