@@ -14,6 +14,9 @@ from rulekit.data.spec import Task
 from rulekit.errors import InputError
 from rulekit.wording import counted, listed
 
+# The columns whose cells together name a row's group, such as a given and a family name.
+GroupKey = tuple[str, ...]
+
 
 class Unavailable(InputError):
     """The data set can't be had here, so an optional one is left out."""
@@ -41,7 +44,8 @@ class Dataset:
     remember; they name columns and no cell. `grouping` says which rows `groups` keeps together,
     if they were found in the table and not given by the user. With `times`, folds follow their
     order; a row without one is in none. Whole `weights` are counts of identical rows; relative
-    ones are divided by `weight_unit`, which leaves them fractions.
+    ones are divided by `weight_unit`, which leaves them fractions. `group_keys` tell which rows of
+    another table belong together. `overlap` counts the test rows that belong with training rows.
     """
 
     name: str
@@ -60,6 +64,8 @@ class Dataset:
     weights_column: str | None = None
     times: np.ndarray | None = None
     weight_unit: float = 1.0
+    group_keys: tuple[GroupKey, ...] = ()
+    overlap: str | None = None
 
     @property
     def given_weights(self) -> np.ndarray | None:

@@ -135,7 +135,7 @@ class DatasetSpec(ReadOptions):
         description="A column of dates: each fold is tested on rows later than it learnt from.",
     )
     independent_rows: bool = Field(
-        False, description="Split row by row, even where an id or a whole row is repeated."
+        False, description="Split by row or by `groups`, even where an id or a row is repeated."
     )
     ignore: Columns = Field((), description="Columns to leave out.")
     nominal: Columns = Field((), description="Columns to take as categories.")
@@ -172,8 +172,6 @@ class DatasetSpec(ReadOptions):
             raise ValueError("`dataset` and `path` both say where the data are; keep one")
         if not (self.name or self.path or self.dataset):
             raise ValueError("give the data set a `name` or a `path`")
-        if self.independent_rows and self.groups is not None:
-            raise ValueError("`groups` and `independent_rows` contradict each other; keep one")
         if self.weights_are and self.weights is None:
             raise ValueError("`weights_are` describes a column of `weights`; name that too")
         if self.test and self.train_rows:

@@ -46,6 +46,7 @@ class DatasetRecord(BaseModel):
     test_train_ratio: float | None = Field(
         None, gt=0, description="Test rows for each training row, over all splits."
     )
+    overlap: str | None = Field(None, description="How many test rows belong with training rows.")
     predictions: OwnFile | None = Field(None, description="The file that keeps them, if any.")
 
 

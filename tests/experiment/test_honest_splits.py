@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import rulekit
+from rulekit.data import from_frame
 from rulekit.experiment.cells.splits import k_folds
 
 FAILING = Path(__file__).parents[1] / "failing"
@@ -57,3 +58,79 @@ def test_a_panel_in_time_order_is_not_scored_on_a_remnant(run, keys):
     done = run(f"{{datasets: [{{path: panel.csv, {keys}}}], methods: [knn]}}")
 
     assert done.status == 2 and "too few to test" in done.err and "--independent-rows" in done.err
+
+
+def test_given_groups_that_part_a_customer_are_refused_with_both_columns(run):
+    config = "{datasets: [{path: panel.csv, groups: site%s}], methods: [knn], cv: {folds: 5}}"
+
+    done = run(config % "")
+
+    assert done.status == 2 and "'customer_id'" in done.err and "'site'" in done.err
+    assert run(config % ", independent_rows: true").status == 0
+
+
+def test_given_groups_that_share_a_customer_are_joined():
+    panel = pd.read_csv("panel.csv")
+    panel["site"] = pd.factorize(panel["customer_id"])[0] % 8
+    nested = from_frame(panel, groups="site")
+    panel.loc[0, "site"] = 1
+
+    crossed = from_frame(panel, groups="site")
+
+    assert len(set(nested.groups)) == 8 and nested.grouping is None
+    assert len(set(crossed.groups)) == 7
+    assert (panel.assign(g=crossed.groups).groupby("customer_id")["g"].nunique() == 1).all()
+
+
+def test_an_id_that_is_given_as_groups_may_cross_a_lesser_one():
+    panel = pd.read_csv("panel.csv").assign(doctor_id=lambda t: t.index % 7 + 100)
+
+    assert len(set(from_frame(panel, groups="customer_id", target="y").groups)) == 41
+
+
+@pytest.mark.parametrize("one_row_each", [False, True])
+def test_the_overlap_of_a_test_file_is_counted(run, one_row_each):
+    panel = pd.read_csv("panel.csv")
+    training, test = panel[:400], panel[400:].copy()
+    test.iloc[:30, 1] = "C7777"
+    if one_row_each:
+        training = training.drop_duplicates("customer_id")
+    training.to_csv("train.csv", index=False)
+    test.to_csv("test.csv", index=False)
+    known = test["customer_id"].isin(training["customer_id"]).sum()
+
+    done = run("{datasets: [{path: train.csv, test: test.csv}], methods: [knn]}")
+
+    assert f"{known} of the 200 test rows have a training row with the same 'cust" in done.err
+    assert "one side" not in done.err + done.out
+
+
+def test_a_candidate_that_fails_loses_with_one_notice(run, table):
+    config = "{datasets: [iris], cv: {folds: 3}, methods: [{method: %s, tune: {n_neighbors: %s}}]}"
+    method = "sklearn.neighbors.KNeighborsClassifier"
+    run(config % (method, [5, 15]))
+    expected = table("tuning")
+
+    done = run(config % (method, [90, 5, 15]))
+
+    assert done.status == 0 and table("tuning").equals(expected)
+    assert done.err.count("passed over n_neighbors = 90 (failed)") == 1
+    assert run(config % (method, [90, 95])).status == 1
+    assert table("folds")["error"].str.contains("n_neighbors = 90").all()
+
+
+def test_a_candidate_without_a_score_loses(run, write, table):
+    write(
+        "own.py", "def kinds(y, answers):\n    return 1 if len(set(answers)) > 1 else float('nan')"
+    )
+
+    done = run("""
+        datasets: [iris]
+        cv: {folds: 3}
+        metrics: ['own.py:kinds']
+        metric: kinds
+        methods: [{method: sklearn.dummy.DummyClassifier, tune: {strategy: [prior, uniform]}}]
+    """)
+
+    assert set(table("tuning")["value"]) == {"uniform"}
+    assert done.err.count("passed over strategy = prior (no kinds)") == 1

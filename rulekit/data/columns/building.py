@@ -14,7 +14,7 @@ from rulekit.data.columns.blocks import Block, whole_block
 from rulekit.data.columns.categories import find_labels, match_labels, other_spellings
 from rulekit.data.columns.choices import resolve
 from rulekit.data.columns.dates import read_times
-from rulekit.data.columns.grouping import Grouping, find_groups
+from rulekit.data.columns.grouping import Grouping, Tie, find_groups, with_the_same
 from rulekit.data.columns.headers import names_amount, names_code
 from rulekit.data.columns.identifiers import Identifier
 from rulekit.data.columns.leaks import is_filled_afterwards, leak_note
@@ -75,6 +75,7 @@ class Builder:
             source=self._table.source,
             notes=(*self._notes, *grouping.notes, *cautions),
             grouping=grouping.sentence,
+            group_keys=grouping.keys,
             weights_column=choices.weights,
             weight_unit=weight_unit,
             times=times,
@@ -88,7 +89,7 @@ class Builder:
         """The `weights` and the `weight_unit` of the Dataset."""
         if not (name := self.choices.weights):
             return None, 1.0
-        given, stated = read_weights(self.block, self._column(name)), self._spec.weights_are
+        given, stated = read_weights(self.block, self.column(name)), self._spec.weights_are
         meaning = meaning_of_column(given, X, y, stated, self._table.source, name)
         if not stated and are_counts(given) and given.max() > 1:
             self._notes.append(
@@ -104,7 +105,7 @@ class Builder:
     def _times(self) -> np.ndarray | None:
         if not (name := self.choices.time):
             return None
-        times = read_times(self._column(name), self.block.numbers)
+        times = read_times(self.column(name), self.block.numbers)
         if (gaps := int(np.isnan(times).sum())) > len(times) / 2:
             raise InputError(
                 f"{self._table.source}: most rows have no {name!r}; choose another time."
@@ -115,20 +116,24 @@ class Builder:
 
     def _grouping(self, X: pd.DataFrame, y: pd.Series) -> Grouping:
         choices = self.choices
+        given = None
         if choices.groups:
-            given = read_groups(self.block, self._column(choices.groups))
-            return Grouping(given.codes.astype(np.int64), None, [])
+            codes = read_groups(self.block, self.column(choices.groups)).codes.astype(np.int64)
+            given = Tie((choices.groups,), with_the_same((choices.groups,)), codes)
         if self._curated or self._table.splits or self._spec.independent_rows:
-            return Grouping(None, None, [])
+            return Grouping(given.codes, keys=(given.key,)) if given else Grouping()
         # An id ties rows together whether the user keeps it or ignores it. Of this trial reading,
         # only the ids are kept.
         trial = copy.copy(self)
         trial._notes, trial._marks, trial._notations, trial._spellings = [], set(), {}, {}
-        named = (choices.ignore | choices.wanted) - {choices.target, choices.weights}
+        named = {*choices.ignore, *choices.wanted, choices.groups} - {
+            choices.target,
+            choices.weights,
+        }
         for name in (name for name in self._table.names if name in named):
             with suppress(InputError):
-                trial._feature(self._column(name), wanted=False)
-        return find_groups(X, y, self._ids)
+                trial._feature(self.column(name), wanted=False)
+        return find_groups(X, y, self._ids, given, self._table.source)
 
     def _reading(self, features: list[str]) -> Reading:
         marks, target = self._marks - {None}, self.choices.target
@@ -144,17 +149,18 @@ class Builder:
         return self._table.reading
 
     def group_names(self) -> list[str]:
-        column = self._column(self.choices.groups or "")
+        column = self.column(self.choices.groups or "")
         return list(read_groups(self.block, column).categories)
 
-    def _column(self, name: str) -> Column:
+    def column(self, name: str) -> Column:
+        """Its cells in the rows that have a target."""
         column = self.block.column(name)
         if self._kept is None:
             return column
         return replace(column, cells=column.cells.filter(self._kept), rows=self._rows)
 
     def _target(self) -> pd.Series:
-        choices, column = self.choices, self._column(self.choices.target)
+        choices, column = self.choices, self.column(self.choices.target)
         name, declared = column.name, self._table.declared.get(column.name)
         insisted = name in choices.nominal or _is_nominal(declared)
         values: Values
@@ -225,7 +231,7 @@ class Builder:
         aside: dict[str, str] = {}
         for name in (name for name in self._table.names if name not in others):
             earlier_notes = len(self._notes)
-            found = self._feature(self._column(name), name in wanted)
+            found = self._feature(self.column(name), name in wanted)
             if not (isinstance(found, str) or name in wanted or self._curated):
                 found = "known only after the outcome" if is_filled_afterwards(found, y) else found
             if isinstance(found, str):

@@ -1,6 +1,6 @@
 """Rows that belong together although nobody said so: those of one id, and copies of one row."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data.columns.identifiers import Identifier
-from rulekit.data.dataset import Dataset, is_nominal
+from rulekit.data.dataset import Dataset, GroupKey, is_nominal
 from rulekit.data.spelling import NO_NUMBER, key
 from rulekit.data.table import Column
 from rulekit.errors import InputError
 from rulekit.labels import label
 from rulekit.wording import joined
 
+STAY_TOGETHER = "stay on one side of every split"
 _FEWEST_GROUPS = 5
 _FEWEST_COPIES = 5
 _TIMES_CHANCE = 3
@@ -23,36 +24,112 @@ _NOBODY = NO_NUMBER | {"guest", "anonymous", "anon", "other", "-1"}
 
 
 class Grouping(NamedTuple):
-    """`groups` numbers each row's group from 0. `sentence` says which rows they keep together."""
+    """`groups` numbers each row's group from 0. The rest is as in a Dataset."""
 
-    groups: np.ndarray | None
-    sentence: str | None
-    notes: list[str]
+    groups: np.ndarray | None = None
+    sentence: str | None = None
+    notes: Sequence[str] = ()
+    keys: tuple[GroupKey, ...] = ()
 
 
-def find_groups(X: pd.DataFrame, y: pd.Series, ids: Mapping[Column, Identifier]) -> Grouping:
-    """Rows are joined by each key in turn, unless that would leave too few groups to split."""
-    groups, notes = np.arange(len(y)), []
-    kept: list[str] = []
-    for which, keys in (*_id_keys(ids), *_copy_keys(X, y)):
-        if keys.max() + 1 == len(keys):
+class Tie(NamedTuple):
+    """Rows with equal `codes` belong together. `which` describes them, after the word "rows"."""
+
+    key: GroupKey
+    which: str
+    codes: np.ndarray
+
+    @property
+    def repeats(self) -> bool:
+        return bool(self.codes.max() + 1 < len(self.codes))
+
+
+def find_groups(
+    X: pd.DataFrame, y: pd.Series, ids: Mapping[Column, Identifier], given: Tie | None, source: str
+) -> Grouping:
+    """The groups of repeated ids and rows, joined with those that the user has `given`."""
+    of_people, of_records = _id_ties(ids)
+    groups, kept, loose = join_ties([*of_people, *of_records, *_copy_ties(X, y)], len(y))
+    # A person who has one row here may have more in a later table.
+    unrepeated = [tie for tie in of_people if not tie.repeats]
+    if given:
+        groups, kept = _join_to_given(given, kept, source)
+        loose = []
+    keys = tuple(dict.fromkeys(tie.key for tie in (*kept, *unrepeated)))
+    notes = [
+        f"rows {tie.which} may fall on both sides of a split, since keeping them together "
+        "would leave too few groups; --groups chooses the column that counts."
+        for tie in loose
+        if len(y) >= 4 * _FEWEST_GROUPS
+    ]
+    if all(tie is given for tie in kept):
+        return Grouping(given.codes if given else None, None, notes, keys)
+    which = joined([tie.which for tie in kept])
+    sentence = f"rows {which} {STAY_TOGETHER} ({groups.max() + 1:,} groups)"
+    off = "leaves only your groups" if given else "turns this off"
+    return Grouping(groups, sentence, [f"{sentence}; --independent-rows {off}.", *notes], keys)
+
+
+def join_ties(ties: Iterable[Tie], rows: int) -> tuple[np.ndarray, list[Tie], list[Tie]]:
+    """The groups, the ties that made them, and those that would have left too few groups."""
+    groups = np.arange(rows)
+    kept: list[Tie] = []
+    loose: list[Tie] = []
+    for tie in (tie for tie in ties if tie.repeats):
+        merged = _connected(groups, tie.codes) if kept else pd.factorize(tie.codes)[0]
+        if merged.max() == groups.max():
             continue
-        merged = _connected(groups, keys) if kept else pd.factorize(keys)[0]
-        sizes = np.bincount(merged)
-        if len(sizes) == groups.max() + 1:
-            continue
-        if len(sizes) >= _FEWEST_GROUPS * (2 if kept else 1) and sizes.max() <= len(y) / 2:
+        if _can_be_split(merged, _FEWEST_GROUPS * (2 if kept else 1)):
             groups = merged
-            kept.append(which)
-        elif len(y) >= 4 * _FEWEST_GROUPS:
-            notes.append(
-                f"rows {which} may fall on both sides of a split, since keeping them together "
-                "would leave too few groups; --groups chooses the column that counts."
+            kept.append(tie)
+        else:
+            loose.append(tie)
+    return groups, kept, loose
+
+
+def _join_to_given(given: Tie, found: list[Tie], source: str) -> tuple[np.ndarray, list[Tie]]:
+    """Naming groups must never part rows that would have stayed together without them."""
+    groups, kept = pd.factorize(given.codes)[0], [given]
+    for tie in found:
+        merged = _connected(groups, tie.codes)
+        if merged.max() == groups.max():
+            continue
+        if not _can_be_split(merged, _FEWEST_GROUPS):
+            raise InputError(
+                f"{source}: rows {tie.which} lie in several groups of {given.key[0]!r}, so a split "
+                "by those would test on what was learnt; leave out --groups or, if that is what "
+                "the model is for, add --independent-rows."
             )
-    if not kept:
-        return Grouping(None, None, notes)
-    sentence = f"rows {joined(kept)} stay on one side of every split ({groups.max() + 1:,} groups)"
-    return Grouping(groups, sentence, [f"{sentence}; --independent-rows turns this off.", *notes])
+        groups = merged
+        kept.append(tie)
+    return groups, kept
+
+
+def _can_be_split(groups: np.ndarray, fewest: int) -> bool:
+    sizes = np.bincount(groups)
+    return bool(len(sizes) >= fewest and sizes.max() <= len(groups) / 2)
+
+
+def tie_of(columns: Sequence[Column]) -> Tie:
+    """Of the rows that agree in all these columns."""
+    names = tuple(column.name for column in columns)
+    rows = len(columns[0].cells)
+    if any(len(column.encoded[0]) == rows for column in columns):
+        return Tie(names, with_the_same(names), np.arange(rows))
+    hashes, is_nobody = _id_hashes(columns)
+    codes = np.where(is_nobody, -1 - np.arange(rows), pd.factorize(hashes)[0])
+    return Tie(names, with_the_same(names), pd.factorize(codes)[0])
+
+
+def with_the_same(names: GroupKey) -> str:
+    return f"with the same {joined(list(map(repr, names))) if len(names) <= 3 else 'values'}"
+
+
+def occur_in(columns: Sequence[Column], earlier: Sequence[Column]) -> np.ndarray:
+    """For each row, whether a row of the `earlier` table has the same id."""
+    hashes, is_nobody = _id_hashes(columns)
+    earlier_hashes, was_nobody = _id_hashes(earlier)
+    return np.isin(hashes, earlier_hashes[~was_nobody]) & ~is_nobody
 
 
 def of_new_groups(data: Dataset, train: np.ndarray, later: np.ndarray) -> np.ndarray:
@@ -77,30 +154,33 @@ def require_enough_new_rows(data: Dataset, new: int, later: int) -> None:
     )
 
 
-def _id_keys(ids: Mapping[Column, Identifier]) -> Iterator[tuple[str, np.ndarray]]:
-    """People come before records, and of each kind the finest first."""
-    keys = [(kind, repr(column.name), _keys(column)) for column, kind in ids.items()]
-    parts = [found for found in keys if found[0] is Identifier.PART_OF_NAME]
-    keys = [found for found in keys if found[0] is not Identifier.PART_OF_NAME]
+def _id_ties(ids: Mapping[Column, Identifier]) -> tuple[list[Tie], list[Tie]]:
+    """Those of people and those of records, each with the finest first."""
+
+    def ties(kind: Identifier) -> list[Tie]:
+        found = (tie_of([column]) for column in ids if ids[column] is kind)
+        return sorted(found, key=lambda tie: -tie.codes.max())
+
     # Many people share a given name, so the parts count only together.
-    if len(parts) > 1:
-        whole = np.unique([codes for *_, codes in parts], axis=1, return_inverse=True)[1].ravel()
-        keys.append((Identifier.PART_OF_NAME, joined([name for _, name, _ in parts]), whole))
-    for _, name, codes in sorted(keys, key=lambda found: (found[0].value, -found[2].max())):
-        yield f"with the same {name}", codes
+    parts = [column for column in ids if ids[column] is Identifier.PART_OF_NAME]
+    whole_name = [tie_of(parts)] if len(parts) > 1 else []
+    people = [*ties(Identifier.ACCOUNT), *ties(Identifier.PERSON), *whole_name]
+    return people, ties(Identifier.RECORD)
 
 
-def _keys(column: Column) -> np.ndarray:
-    """A number for each id. A row without one, such as a guest's, has a number to itself."""
-    distinct, codes = column.encoded
-    if len(distinct) == len(codes):
-        return np.arange(len(codes))
-    texts = pd.Series(["" if cell is None else key(label(cell)) for cell in distinct.to_pylist()])
-    # Ids may count from 0, but a 0 with far more rows than the others is a placeholder.
-    crowded = np.bincount(codes) > 10 * np.median(np.bincount(codes))
-    nobody = texts.isin(_NOBODY) | (texts.str.fullmatch("0+|9+") & crowded)
-    keys = pd.factorize(texts)[0][codes]
-    return pd.factorize(np.where(nobody.to_numpy()[codes], -1 - np.arange(len(keys)), keys))[0]
+def _id_hashes(columns: Sequence[Column]) -> tuple[np.ndarray, np.ndarray]:
+    """A hash of each row's cells however they are spelt, and whether they name nobody."""
+    hashes = np.zeros(len(columns[0].cells), np.uint64)
+    is_nobody = np.ones(len(hashes), bool)
+    for column in columns:
+        distinct, codes = column.encoded
+        texts = pd.Series([key(label(cell)) for cell in distinct.to_pylist()], dtype=object)
+        # Ids may count from 0, but a 0 with far more rows than the others is a placeholder.
+        crowded = np.bincount(codes) > 10 * np.median(np.bincount(codes))
+        placeholders = texts.isin(_NOBODY) | (texts.str.fullmatch("0+|9+") & crowded)
+        is_nobody &= placeholders.to_numpy(bool)[codes]
+        hashes = pd.util.hash_array(hashes + pd.util.hash_array(texts.to_numpy())[codes])
+    return hashes, is_nobody
 
 
 def _connected(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -112,8 +192,8 @@ def _connected(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return pd.factorize(csgraph.connected_components(links, directed=False)[1][one])[0]
 
 
-def _copy_keys(X: pd.DataFrame, y: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
-    """A number for each different row, if rows are repeated far more than chance would have it."""
+def _copy_ties(X: pd.DataFrame, y: pd.Series) -> Iterator[Tie]:
+    """That of equal rows, if rows are repeated far more than chance would have it."""
     if X.shape[1] < 2:
         return
     columns = [column for _, column in X.items()]
@@ -129,7 +209,7 @@ def _copy_keys(X: pd.DataFrame, y: pd.Series) -> Iterator[tuple[str, np.ndarray]
     first = np.flatnonzero(~is_copy)
     cells = [_hashes(column.take(first), place) for place, column in enumerate([*columns, y])]
     if repeated >= _FEWEST_COPIES and repeated > _TIMES_CHANCE * _repeated_by_chance(cells):
-        yield "that are copies of each other", pd.factorize(features)[0]
+        yield Tie(tuple(X.columns), "that are copies of each other", pd.factorize(features)[0])
 
 
 def _hashes(column: pd.Series, place: int) -> np.ndarray:

@@ -13,8 +13,15 @@ from rulekit.data.columns.building import (
     read_groups,
     read_weights,
 )
+from rulekit.data.columns.grouping import (
+    STAY_TOGETHER,
+    occur_in,
+    of_new_groups,
+    require_enough_new_rows,
+    with_the_same,
+)
 from rulekit.data.dataset import Dataset, Split, is_nominal
-from rulekit.data.spelling import key
+from rulekit.data.spelling import Vocabulary, key
 from rulekit.data.table import Column
 from rulekit.errors import InputError
 from rulekit.wording import listed
@@ -53,10 +60,9 @@ def with_drawn_split(data: Dataset, size: int, seed: int) -> Dataset:
     rows = np.arange(len(data.y))
     if data.times is not None:
         last = np.sort(data.times)[min(size, len(rows)) - 1]
-        train, test = rows[data.times <= last], rows[data.times > last]
-        test = (
-            test if data.groups is None else test[~np.isin(data.groups[test], data.groups[train])]
-        )
+        train, later = rows[data.times <= last], rows[data.times > last]
+        test = of_new_groups(data, train, later)
+        require_enough_new_rows(data, len(test), len(later))
     elif data.groups is not None:
         order = np.random.default_rng(seed).permutation(data.groups.max() + 1)
         count = np.searchsorted(np.bincount(data.groups)[order].cumsum(), size) + 1
@@ -138,13 +144,15 @@ def with_test_rows(data: Dataset, training: Builder, test: Block) -> Dataset:
     first = np.arange(1, len(data.y) + 1) if data.row_numbers is None else data.row_numbers
     rows = np.append(first, test.rows[known] + len(training.block.rows))
     own_notes = [
-        note.replace("every split", "every split of the training file")
+        note.replace(STAY_TOGETHER, "are kept together in tuning")
         if data.grouping and note.startswith(data.grouping)
         else note
         for note in data.notes
     ]
+    overlap = _overlap(data, training, test, known)
     joined = replace(
         data,
+        overlap=overlap,
         X=pd.DataFrame(X),
         y=_joined(data.y, y[known]),
         weights=weights,
@@ -155,6 +163,25 @@ def with_test_rows(data: Dataset, training: Builder, test: Block) -> Dataset:
         row_numbers=None if rows[-1] == len(rows) else rows,
     )
     return split_at(joined, len(data.y))
+
+
+def _overlap(data: Dataset, training: Builder, test: Block, labelled: np.ndarray) -> str | None:
+    """How many of the test file's labelled rows belong with a training row, if any do."""
+    vocabulary = Vocabulary(test.table.names)
+    is_known, causes = np.zeros(labelled.sum(), bool), []
+    for names in data.group_keys:
+        if all(map(vocabulary.find, names)):
+            columns = list(test.columns(names).values())
+            recurs = occur_in(columns, [training.column(name) for name in names])[labelled]
+            if (recurs & ~is_known).any():
+                is_known |= recurs
+                causes.append(with_the_same(names))
+    if not causes:
+        return None
+    return (
+        f"{is_known.sum():,} of the {len(is_known):,} test rows have a training row "
+        f"{' or '.join(causes)}, so the scores are too good for new cases."
+    )
 
 
 def _joined(training: pd.Series, test: pd.Series) -> pd.Series:

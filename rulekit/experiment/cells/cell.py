@@ -22,6 +22,7 @@ from rulekit.methods.base import TableEstimator, ask
 from rulekit.methods.prepared import takes_weights
 from rulekit.methods.size import model_size
 from rulekit.rules.features import labelled_codes, with_positions
+from rulekit.wording import listed
 
 Status = Literal["ok", "error", "timeout", "crashed"]
 # The categories, in order, of each column that a method gets as numbers.
@@ -164,22 +165,58 @@ def _fit(entrant: Entrant, params: Mapping[str, Any], training: Dataset, protoco
 
 
 def _tune(job: Job, training: Dataset) -> dict[str, Any]:
-    """The candidate with the best mean over inner folds; the first listed, on a tie."""
-    entrant, setting, protocol = job.entrant, job.settings[0], job.protocol
-    scoring = replace(job.scoring, pooled=False)
+    """The candidate with the best mean over inner folds; the first listed, on a tie.
+
+    One that fails, or that has a score on fewer folds than another, loses.
+    """
+    protocol, candidates = job.protocol, job.entrant.candidates
     most, limit = most_folds(training.y, training.groups)
     if most < 2:
         raise InputError(f"the training fold has {limit}, too few to tune on.")
-    folds = folds_of(training, min(protocol.inner_folds, most), protocol.seed)
-    candidates = entrant.candidates
-    table = []
-    for train, test in folds:
-        inner, held = rows_of(training, train), rows_of(training, test)
-        fits = (_fit(entrant, setting | candidate, inner, protocol) for candidate in candidates)
-        scored = (scoring.of_answer(fit, ask(fit, held.X), held) for fit in fits)
-        table.append([result.scores.get(protocol.metric, np.nan) for result in scored])
-    defined = [row for row in table if np.isfinite(row).all()]
-    if not defined:
+    count = min(protocol.inner_folds, most)
+    folds = list(folds_of(training, count, protocol.seed, for_tuning=True))
+    scores, errors = _inner_scores(job, training, folds)
+    scored_folds = np.isfinite(scores).sum(axis=1)
+    if not scored_folds.any():
+        if len(errors) == len(candidates):
+            raise errors[0]
         raise InputError(f"it yields no {protocol.metric} to tune for; choose another `metric`.")
-    means = np.mean(defined, axis=0) * (-1 if protocol.lower_is_better else 1)
-    return candidates[int(np.isclose(means, means.max(), rtol=1e-12, atol=0).argmax())]
+    # The others must have a score wherever the first of the most complete candidates has one.
+    scores = scores[:, np.isfinite(scores[scored_folds.argmax()])]
+    is_complete = np.isfinite(scores).all(axis=1)
+    if losers := np.flatnonzero(~is_complete).tolist():
+        # No error's own words, which differ from fold to fold and would each make a notice.
+        causes = (
+            f"{_worded(candidates[n])} ({'failed' if n in errors else f'no {protocol.metric}'})"
+            for n in losers
+        )
+        notice = f"tuning passed over {listed(causes, 5)}; run such a setting alone to see why."
+        warnings.warn(notice, stacklevel=2)
+    contenders = np.flatnonzero(is_complete)
+    means = scores[contenders].mean(axis=1) * (-1 if protocol.lower_is_better else 1)
+    return candidates[contenders[np.isclose(means, means.max(), rtol=1e-12, atol=0).argmax()]]
+
+
+def _inner_scores(
+    job: Job, training: Dataset, folds: Sequence[tuple[np.ndarray, np.ndarray]]
+) -> tuple[np.ndarray, dict[int, Exception]]:
+    """Candidates by folds, and the error of each candidate that failed. Its row is all NaN."""
+    scoring, candidates = replace(job.scoring, pooled=False), job.entrant.candidates
+    scores = np.full((len(candidates), len(folds)), np.nan)
+    errors: dict[int, Exception] = {}
+    for fold, (train, test) in enumerate(folds):
+        inner, held = rows_of(training, train), rows_of(training, test)
+        for place, candidate in enumerate(candidates):
+            if place in errors:
+                continue
+            try:
+                fitted = _fit(job.entrant, job.settings[0] | candidate, inner, job.protocol)
+                scored = scoring.of_answer(fitted, ask(fitted, held.X), held)
+                scores[place, fold] = scored.scores.get(job.protocol.metric, np.nan)
+            except Exception as error:
+                errors[place], scores[place] = error, np.nan
+    return scores, errors
+
+
+def _worded(candidate: Mapping[str, Any]) -> str:
+    return " and ".join(f"{name} = {value}" for name, value in candidate.items())

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from rulekit.data import Dataset, DatasetSpec, Unavailable, expand, load_dataset
+from rulekit.data.columns.grouping import of_new_groups
 from rulekit.data.columns.held_out import with_drawn_split
 from rulekit.decision import Decision
 from rulekit.errors import InputError
@@ -76,7 +77,7 @@ def gather(file: ConfigFile, own: dict[str, UserFunction], loaded: Dataset | Non
                 found.datasets.append(dataset)
                 if entry.path or (loaded and not place):
                     found.notices.append(dataset.summary())
-                for note in dataset.notes:
+                for note in filter(None, [*dataset.notes, dataset.overlap]):
                     named = note.startswith((dataset.name, entry.path or dataset.name))
                     found.notices.append(note if named else f"{dataset.name}: {note}")
     if not found.datasets:
@@ -132,8 +133,13 @@ def _with_splits(dataset: Dataset, cv: CrossValidation, given: SplitFile | None)
         splits = [thinned(split, dataset.y, cv) for split in fixed]
         if (found := dataset.grouping) and parted_group(dataset, splits):
             notes = [note for note in notes if not note.startswith(found)]
-            notes.append("the given splits stand, although they part rows that belong together.")
-            dataset = replace(dataset, groups=None, grouping=None)
+            new = sum(len(of_new_groups(dataset, split.train, split.test)) for split in splits)
+            tested = sum(len(split.test) for split in splits)
+            overlap = (
+                f"the given splits stand, although {tested - new:,} of their {tested:,} test rows "
+                "belong together with a training row, so the scores are too good for new cases."
+            )
+            dataset = replace(dataset, groups=None, grouping=None, overlap=overlap)
         if cv.max_rows and any(len(split.train) > cv.max_rows for split in fixed):
             notes.append(f"training uses a sample of {cv.max_rows:,} rows.")
         if cv.folds == LEAVE_ONE_OUT:
@@ -143,8 +149,8 @@ def _with_splits(dataset: Dataset, cv: CrossValidation, given: SplitFile | None)
         if dataset.times is not None:
             tested = sum(len(split.test) for split in splits)
             once = " Time has one order, so there is one repeat." * (cv.repeats > 1)
-            new = "" if dataset.groups is None else f" They test the {tested:,} rows of new groups."
-            notes.append(f"{counted(len(splits), 'fold')} in time order.{new}{once}")
+            only = "" if dataset.groups is None else f" They test {tested:,} rows, of new groups."
+            notes.append(f"{counted(len(splits), 'fold')} in time order.{only}{once}")
         elif cv.folds != LEAVE_ONE_OUT:
             if (folds := len(splits) // cv.repeats) < cv.folds:
                 notes.append(f"its {folds} groups make {folds} folds, and not {cv.folds}.")

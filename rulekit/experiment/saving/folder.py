@@ -158,6 +158,7 @@ class Folder:
             splits_hash=splits_digest(dataset.splits or ()),
             tested_rows=len(np.unique(np.concatenate([s.test for s in dataset.splits or ()]))),
             test_train_ratio=ratio_of_test_to_training(dataset.splits or ()),
+            overlap=dataset.overlap,
             predictions=self._predictions_file(dataset),
         )
 
