@@ -22,7 +22,9 @@ from rulekit.methods import make_method
 
 LEARNERS = {
     "lem2": partial(make_method, "lem2"),
-    "datasqueezer": partial(make_method, "datasqueezer"),
+    "datasqueezer": partial(
+        make_method, "datasqueezer", deciding_rule="widest", blanks_meet="none"
+    ),
     "hlem2": partial(make_method, "hlem2"),
     "hlem2-compact": partial(make_method, "hlem2", variant="compact"),
 }

@@ -28,6 +28,12 @@ MAX_BYTES = 200_000_000
 MAX_VALUES = 10_000_000
 MAX_CLASSES = 10_000
 
+# What a method did before it had these parameters. A file that lacks one was fitted that way.
+_EARLIER_BEHAVIOUR: dict[str, dict[str, JsonValue]] = {
+    "knn": {"ties": "earliest"},
+    "datasqueezer": {"deciding_rule": "widest", "blanks_meet": "none"},
+}
+
 LabelType = Literal["text", "integer", "float", "boolean"]
 LABEL_READERS: dict[str, Any] = {
     "text": str,
@@ -99,6 +105,11 @@ class ModelFile(Stored):
         SavedRules | SavedCard | SavedNeighbours | SavedVectors, Field(discriminator="kind")
     ]
 
+    @property
+    def params_as_fitted(self) -> dict[str, JsonValue]:
+        """Those that make today's method act as it did. `params` stays as its digest has it."""
+        return _EARLIER_BEHAVIOUR.get(self.method, {}) | self.params
+
     def predictor(self) -> Predictor:
         """Raises ValueError if the parts contradict each other."""
         classifies = self.task == "classification"
@@ -139,7 +150,7 @@ class ModelFile(Stored):
     def _unfitted(self) -> Any:
         # An import path would run code.
         require(self.method in METHODS, f"there is no method {self.method!r}")
-        return make_method(self.method, self.task, **self.params)
+        return make_method(self.method, self.task, **self.params_as_fitted)
 
     def text(self) -> str:
         text = self.model_dump_json() + "\n"

@@ -1,6 +1,7 @@
 """The k nearest neighbours."""
 
-from typing import Annotated, Self
+from collections.abc import Iterator
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,17 +11,34 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import gen_batches
 
 from rulekit.methods.base import OwnEstimator, ProbabilityClassifier
+from rulekit.methods.neighbours.shells import NOISE
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
-from rulekit.rules.reasoning import break_ties
+from rulekit.rules.reasoning import TIE, break_ties
 
 BLOCK_SIZE = 1 << 20
+
+
+class Voters(NamedTuple):
+    """Pairs of a query and a training row, by query, with their squared distances."""
+
+    queries: np.ndarray
+    rows: np.ndarray
+    squares: np.ndarray
+
+    @property
+    def distances(self) -> np.ndarray:
+        return np.sqrt(self.squares)
 
 
 class _KNN(OwnEstimator):
     least_spread = 0.02
 
     k: Annotated[int, Field(ge=1, description="How many neighbours vote.")] = 3
+    ties: Annotated[
+        Literal["all", "earliest"],
+        Field(description="Of the rows that tie for the last place, all vote, or the earliest."),
+    ] = "all"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y)
@@ -32,11 +50,17 @@ class _KNN(OwnEstimator):
         return self
 
     def neighbours(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's nearest training rows, as positions, and 1 / (1 + distance) for each."""
-        matrix = self._encoded(X)
-        blocks = gen_batches(len(matrix), max(1, BLOCK_SIZE // len(self.targets_)))
-        rows, squares = zip(*(self._nearest(matrix[block]) for block in blocks), strict=True)
-        return np.vstack(rows), 1 / (1 + np.sqrt(np.vstack(squares)))
+        """Each row's nearest training rows, as positions, and 1 / (1 + distance) for each.
+
+        Every row gets as many as vote for the row with most voters.
+        """
+        count = max(np.bincount(voters.queries).max() for voters in self._voters(X))
+        rows, distances = [], []
+        for squares in self._squared_distances(X):
+            nearest = _first(_within_reach(squares, count), count)
+            rows.append(nearest.rows.reshape(-1, count))
+            distances.append(nearest.distances.reshape(-1, count))
+        return np.vstack(rows), 1 / (1 + np.vstack(distances))
 
     def saved_form(self, rows: TrainingRows) -> SavedForm:
         return SavedNeighbours.of(self, rows)
@@ -45,45 +69,82 @@ class _KNN(OwnEstimator):
         numbers = (matrix[:, ~self.nominal_] - self.lowest_) / self.range_
         return np.ascontiguousarray(numbers), np.ascontiguousarray(matrix[:, self.nominal_])
 
-    def _nearest(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _squared_distances(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        """Queries by training rows, for one block of queries at a time."""
         # scikit-learn's search leaves the choice among equally near rows to rounding and chunking.
-        numbers, codes = self._parts(matrix)
-        squares = cdist(numbers, self.numbers_, "sqeuclidean")
-        if codes.size:
-            squares += np.rint(cdist(codes, self.codes_, "hamming") * codes.shape[1])
-        # Without a column to tell them apart, all rows have an equal claim.
-        k = min(self.k, len(self.targets_)) if self.features_ else len(self.targets_)
-        queries, rows = np.nonzero(squares <= np.partition(squares, k - 1)[:, k - 1 : k])
-        found = squares[queries, rows]
-        firsts = np.searchsorted(queries, np.arange(len(matrix)))
-        nearest = np.lexsort((found, queries))[firsts[:, None] + np.arange(k)]
-        return rows[nearest], found[nearest]
+        matrix = self._encoded(X)
+        for block in gen_batches(len(matrix), max(1, BLOCK_SIZE // len(self.targets_))):
+            numbers, codes = self._parts(matrix[block])
+            squares = cdist(numbers, self.numbers_, "sqeuclidean")
+            if codes.size:
+                squares += np.rint(cdist(codes, self.codes_, "hamming") * codes.shape[1])
+            yield squares
+
+    def _voters(self, X: ArrayLike) -> Iterator[Voters]:
+        for squares in self._squared_distances(X):
+            # Without a column to tell them apart, all rows have an equal claim.
+            k = min(self.k, len(self.targets_)) if self.features_ else len(self.targets_)
+            voters = _within_reach(squares, k)
+            yield voters if self.ties == "all" else _first(voters, k)
+
+
+def _with_slack(distances: np.ndarray) -> np.ndarray:
+    """The largest distances that differ from these by rounding alone."""
+    return distances * (1 + TIE) + NOISE
+
+
+def _within_reach(squares: np.ndarray, k: int) -> Voters:
+    """Each query's k nearest rows, and all that are as near as the last of them."""
+    reach = _with_slack(np.sqrt(np.partition(squares, k - 1)[:, k - 1 : k]))
+    queries, rows = np.nonzero(squares <= reach**2)
+    return Voters(queries, rows, squares[queries, rows])
+
+
+def _first(voters: Voters, count: int) -> Voters:
+    """That many for each query: the nearest first, and of equally near ones the earliest."""
+    starts = np.flatnonzero(np.diff(voters.queries, prepend=-1))
+    order = np.lexsort((voters.squares, voters.queries))
+    kept = order[starts[:, None] + np.arange(count)].ravel()
+    return Voters(voters.queries[kept], voters.rows[kept], voters.squares[kept])
 
 
 class KNNClassifier(ProbabilityClassifier, _KNN):
-    """The k nearest neighbours vote.
+    """The k nearest neighbours vote, with all that tie for the last place.
 
-    Euclidean distance on min-max scaled columns, where two different categories are 1 apart. Of
-    equally near rows the earliest count; a tied vote goes to the class of the nearest.
+    Euclidean distance on min-max scaled columns, where two different categories are 1 apart. A tied
+    vote goes to the class with the nearest row, and then to the largest.
     """
 
     def answer(self, X: ArrayLike) -> Answer:
-        rows, _ = self.neighbours(X)
-        labels, queries = self.targets_[rows], np.arange(len(rows))
-        votes = np.zeros((len(rows), len(self.classes_)))
-        np.add.at(votes, (queries[:, None], labels), 1)
-        nearest_winner = np.take_along_axis(votes, labels, axis=1).argmax(axis=1)
-        chosen = labels[queries, nearest_winner]
-        return Answer(self.classes_[chosen], break_ties(votes / rows.shape[1], chosen))
+        probabilities = np.vstack([self._probabilities(voters) for voters in self._voters(X)])
+        return Answer(self.classes_[probabilities.argmax(axis=1)], probabilities)
+
+    def _probabilities(self, voters: Voters) -> np.ndarray:
+        shape = voters.queries[-1] + 1, len(self.classes_)
+        cells = voters.queries, self.targets_[voters.rows]
+        votes, nearest = np.zeros(shape), np.full(shape, np.inf)
+        np.add.at(votes, cells, 1)
+        # Under `earliest` the voters come in order, so their places settle every tie.
+        places = (
+            voters.distances if self.ties == "all" else np.arange(len(voters.rows), dtype=float)
+        )
+        np.minimum.at(nearest, cells, places)
+        leading = votes == votes.max(axis=1, keepdims=True)
+        closest = nearest.min(axis=1, keepdims=True, where=leading, initial=np.inf)
+        leading &= nearest <= _with_slack(closest)
+        chosen = np.where(leading, np.bincount(self.targets_), 0).argmax(axis=1)
+        return break_ties(votes / votes.sum(axis=1, keepdims=True), chosen)
 
 
 class KNNRegressor(RegressorMixin, _KNN):
-    """The mean of the k nearest neighbours.
+    """The mean of the k nearest neighbours, with all that tie for the last place.
 
-    Euclidean distance on min-max scaled columns, where two different categories are 1 apart. Of
-    equally near rows the earliest count.
+    Euclidean distance on min-max scaled columns, where two different categories are 1 apart.
     """
 
     def answer(self, X: ArrayLike) -> Answer:
-        rows, _ = self.neighbours(X)
-        return Answer(self.targets_[rows].mean(axis=1))
+        means = [
+            np.bincount(voters.queries, self.targets_[voters.rows]) / np.bincount(voters.queries)
+            for voters in self._voters(X)
+        ]
+        return Answer(np.concatenate(means))

@@ -37,7 +37,8 @@ class NeighbourEstimator(OwnEstimator):
 
     def check_params(self) -> None:
         super().check_params()
-        if self.k_fraction is not None and self.k != declared_parameters(type(self))["k"].default:
+        default_k = declared_parameters(type(self))["k"].default
+        if self.k_fraction is not None and self.k not in (None, default_k):
             raise InputError("k and k_fraction both set the number of neighbours; keep one.")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:

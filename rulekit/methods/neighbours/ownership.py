@@ -56,14 +56,14 @@ def _with_bandwidth(terms: np.ndarray) -> np.ndarray:
 
 
 class OwnershipClassifier(NeighbourClassifier):
-    """Fuzzy-rough ownership: every row votes, fading fast.
+    """Fuzzy-rough ownership: the nearest rows vote, fading fast.
 
     A row votes with weight exp(-distance), where each feature's bandwidth is fitted to the query.
     The scores need not add up to 1: all are low for a query unlike any row. Of tied classes, the
     one with most rows at the smallest distance wins, then at the next, and so on.
     """
 
-    k: K = None
+    k: K = 10
     k_fraction: KFraction = None
     m: Fuzzifier = 2.0
     categories: Categories = "nominal"

@@ -69,7 +69,7 @@ def answers_in_time(file: ModelFile, table: Dataset) -> Predictions:
 
 
 def refitted(file: ModelFile, rows: Dataset, seed: int | None) -> RuleSet:
-    params = dict(file.params)
+    params = file.params_as_fitted
     if seed is not None and "random_state" in params:
         params["random_state"] = seed
     # A class of one row is missing from some parts.

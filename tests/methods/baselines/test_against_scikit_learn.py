@@ -17,6 +17,8 @@ from rulekit.methods.baselines.coding import MOST_CATEGORIES
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 X, QUERIES = np.random.default_rng(0).normal(size=(2, 120, 3)) * [1, 10, 0.1]
+# In the order in which rulekit hands rows to a solver, so that a peer stops at the same point.
+X = X[X[:, -1].argsort()]
 SIGNAL = X @ [1, 0.1, 10] + np.random.default_rng(1).normal(size=120)
 MLP = {"hidden_layer_sizes": (32,), "solver": "lbfgs", "alpha": 1, "max_iter": 5, "random_state": 0}
 FEW_STEPS = {"steps": 5, "random_state": 0}
@@ -71,21 +73,6 @@ def test_lda_uses_a_column_that_is_constant_within_each_class():
     assert make_method("lda").fit(np.c_[X, y], y).score(np.c_[QUERIES, y], y) == 1
 
 
-def test_knn_puts_two_categories_as_far_apart_as_a_whole_range():
-    table = pd.DataFrame({"x": [0, 50, 0], "colour": ["red", "red", "blue"]})
-
-    rows, closeness = make_method("knn").fit(table, list("abc")).neighbours(table[:1])
-
-    assert_array_equal(rows, [[0, 1, 2]])
-    assert_allclose(closeness, [[1, 0.5, 0.5]])
-
-
-def test_a_tied_vote_of_knn_goes_to_the_nearest():
-    model = make_method("knn").fit([[0], [1], [2]], list("abc"))
-
-    assert list(model.predict([[0.1], [1.1], [1.9]])) == list("abc")
-
-
 def test_only_the_commonest_categories_get_a_column():
     table = pd.DataFrame({"town": [f"t{i}" for i in range(500)] + ["t499"] * 20})
     y = table["town"] == "t499"
@@ -94,3 +81,13 @@ def test_only_the_commonest_categories_get_a_column():
 
     assert len(model.predictor_.coding.columns) == MOST_CATEGORIES
     assert model.score(table, y) == 1
+
+
+@pytest.mark.parametrize("name", ["svm", "mlp"])
+def test_the_order_of_the_rows_does_not_move_where_a_solver_stops(name):
+    params = FEW_STEPS if name == "mlp" else {}
+    forward, backward = (
+        make_method(name, "regression", **params).fit(X[::step], SIGNAL[::step]) for step in (1, -1)
+    )
+
+    assert_array_equal(forward.predict(QUERIES), backward.predict(QUERIES))

@@ -137,6 +137,23 @@ def test_extreme_magnitudes_do_not_overflow(name, task, params, unit):
     assert np.isfinite(model.predict(column(-1.7e308, 1.7e308))).all()
 
 
+def test_frnn_o_is_not_drawn_to_a_large_class_that_lies_farther_off():
+    X, y = column(*[0] * 10, *[1] * 200, *[9] * 100), ["few"] * 10 + ["many"] * 300
+
+    default, as_printed = make_method("frnn-o"), make_method("frnn-o", k=None)
+
+    assert default.fit(X, y).predict(column(0)) == "few"
+    assert as_printed.fit(X, y).predict(column(0)) == "many"
+
+
+def test_a_share_of_the_rows_goes_with_a_null_k_as_older_model_files_hold_it():
+    X, y = column(0, 1, 2, 3), list("aabb")
+
+    model = make_method("frnn-o", k=None, k_fraction=0.5).fit(X, y)
+
+    assert model.predict(column(0, 3)).tolist() == ["a", "b"]
+
+
 @pytest.mark.parametrize(
     ("name", "params", "message"),
     [

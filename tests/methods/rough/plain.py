@@ -255,7 +255,7 @@ def lers_votes(rules, X, y, w, queries):
     return votes, ~full.any(axis=0)
 
 
-def datasqueezer(X, y, pairs):
+def datasqueezer(X, y, pairs, blanks_meet):
     blocks = {pair: degree(pair, X) for pair in pairs}
     widths = Counter(pair.feature for pair in pairs)
 
@@ -269,12 +269,16 @@ def datasqueezer(X, y, pairs):
                 rows.append((held, 1))
         return rows
 
+    def rival_meets(held, premise):
+        filled = {pair.feature for pair in held}
+        return all(t in held or (blanks_meet == "any" and t.feature not in filled) for t in premise)
+
     rules = []
     for c in sorted(set(y), key=lambda c: (-sum(y == c), c)):
         positive, negative = squeezed(np.flatnonzero(y == c)), squeezed(np.flatnonzero(y != c))
         while positive:
             premise = []
-            while not premise or any(held >= set(premise) for held, _ in negative):
+            while not premise or any(rival_meets(held, premise) for held, _ in negative):
                 scores = {
                     t: widths[t.feature] * sum(n for held, n in positive if held >= {*premise, t})
                     for t in pairs

@@ -135,21 +135,27 @@ def test_mlem2_joins_two_cuts_of_a_column_into_one_condition():
     assert listed(model) == [(c, [Interval("x", *pair)]) for c, pair in enumerate(ends)]
 
 
-def test_datasqueezer_equals_the_plain_version():
+@pytest.mark.parametrize("blanks_meet", ["any", "none"])
+def test_datasqueezer_equals_the_plain_version(blanks_meet):
     for seed in range(25):
         X, y = random_table(seed, rows=40, numeric=seed % 2)
         pairs = plain.pairs_of(X, plain.caim_intervals(y))
 
-        assert listed(fitted("datasqueezer", X, y)) == plain.datasqueezer(X, y, pairs)
+        model = make_method("datasqueezer", blanks_meet=blanks_meet).fit(X, y)
+
+        assert listed(model) == plain.datasqueezer(X, y, pairs, blanks_meet)
 
 
-def test_datasqueezer_follows_the_rule_that_covers_most_of_its_class():
+@pytest.mark.parametrize("deciding_rule", ["precise", "widest"])
+def test_datasqueezer_follows_the_most_precise_rule_or_the_widest(deciding_rule):
     X, y = random_table(0, rows=61)
-    model = fitted("datasqueezer", X, y)
+    model = make_method("datasqueezer", deciding_rule=deciding_rule).fit(X, y)
     shares = np.zeros((len(y), 3))
     for c, premise in listed(model):
         matches = plain.block(premise, X)
-        shares[:, c] = np.maximum(shares[:, c], matches * matches[y == c].mean())
+        laplace = (matches[y == c].sum() + 1) / (matches.sum() + 3)
+        merit = laplace if deciding_rule == "precise" else matches[y == c].mean()
+        shares[:, c] = np.maximum(shares[:, c], matches * merit)
 
     assert (model.predict(X) == plain.winners(shares, y, np.ones(len(y)))).all()
 
