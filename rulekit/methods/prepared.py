@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.metaestimators import available_if
@@ -15,9 +16,12 @@ from rulekit.errors import InputError
 from rulekit.methods.base import TableEstimator
 from rulekit.methods.parameters import require_parameters
 from rulekit.methods.training import one_hot
+from rulekit.rules.features import labelled_codes, with_positions
 
 # The kinds of NumPy array that hold numbers or truth values.
 _NUMBERS = "biuf"
+# The categories, in order, of each column that a method gets as numbers.
+Positions = dict[str, tuple[str, ...]]
 
 
 class Prepared(TableEstimator):
@@ -189,6 +193,17 @@ def foreign_estimator(
         raise InputError(f"{name} can't do {task}; change the task or the method.")
     wrapper = PreparedRegressor if regression else PreparedClassifier
     return wrapper(estimator, prepare)
+
+
+def with_numbered_categories(
+    training: pd.DataFrame, test: pd.DataFrame
+) -> tuple[Positions, pd.DataFrame, pd.DataFrame]:
+    """Only the categories of the training rows count, so that a test row shifts no position."""
+    positions = {
+        str(name): tuple(labelled_codes(column.cat.remove_unused_categories())[1])
+        for name, column in training.select_dtypes("category").items()
+    }
+    return positions, with_positions(training, positions), with_positions(test, positions)
 
 
 def takes_weights(estimator: Any) -> bool:

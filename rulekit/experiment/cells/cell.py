@@ -10,7 +10,6 @@ from typing import Any, Literal
 import numpy as np
 
 from rulekit.data import Dataset, Split
-from rulekit.data.dataset import is_nominal
 from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.experiment.cells.causes import cause_of
@@ -19,15 +18,12 @@ from rulekit.experiment.cells.entrant import Entrant
 from rulekit.experiment.cells.scoring import Scoring
 from rulekit.experiment.cells.splits import folds_of, most_folds, rows_of
 from rulekit.methods.base import TableEstimator, ask
-from rulekit.methods.prepared import takes_weights
+from rulekit.methods.prepared import Positions, takes_weights, with_numbered_categories
 from rulekit.methods.size import model_size
-from rulekit.rules.features import labelled_codes, with_positions
 from rulekit.wording import listed
 
 Status = Literal["ok", "error", "timeout", "crashed"]
-# The categories, in order, of each column that a method gets as numbers.
-Positions = dict[str, tuple[str, ...]]
-# From a fitted estimator, its training rows, its decision and those to a model file's text.
+# From a fitted estimator, its training rows, its decision and its positions to a model file's text.
 ModelWriter = Callable[[Any, Dataset, Decision, Positions], str | None]
 
 
@@ -107,9 +103,11 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
         training, test = job.damage.parts(dataset, job.split, protocol.seed)
     else:
         training, test = rows_of(dataset, job.split.train), rows_of(dataset, job.split.test)
-    as_read, positions = training, _positions(training) if entrant.gets_positions else {}
-    training = replace(training, X=with_positions(training.X, positions))
-    test = replace(test, X=with_positions(test.X, positions))
+    as_read = training
+    positions: Positions = {}
+    if entrant.gets_positions:
+        positions, training_rows, test_rows = with_numbered_categories(training.X, test.X)
+        training, test = replace(training, X=training_rows), replace(test, X=test_rows)
     start, clock = time.perf_counter(), [time.process_time()]
     tuned = _tune(job, training) if entrant.spec.tune else {}
     clock.append(time.process_time() if tuned else clock[0])
@@ -146,15 +144,6 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
         predictions = scored.answers() if protocol.keep_predictions else None
         outcomes.append(replace(shared, scores=scores, predictions=predictions))
     return outcomes
-
-
-def _positions(training: Dataset) -> Positions:
-    """Only the categories that these rows hold, so that a test row shifts no position."""
-    return {
-        str(name): tuple(labelled_codes(column.cat.remove_unused_categories())[1])
-        for name, column in training.X.items()
-        if is_nominal(column)
-    }
 
 
 def _fit(entrant: Entrant, params: Mapping[str, Any], training: Dataset, protocol: Protocol) -> Any:
