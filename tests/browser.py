@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 
 @contextmanager
-def opened(path, pictures, scripts=0):
+def opened(path, pictures, scripts=0, visits=1):
     """It has no stray script, error or request, its pictures load, and it fits a phone."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium and os.environ.get("CI") != "true":
@@ -30,4 +30,4 @@ def opened(path, pictures, scripts=0):
         for width in (1280, 360):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert [event for event in events if not event.startswith("data:")] == [address]
+    assert [event for event in events if not event.startswith("data:")] == [address] * visits

@@ -1,11 +1,12 @@
 """rulekit validate"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rulekit.cli.console import notify, text_width, working
+from rulekit.cli.console import notify, text_width, while_read, working
 from rulekit.cli.decision_options import Positive, Threshold
 from rulekit.cli.model_options import Weights, check_out
 from rulekit.cli.table_options import READING, Choices, read_options, table_options
@@ -29,7 +30,7 @@ def validate(
         typer.Option(metavar="COL:UNIT", help="The figures by year, quarter or month of a date."),
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Exit with 1 if drift or calibration is flagged.")
+        bool, typer.Option("--check", help="Exit with 1 if the verdict is Flagged.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure, as JSON.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="PAGE", help="Write an HTML page.")] = None,
@@ -62,7 +63,8 @@ def validate(
         found = Validation(models, data, asked, read_options(table).model_dump())
         if out:
             found.save(out)
-    print(found.to_json() if as_json else found.text(text_width()))
+    with while_read(sys.stdout):  # the exit status holds even if the reader has gone
+        print(found.to_json() if as_json else found.text(text_width()), flush=True)
     if out:
         notify(f"Wrote {out}")
     if check and found.flagged:

@@ -23,11 +23,16 @@ Figures = dict[str, Any]
 THRESHOLDS = np.arange(1, 100) / 100
 # With fewer rows of either kind, or of a number, a group is too small to judge.
 FEWEST_EVENTS, FEWEST_ROWS = 20, 40
+# With fewer rows of either kind, the spread of an AUC or of an error can't be estimated.
+FEWEST_FOR_INTERVAL = 5
+# Up to this share, missing outcomes can't move a rate by as much as the margin below.
+MOST_MISSING = 0.1
 # Calibration is flagged beyond these: odds that are a quarter off, or a slope that is a fifth off.
 LEVEL_MARGIN, SLOPE_MARGIN = math.log(1.25), 0.2
 # For a number: the bias as a share of the RMSE, and the coverage of the intervals.
 BIAS_MARGIN, INTERVAL, COVERAGE_MARGIN = 0.2, 0.9, 0.05
 _LEAST_RISK = 1e-6
+_TOO_FEW = f"there are under {FEWEST_FOR_INTERVAL} rows of one kind"
 
 
 class Undefined(Exception):
@@ -39,9 +44,73 @@ def figures(
 ) -> Figures:
     """`inside` marks the rows of a number that lie within their prediction intervals."""
     if not len(held):
-        return {"rows": 0, "too_small": True, "miscalibrated": False, "undefined": {}}
-    if not held.classes:
-        return _of_numbers(held, sample, inside)
+        flags = {"too_small": True, "miscalibrated": False, "no_better_than_guessing": False}
+        return {"rows": 0, **flags, "undefined": {}}
+    if held.classes:
+        found = _of_classes(held, sample, positive)
+    else:
+        found = _of_numbers(held, sample, inside)
+    return found | {"no_better_than_guessing": _no_better_than_guessing(found, held, sample)}
+
+
+def allowing_for_missing(found: Figures, held: Predictions, weights: np.ndarray) -> Figures:
+    """The figures, less each flag that the missing outcomes could explain.
+
+    `held` has all rows, with weight 0 where the outcome is missing; `weights` has every row's.
+    """
+    missing = 1 - held.weights.sum() / weights.sum() if found["rows"] else 0
+    if missing <= MOST_MISSING + 1e-9:
+        return found | {"inconclusive": False}
+
+    def level_is_off(label: str) -> bool:
+        """Even if the missing outcomes are those that suit the model best."""
+        expected = np.average(held.risk(label), weights=weights).clip(_LEAST_RISK, 1 - _LEAST_RISK)
+        lowest = held.weights @ held.is_class(label) / weights.sum()
+        nearest = np.clip(expected, lowest, lowest + missing)
+        return bool(abs(logit(nearest) - logit(expected)) > LEVEL_MARGIN)
+
+    def rejudged(part: Figures, label: str | None) -> Figures:
+        was_off = "calibration_intercept" in part.get("flagged_figures", ())
+        is_off = was_off and label is not None and level_is_off(label)
+        flagged = ["calibration_intercept"] if is_off else []
+        return part | {"miscalibrated": is_off, "flagged_figures": flagged}
+
+    judged = rejudged(found, found.get("class"))
+    if "classes" in found:
+        each = {label: rejudged(part, label) for label, part in found["classes"].items()}
+        judged["classes"] = each
+        if "class" not in found:
+            judged["miscalibrated"] = any(part["miscalibrated"] for part in each.values())
+    if "quarters" in found:
+        judged["quarters"] = [rejudged(part, None) for part in found["quarters"]]
+    return judged | {"inconclusive": not judged["miscalibrated"]}
+
+
+def _no_better_than_guessing(found: Figures, held: Predictions, sample: Sample) -> bool:
+    """Whether the AUC is 0.5 or less, or the errors are those of the best constant answer or more.
+
+    In few rows, or in one of several parts, the model must be worse beyond chance.
+    """
+    if area := found.get("auc"):
+        gain = area["value"] - 0.5
+        reach = math.inf if area["high"] is None else area["high"] - area["value"]
+    else:
+        if held.classes:
+            commonest = np.bincount(held.outcomes, held.weights).argmax()
+            gains = 1.0 * (held.predicted == held.outcomes) - (held.outcomes == commonest)
+        else:
+            mean = sample.mean(held.outcomes).value
+            gains = (held.outcomes - mean) ** 2 - (held.outcomes - held.predicted) ** 2
+        if not np.ptp(held.outcomes) or sample.size < FEWEST_FOR_INTERVAL:
+            return False
+        gain, _, high = sample.mean(gains)
+        reach = high - gain
+    if sample.tests == 1 and not found["too_small"]:
+        return bool(gain <= 0)
+    return gain < 0 and sample.surely_differs(Estimate(gain, gain - reach, gain + reach), 0, 0)
+
+
+def _of_classes(held: Predictions, sample: Sample, positive: str | None) -> Figures:
     found: Figures = {
         "rows": len(held),
         "accuracy": _plain(sample.rate(held.outcomes == held.predicted)),
@@ -70,6 +139,14 @@ def differences(
 ) -> Figures:
     """Of `one` minus `other`, on the same rows."""
     both = one, other
+    if one.classes:
+        known = [positive] if positive else [c for c in one.classes if c in other.classes]
+        labels = [label for label in known if _has_enough_of_both(one.is_class(label), sample)]
+        is_enough, names = bool(labels), ["auc", "brier", "accuracy"]
+    else:
+        is_enough, names = sample.size >= FEWEST_FOR_INTERVAL, ["rmse", "mae"]
+    if not is_enough:
+        return dict.fromkeys(names) | {"undefined": dict.fromkeys(names, _TOO_FEW)}
     if not one.classes:
         errors = [own.predicted - own.outcomes for own in both]
         rmse = [math.sqrt(sample.mean(own**2).value) for own in errors]
@@ -82,11 +159,6 @@ def differences(
         }
 
     def areas() -> Estimate:
-        labels = (
-            [positive]
-            if positive
-            else [c for c in one.classes if c in other.classes and one.is_class(c).any()]
-        )
         each = [
             [_placements(_risk(own, c), own.is_class(c), sample) for c in labels] for own in both
         ]
@@ -113,8 +185,11 @@ def _of_one_class(held: Predictions, sample: Sample, label: str) -> Figures:
             raise Undefined("there are no such rows")
         return sample.at(rows).rate(hits[rows])
 
-    def auc() -> Estimate:
+    def auc() -> Estimate | float:
         found = sample.estimate(*_placements(_risk(held, label), event, sample))
+        # DeLong's variance is also 0 where the classes happen to be parted perfectly.
+        if not _has_enough_of_both(event, sample) or np.isclose(abs(found.value - 0.5), 0.5):
+            return float(np.clip(found.value, 0, 1))
         return Estimate(*np.clip(found, 0, 1).tolist())
 
     def ks() -> float:
@@ -142,7 +217,9 @@ def _of_one_class(held: Predictions, sample: Sample, label: str) -> Figures:
             "false_alarm_rate": lambda: rate_among(~event, flagged),
         }
     )
-    found["gini"] = found["auc"] and {end: 2 * own - 1 for end, own in found["auc"].items()}
+    found["gini"] = found["auc"] and {
+        end: None if area is None else 2 * area - 1 for end, area in found["auc"].items()
+    }
     found["undefined"] |= {} if found["gini"] else {"gini": found["undefined"]["auc"]}
     tests = ("calibration_intercept", 0, LEVEL_MARGIN), ("calibration_slope", 1, SLOPE_MARGIN)
     off = [
@@ -158,6 +235,7 @@ def _of_one_class(held: Predictions, sample: Sample, label: str) -> Figures:
         )
     sizes = (sample.weights @ own if sample.counts else own.sum() for own in (event, ~event))
     counts = {
+        "class": label,
         "rows": len(held),
         "events": int(event.sum()),
         "too_small": bool(min(sizes) < FEWEST_EVENTS),
@@ -232,6 +310,9 @@ def _of_numbers(held: Predictions, sample: Sample, inside: np.ndarray | None) ->
             share < INTERVAL and sample.surely_differs(chance, INTERVAL, COVERAGE_MARGIN)
         )
     off = off if sample.size >= 10 else []
+    if sample.size < FEWEST_FOR_INTERVAL:
+        for name in ("mean_outcome", "rmse", "mae", "bias"):
+            found[name] = _plain(found[name]["value"])
     counts = {"rows": len(held), "too_small": is_small}
     return counts | found | {"miscalibrated": bool(off), "flagged_figures": off}
 
@@ -257,6 +338,12 @@ def _risk(held: Predictions, label: str) -> np.ndarray:
     if held.probabilities is None:
         raise Undefined("there are no probabilities, or too many classes to keep them")
     return held.risk(label)
+
+
+def _has_enough_of_both(event: np.ndarray, sample: Sample) -> bool:
+    return all(
+        rows.any() and sample.at(rows).size >= FEWEST_FOR_INTERVAL for rows in (event, ~event)
+    )
 
 
 def _of_both_kinds(event: np.ndarray) -> np.ndarray:

@@ -117,9 +117,16 @@ def _of_model(
         parts = overall.get("classes", {}) | ({positive: overall} if positive else {})
         for label, own in parts.items():
             own |= validation.curves_of(held, labelled, label)
+    overall = validation.allowing_for_missing(overall, rows.held, rows.weights)
     drift = rows.drift(every, in_full=True)
     columns = drift["columns"].values() if drift else ()
     is_unmoved = bool(columns) and all(own["psi"] < 1e-8 for own in columns)
+
+    def of_part(positions: np.ndarray, parts: Parts) -> Figures:
+        found = rows.figures(sample.among(len(parts)), positions, positive)
+        weights = rows.weights[positions]
+        return validation.allowing_for_missing(found, rows.held.at(positions), weights)
+
     return {
         "method": file.method,
         "target": file.target,
@@ -134,16 +141,12 @@ def _of_model(
         "drift": drift and drift | {"unit": rows.score_unit},
         "undefined": {} if drift else {"drift": "the model was saved without its training shares"},
         "by": {
-            column: {
-                name: rows.figures(sample.among(len(parts)), own, positive)
-                for name, own in parts.items()
-            }
+            column: {name: of_part(positions, parts) for name, positions in parts.items()}
             for column, parts in by.items()
         },
         "periods": {
-            name: rows.figures(sample.among(len(periods)), own, positive)
-            | {"drift": rows.drift(own, len(periods))}
-            for name, own in periods.items()
+            name: of_part(positions, periods) | {"drift": rows.drift(positions, len(periods))}
+            for name, positions in periods.items()
         },
     }
 
@@ -170,7 +173,7 @@ def _groups(rows: NewRows, name: str) -> Parts:
 
 
 def _periods(rows: NewRows, name: str, unit: str) -> Parts:
-    seconds = read_times(rows.column(name), rows.numbers, dates_only=True)
+    seconds = read_times(rows.column(name), rows.numbers, calendar=True)
     places, days = pd.factorize(np.floor(seconds / 86_400))
     dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
     codes, periods = pd.factorize(dates.to_period(_PERIODS[unit]), sort=True)

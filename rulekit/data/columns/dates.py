@@ -32,13 +32,19 @@ _CLOCK = (
     r"(?P<half>[ap])?(?:\.?m\.?)? ?(?:z|utc|gmt|(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _CELL = re.compile(rf"^(?:{_WEEKDAY})?(?P<day>.*?){_CLOCK}$")
+_TIME_WITH_OFFSET = re.compile(
+    r"(?i)((?:\dt\d+|:\d\d)(?:[.,]\d+)?(?: ?[ap]\.?m\.?)?) ?[-+]\d\d(?::?\d\d)?$"
+)
 # A spreadsheet counts days from the end of 1899.
 _DAY, _SERIAL_OF_1970 = 86_400, 25_569
 _LAST_SHORT_YEAR = 49
 
 
-def read_times(column: Column, numbers: NumberReader, *, dates_only: bool = False) -> np.ndarray:
-    """NaN for an empty cell. Numbers that are no dates, such as a visit's, give their own order."""
+def read_times(column: Column, numbers: NumberReader, *, calendar: bool = False) -> np.ndarray:
+    """NaN for an empty cell. Numbers that are no dates, such as a visit's, give their own order.
+
+    With `calendar`, such numbers are refused, and a time keeps its day as written, in any zone.
+    """
     distinct, codes = column.encoded
     texts = pd.Series([label(cell) for cell in distinct.to_pylist()], dtype=object).str.strip()
     filled = np.array([len(t) > 7 or not numbers.is_gap(t, column.name) for t in texts], dtype=bool)
@@ -50,10 +56,12 @@ def read_times(column: Column, numbers: NumberReader, *, dates_only: bool = Fals
     values = pd.to_numeric(texts, errors="coerce")
     if len(texts) and values.notna().all():
         found = _of_numbers(values)
-        if found is None and dates_only:
+        if found is None and calendar:
             raise refusal(texts.index[0], "is no date; name a column of dates or of years")
         found = values if found is None else found
     else:
+        if calendar:
+            texts = texts.str.replace(_TIME_WITH_OFFSET, r"\1", regex=True)
         found = _seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
         if found.isna().any():
             try:

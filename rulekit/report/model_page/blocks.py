@@ -7,6 +7,7 @@ import numpy as np
 
 from rulekit.data import Dataset
 from rulekit.evaluation.intervals import Estimate, mean, rate
+from rulekit.report.model_page.constraints import Constraints
 from rulekit.report.model_page.stability import rows_to_compare_on
 from rulekit.rules import Feature, RuleSet
 from rulekit.rules.card import statistics
@@ -95,10 +96,14 @@ def block_views(card: Scorecard, rules: RuleSet, table: Dataset) -> list[BlockVi
 
 
 class CutStability:
-    """`returns` counts, for each of the card's `steps`, the fits that had its like."""
+    """`returns` counts, for each of the card's `steps`, the fits that had its like.
 
-    def __init__(self, rules: RuleSet, table: Dataset) -> None:
-        self._X = rows_to_compare_on(table)
+    Cuts that the user gave are no findings, and are left out.
+    """
+
+    def __init__(self, rules: RuleSet, table: Dataset, constraints: Constraints) -> None:
+        self._X, self._constraints = rows_to_compare_on(table), constraints
+        self.has_given_cuts = bool(constraints.cuts or constraints.special)
         self.steps = self._steps_of(rules)
         self.returns = np.zeros(len(self.steps), dtype=int)
         self._others: list[list[statistics.Step]] = []
@@ -120,4 +125,12 @@ class CutStability:
         self.returns += statistics.matched(self.steps, self._others[-1])
 
     def _steps_of(self, rules: RuleSet) -> list[statistics.Step]:
-        return statistics.steps(rules, encode(self._X, rules.features))
+        steps = statistics.steps(rules, encode(self._X, rules.features))
+        return [step for step in steps if not self._is_given(step)]
+
+    def _is_given(self, step: statistics.Step) -> bool:
+        if step.column is None or not step.between:
+            return False
+        codes = self._constraints.special.get(step.column, ())
+        is_beside_code = any(band.low == band.high and band.low in codes for band in step.between)
+        return is_beside_code or step.column in self._constraints.cuts

@@ -28,7 +28,11 @@ def calculator(card: Scorecard, rules: RuleSet) -> Calculator:
     content = {
         "blocks": list(map(_block, card.look_ups.blocks)),
         "lines": [
-            {"bands": [(columns.index(name), n) for name, n in line.bands], "points": line.points}
+            {
+                "words": card.look_ups.line_words(line),
+                "bands": [(columns.index(name), band) for name, band in line.bands],
+                "points": line.points,
+            }
             for line in card.look_ups.extra_lines
         ],
         "starts": list(card.starts),

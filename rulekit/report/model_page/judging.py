@@ -21,6 +21,7 @@ from rulekit.models.outcomes import Gatherer
 from rulekit.models.rows import SPLITTING, training_table
 from rulekit.models.validating import Questions, validated
 from rulekit.report.model_page.blocks import CutStability
+from rulekit.report.model_page.constraints import Constraints
 from rulekit.report.model_page.lines import Line, lines_of
 from rulekit.report.model_page.refits import FOLDS, answers, answers_in_time, refits, why_no_refits
 from rulekit.report.model_page.stability import Stability
@@ -77,12 +78,14 @@ def judge(
         with warnings.catch_warnings(action="ignore"):
             validation = validated({"the model": model}, test, Questions(), reading)
     lines = [] if card_of(rules) else lines_of(rules, table)
-    stability, folds = None, []
+    stability: Stability | CutStability | None = None
+    folds = []
     if not obstacle:
         numbers = [line.number for line in lines if line.number]
-        stability = (
-            CutStability(rules, table) if card_of(rules) else Stability(rules, numbers, table)
-        )
+        if card_of(rules):
+            stability = CutStability(rules, table, Constraints(model))
+        else:
+            stability = Stability(rules, numbers, table)
         for refit in refits(model.file, table):
             stability.add(refit.rules)
             if test is None and refit.repeat == 0:

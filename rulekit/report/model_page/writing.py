@@ -7,6 +7,7 @@ from rulekit.evaluation.scores import all_scores
 from rulekit.report.model_page.blocks import BandView, block_views, rated_class
 from rulekit.report.model_page.calculator import calculator
 from rulekit.report.model_page.charts import charts_of
+from rulekit.report.model_page.constraints import Constraints
 from rulekit.report.model_page.findings import findings
 from rulekit.report.model_page.judging import Judged
 from rulekit.report.model_page.lines import Line
@@ -52,6 +53,7 @@ def _page_text(judged: Judged) -> str:
         calculator=calculator(card, rules) if card and rules else None,
         memberships=membership_charts(rules, judged.table),
         shows_all=bool(card) or sum(bool(line.number) for line in judged.lines) == len(rules),
+        constraints=list(Constraints(model).sentences()),
         basis=judged.basis,
         over_time=judged.over_time,
         validated=(found := judged.validation)

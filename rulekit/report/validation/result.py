@@ -50,7 +50,7 @@ class Validation:
 
     @property
     def flagged(self) -> bool:
-        """Whether drift or calibration is flagged, on all rows or in the latest period."""
+        """Whether anything is flagged: on all rows, in a group or in the latest periods."""
         return any(map(verdict.is_flagged, self._content["models"]))
 
     @property
@@ -122,12 +122,8 @@ class Validation:
             for own in models
         ]
         if pairs := content["differences"]:
-            parts.append(
-                Section(
-                    "Side by side",
-                    [*map(verdict.difference_text, pairs), tables.difference_table(pairs)],
-                )
-            )
+            sentences, table = map(verdict.difference_text, pairs), tables.difference_table(pairs)
+            parts.append(Section("Side by side", [*sentences, *([table] if table.rows else [])]))
         for own in models:
             lead = f"{own['model']}: " * (len(models) > 1)
             parts += [
@@ -163,7 +159,7 @@ def _figures(figures: Figures) -> Iterable[Figures]:
 
 def _flat(figures: Figures) -> Figures:
     """Each figure under its name, and its interval under NAME_low and NAME_high."""
-    flat = {name: own for name, own in figures.items() if isinstance(own, int | float | str)}
+    flat = {name: own for name, own in figures.items() if isinstance(own, int | float)}
     for name in (name for name in tables.TITLES if isinstance(figures.get(name), dict)):
         ends = {f"{name}_{end}": figures[name][end] for end in ("low", "high")}
         flat |= {name: figures[name]["value"]} | {

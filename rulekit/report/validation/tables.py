@@ -139,7 +139,8 @@ def _by_part(corner: str, parts: Mapping[str, Figures], names: list[str]) -> Rep
             shown = (
                 own if own["rows"] >= FEWEST_SHOWN else {"flagged_rate": own.get("flagged_rate")}
             )
-            row = [title + " †" * own["too_small"], f"{size:,}", *(_entry(n, shown) for n in names)]
+            mark = " †" if own["too_small"] else " ‡" if own.get("inconclusive") else ""
+            row = [title + mark, f"{size:,}", *(_entry(n, shown) for n in names)]
             if has_drift:
                 psi = f"{own['drift']['prediction']['psi']:.2f}" if own["drift"] else "-"
                 row.append(Entry(psi, significant=bool(drifted(own["drift"]))))
@@ -148,6 +149,8 @@ def _by_part(corner: str, parts: Mapping[str, Figures], names: list[str]) -> Rep
         getattr(entry, "significant", False) for row in rows for entry in row
     )
     notes += ["† too small to judge."] * any(str(row[0]).endswith("†") for row in rows)
+    if any(str(row[0]).endswith("‡") for row in rows):
+        notes.append("‡ too many outcomes are missing to judge.")
     notes += ["PSI is the prediction's; its star is for drift in any column too."] * has_drift
     if hidden := len(parts) - len(rows):
         notes.append(

@@ -1,6 +1,6 @@
 """Whether a model still holds, in a few sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rulekit.evaluation.drift import LARGE_SHIFT
 from rulekit.evaluation.validation import FEWEST_EVENTS, FEWEST_ROWS, Figures
@@ -14,9 +14,7 @@ FEWEST_SHOWN = 10
 
 
 def is_flagged(model: Figures) -> bool:
-    """On all rows, or in the latest period."""
-    parts = [model["overall"] | {"drift": model["drift"]}, *list(_dated(model).values())[-1:]]
-    return any(own["miscalibrated"] or drifted(own["drift"]) for own in parts)
+    return any(_faults(model))
 
 
 def drifted(drift: Figures | None) -> list[str]:
@@ -29,23 +27,77 @@ def drifted(drift: Figures | None) -> list[str]:
 
 
 def headline(model: Figures) -> str:
-    overall, periods = model["overall"], _dated(model)
-    faults = []
-    if overall["miscalibrated"]:
-        faults.append("the model is not calibrated on these rows")
-    elif any(own["miscalibrated"] for own in periods.values()):
-        faults.append("the model is not calibrated in every period")
-    if drifted(model["drift"]):
-        faults.append("the rows differ from those that it learnt from")
-    elif is_flagged(model) and not faults:
-        faults.append("the latest rows differ from those that the model learnt from")
-    if faults:
-        return f"Flagged: {', and '.join(faults)}." if is_flagged(model) else f"Note: {faults[0]}."
+    overall, faults = model["overall"], list(_faults(model))
+    flagged = f"Flagged: {', and '.join(faults)}." if faults else ""
+    if overall["inconclusive"]:
+        missing = overall["rows_without_outcome"]
+        share = percent(missing / (missing + overall["rows"]))
+        doubt = f"These rows can't tell whether the model holds, since {share} have no outcome."
+        return f"{doubt} {flagged}".strip()
+    if flagged:
+        return flagged
+    if note := next(_notes(model), None):
+        return f"Note: {note}."
     if overall["too_small"] and overall["rows"]:
-        return "Nothing is flagged, but the rows are too few to show that the model holds."
-    unchecked = ["calibration"] * (not _has_calibration(overall)) + ["drift"] * (not model["drift"])
+        return "These rows are too few to tell whether the model holds."
+    checked = {"calibration": _has_calibration(overall), "drift": model["drift"]}
+    unchecked = [name for name, is_checked in checked.items() if not is_checked]
     but = f", but {joined(unchecked)} could not be checked" if unchecked else ""
     return f"Nothing is flagged{but}."
+
+
+def _faults(model: Figures) -> Iterator[str]:
+    """What is flagged on all rows, in the latest periods or in a group."""
+    overall = model["overall"]
+    latest = _latest(model, lambda period: not (period["too_small"] or period["inconclusive"]))
+    if overall["no_better_than_guessing"]:
+        yield "the model does no better than guessing"
+    elif off := _having("no_better_than_guessing", latest):
+        yield f"the model does no better than guessing in {listed(off, 3)}"
+    groups = [name for name, parts in model["by"].items() if _having("miscalibrated", parts)]
+    if overall["miscalibrated"]:
+        yield "the model is not calibrated on these rows"
+    elif off := _having("miscalibrated", latest):
+        yield f"the model is not calibrated in {listed(off, 3)}"
+    elif groups:
+        yield f"the model is not calibrated within groups of {listed(map(quoted, groups), 3)}"
+    latest = _latest(model, lambda part: part["rows"] + part["rows_without_outcome"] >= FEWEST_ROWS)
+    if drifted(model["drift"]):
+        yield "the rows differ from those that it learnt from"
+    elif any(drifted(period["drift"]) for period in latest.values()):
+        yield "the latest rows differ from those that the model learnt from"
+
+
+def _notes(model: Figures) -> Iterator[str]:
+    """What does not fail a check, and yet forbids saying that nothing is flagged."""
+    overall, periods = model["overall"], model["periods"]
+    area, r2 = overall.get("auc"), overall.get("r2")
+    lowest_area = area and (area["value"] if area["low"] is None else area["low"])
+    if not overall["too_small"] and (area and lowest_area <= 0.5):
+        yield "the model is not shown to do better than guessing"
+    if r2 and r2["value"] <= 0:
+        yield "the model does no better than guessing, though the rows are too few to be sure"
+    if off := _having("no_better_than_guessing", periods):
+        yield f"the model does no better than guessing in {listed(off, 3)}"
+    if off := _having("miscalibrated", periods):
+        yield f"the model is not calibrated in {listed(off, 3)}"
+    if off := _having("miscalibrated", overall.get("classes", {})):
+        yield f"the model is not calibrated for {listed(map(quoted, off), 3)}"
+    if any(quarter["miscalibrated"] for quarter in overall.get("quarters", ())):
+        yield "the model is not calibrated in every quarter of its predictions"
+    if moved := [name for name, period in periods.items() if drifted(period["drift"])]:
+        yield f"the rows of {listed(moved, 3)} differ from those that the model learnt from"
+
+
+def _latest(model: Figures, can_be_judged: Callable[[Figures], bool]) -> dict[str, Figures]:
+    """The last period that can be judged and all after it, so that a stray row hides nothing."""
+    periods = list(_dated(model).items())
+    judged = (place for place, (_, period) in enumerate(periods) if can_be_judged(period))
+    return dict(periods[max(judged, default=0) :])
+
+
+def _having(flag: str, parts: dict[str, Figures]) -> list[str]:
+    return [name for name, part in parts.items() if part[flag] and part["rows"] >= FEWEST_SHOWN]
 
 
 def findings(model: Figures) -> Iterator[str]:
@@ -62,7 +114,10 @@ def findings(model: Figures) -> Iterator[str]:
 
 
 def difference_text(found: Figures) -> str:
-    name = next(own for own in ("auc", "rmse", "accuracy") if found.get(own))
+    name = next((name for name in ("auc", "rmse", "accuracy") if found.get(name)), None)
+    if name is None:
+        reason = next(iter(found["undefined"].values()))
+        return f"{found['model']} and {found['minus']} can't be compared, since {reason}."
     own, title = found[name], {"auc": "AUC", "rmse": "RMSE"}.get(name, name)
     figures = (
         f"{title} differs by {own['value']:+.3g}, from {own['low']:+.3g} to {own['high']:+.3g}"
@@ -94,11 +149,17 @@ def _rows(model: Figures) -> str:
     )
     if not lacking:
         return f"It is judged on {counted(rows, 'row')}{events}."
+    advice = ""
+    if overall["inconclusive"]:
+        advice = (
+            " Short follow-up does that (censoring). Do not recalibrate on these rows; validate "
+            "on all cases that began long enough ago for every outcome to be known."
+        )
     return (
         f"{lacking:,} of the {rows + lacking:,} rows ({percent(lacking / (rows + lacking))}) "
         "have no "
         f"outcome, and count for drift alone. The other figures are of {counted(rows, 'row')}"
-        f"{events}; they mislead if the outcome is more often missing for one kind of row."
+        f"{events}; they mislead if the outcome is more often missing for one kind of row.{advice}"
     )
 
 
@@ -108,13 +169,17 @@ def _performance(overall: Figures, positive: str | None) -> Iterator[str]:
         side = f"{mean_text(abs(bias))} too {'high' if bias > 0 else 'low'} on average"
         beyond = ", which is flagged" if "bias" in overall["flagged_figures"] else ""
         yield f"Its RMSE is {mean_text(rmse)}, and its predictions are {side}{beyond}."
+        if (r2 := overall["r2"]) and r2["value"] <= 0:
+            yield f"Its R² is {r2['value']:.2f}: the outcomes' mean is at least as near."
         if own := overall["coverage"]:
             few = ", which is too few" * ("coverage" in overall["flagged_figures"])
             yield f"Its 90% intervals hold {percent(own['value'])} of the outcomes{few}."
         return
     if (area := overall["auc"]) and positive:
-        reach = f"{area['low']:.3f} to {area['high']:.3f}"
-        chance = ", no better than chance" * (area["low"] <= 0.5)
+        reach, chance = "the rows allow no interval", ""
+        if area["low"] is not None:
+            reach = f"{area['low']:.3f} to {area['high']:.3f}"
+            chance = ", no better than chance" if area["low"] <= 0.5 else ""
         yield f"It ranks the rows with an AUC of {area['value']:.3f} ({reach}){chance}."
     else:
         mean = f", with a mean AUC of {area['value']:.3f}" if area else ""
@@ -142,8 +207,8 @@ def _over_time(model: Figures) -> Iterator[str]:
     periods = {name: own for name, own in _dated(model).items() if own["rows"] >= FEWEST_SHOWN}
     off = [name for name, own in periods.items() if own["miscalibrated"]]
     if periods and not off:
-        small = sum(own["too_small"] for own in periods.values())
-        few = f", though {small} of {len(periods)} are too small to judge" * bool(small)
+        small = sum(part["too_small"] or part["inconclusive"] for part in periods.values())
+        few = f", though {small} of {len(periods)} have too few outcomes to judge" if small else ""
         yield f"Calibration is flagged in no period{few}."
     elif off:
         names = list(periods)
@@ -223,6 +288,8 @@ def _groups(column: str, groups: dict[str, Figures]) -> str:
             )
     if off := [quoted(name) for name, own in shown.items() if own["miscalibrated"]]:
         parts.append(f"it is not calibrated for {listed(off, 5)}")
+    if unknown := [quoted(name) for name in _having("inconclusive", groups)]:
+        parts.append(f"too many outcomes are missing to judge {listed(unknown, 5)}")
     if not any(own["rows"] for own in groups.values()):
         return f"By {quoted(column)}, only the rates of being flagged can be given."
     if small := len(groups) - len(judged):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.rules.card.blocks import Block
+from rulekit.rules.card.blocks import Band, Block
 from rulekit.rules.card.look_ups import LookUps, cells_of
 from rulekit.rules.card.model import card_of
 from rulekit.rules.features import Feature
@@ -27,11 +27,13 @@ class Step(NamedTuple):
     """Where a card parts the rows. `column` is None for an extra line.
 
     `profile` marks the rows on one side or, for a block with knots, holds each row's points.
+    `between` has the two bands that a cut parts.
     """
 
     column: str | None
     words: str
     profile: np.ndarray
+    between: tuple[Band, ...] = ()
 
 
 def evidence(block: Block, positive: int) -> Evidence:
@@ -81,7 +83,8 @@ def _block_steps(block: Block, values: np.ndarray, feature: Feature) -> Iterator
     else:
         for start in range(1, len(filled)):
             words = f"{plain.words(filled[start - 1])} | {plain.words(filled[start])}"
-            yield Step(name, words, np.isin(places, filled[start:]))
+            between = block.bands[filled[start - 1]], block.bands[filled[start]]
+            yield Step(name, words, np.isin(places, filled[start:]), between)
     if len(filled) < len(block.bands):
         yield Step(name, "empty", np.isnan(values))
 

@@ -43,10 +43,13 @@ function answer(totals, scale) {
 
 function update() {
   const own = card.blocks.map((block, n) => lookUp(block, form.elements[`block${n}`]));
-  const lines = card.lines.filter((line) => line.bands.every(([n, band]) => own[n].band === band));
+  const holds = (line) => line.bands.every(([n, band]) => own[n].band === band);
+  const lines = card.lines.map((line) => (holds(line) ? line : { points: card.starts.map(() => 0) }));
   const totals = card.starts.map((start, k) => [...own, ...lines].reduce((sum, x) => sum + x.points[k], start));
   const named = (points) => points.map((p, k) => (points.length > 1 ? `${card.classes[k]} ` : "") + short(p)).join(", ");
   own.forEach((found, n) => (form.elements[`points${n}`].value = named(found.points)));
+  lines.forEach((line, n) => (form.elements[`line${n}`].value = named(line.points)));
+  if (form.elements.start) form.elements.start.value = named(card.starts);
   form.elements.total.value = named(totals);
   [form.elements.risk.value, form.elements.prediction.value] = answer(totals, card.scale);
   const reasons = own
@@ -59,6 +62,8 @@ function update() {
 }
 
 form.addEventListener("input", update);
+// After Back or Forward, a browser may put old inputs back without an input event.
+window.addEventListener("pageshow", () => setTimeout(update));
 form.addEventListener("submit", (event) => event.preventDefault());
 form.parentElement.hidden = false;
 update();
