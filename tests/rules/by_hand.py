@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 NUMBER = r"-?[\d.]+(?:e[-+]?\d+)?"
+RULE = r"^ *\d+\. (?:IF (.*) THEN|ALWAYS) (?:(?=[-+])|(?:it .*? that )?\S+ is )(.*)"
 
 
 @dataclass
@@ -29,10 +30,13 @@ class Printed:
         self.rules = [
             PrintedRule(_alternatives(premise), conclusion)
             for premise, conclusion in re.findall(
-                r"^ *\d+\. (?:IF (.*) THEN|ALWAYS) (?:it .*? that )?\S+ is (.*)", head, re.MULTILINE
+                RULE,
+                head,
+                re.MULTILINE,
             )
         ]
-        self.default = re.fullmatch(r"ELSE \S+ (?:is|=) (.*)", head.splitlines()[-1])[1]
+        self.default = re.search(r"^ELSE \S+ (?:is|=) (.*)", head, re.MULTILINE)[1]
+        self.head = head
         self.how = " ".join(sections["How the rules combine"])
         self.sets = _by_name(sections["Fuzzy sets"])
         self.fills = _by_name(sections["An empty cell counts as"])
@@ -41,6 +45,9 @@ class Printed:
             name: _numbers_by_name(line)
             for name, line in _by_name(sections["Categories as numbers"]).items()
         }
+        for rule in self.rules:
+            if points := re.fullmatch(rf"\+({NUMBER}) for (.*)", rule.conclusion):
+                rule.weight, rule.shares = float(points[1]), {points[2]: 1.0}
         for line in sections["Exact numbers"]:
             if found := re.fullmatch(r"rule (\d+): weight (\S+); shares (.*)", line):
                 rule = self.rules[int(found[1]) - 1]
@@ -81,6 +88,10 @@ class Printed:
             distances = np.array([self._distance(rule, row) for rule in self.rules])
             degrees = list((distances <= distances.min() + 1e-9) * 1.0)
         votes = [degree * rule.weight for degree, rule in zip(degrees, self.rules, strict=True)]
+        if start := re.search(rf"start at ({NUMBER})\. ", self.head):
+            limits = re.search(rf"kept between ({NUMBER}) and ({NUMBER})\.$", self.head).groups()
+            amounts = [float(rule.conclusion) for rule in self.rules]
+            return np.clip(float(start[1]) + np.dot(degrees, amounts), *map(float, limits))
         if self.centres:
             centres = [float(self.centres[rule.conclusion]) for rule in self.rules]
             weights = [*votes, 1 - max(degrees)]
@@ -92,6 +103,8 @@ class Printed:
             return self.rules[_first_highest(votes)].conclusion
         order = re.search(r"first of: (.*?)\.(?: |$)", self.how)[1].split(", ")
         scores = dict.fromkeys(order, 0.0)
+        if start := re.search(r"Starting scores: (.*)\.", self.head):
+            scores |= _numbers_by_name(start[1])
         for vote, rule in zip(votes, self.rules, strict=True):
             for label, share in rule.shares.items():
                 if "Dempster" in self.how:

@@ -21,7 +21,7 @@ def covered_rows(model, table):
     """For each printed rule, the rows that its words cover."""
     text = model.rules_as("text")
     content = json.loads(model.rules_as("json"))
-    printed = Printed(text) if "Exact numbers:" in text else None
+    printed = Printed(text) if "How the rules combine:" in text else None
     fills = {f["name"]: f["fill"] for f in content["features"] if f["fill"] is not None}
     filled, reaching = table.fillna(fills), np.ones(len(table), dtype=bool)
     for place, rule in enumerate(content["rules"]):

@@ -19,6 +19,7 @@ from rulekit.methods.belief.ecm import EvidentialCMeans
 from rulekit.methods.hooks import checked
 from rulekit.methods.parameters import Seed
 from rulekit.methods.training import Training
+from rulekit.methods.votes.fitted import Vote, with_vote
 from rulekit.rules import Reasoning, RuleSet, evidence
 
 # Time grows with the cube of the clusters, since each pair of them is a focal set.
@@ -89,31 +90,35 @@ class CBRBCS(RuleClassifier):
     scale: Scale = True
     widths: Widths = "masses"
     leave_one_out: LeaveOneOut = 0
+    vote: Vote = "plain"
     random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)
-        # Without a feature that varies there is nothing to cluster, and the largest class answers.
-        self.rules_ = training.rule_set([], _REASONING)
-        self.search_: list[dict[str, float]] = []
-        if training.features:
-            counts = self._cluster_counts(len(training.classes))
-            space = self._space(training)
-            most = space.distinct_points(limit=max(counts))
-            trials = [
-                self._trial(training, space, c) for c in sorted({min(c, most) for c in counts})
-            ]
-            self.rules_, best = min(trials, key=lambda trial: trial[1]["objective"])
-            self.search_ = [record | {"chosen": record is best} for _, record in trials]
-            # A surplus cluster that joins another does no harm.
-            if best["distinct_centres"] < min(best["clusters"], len(training.classes)):
-                warnings.warn(
-                    f"at beta={self.beta:g} cbrbcs's cluster centres have merged into fewer than "
-                    "there are classes, so its rules can't tell them all apart; lower beta, such "
-                    "as to 1.2, or use cbrbcs-refined.",
-                    stacklevel=2,
-                )
+        found, self.search_ = self._find(training)
+        best = next((record for record in self.search_ if record["chosen"]), None)
+        # A surplus cluster that joins another does no harm.
+        if best and best["distinct_centres"] < min(best["clusters"], len(training.classes)):
+            warnings.warn(
+                f"at beta={self.beta:g} cbrbcs's cluster centres have merged into fewer than "
+                "there are classes, so its rules can't tell them all apart; lower beta, such "
+                "as to 1.2, or use cbrbcs-refined.",
+                stacklevel=2,
+            )
+        self.rules_ = with_vote(self.vote, found, training, lambda rows: self._find(rows)[0])
         return self
+
+    def _find(self, training: Training) -> tuple[RuleSet, list[dict[str, float]]]:
+        """The rules of the best number of clusters, and a record of each number tried."""
+        # Without a feature that varies there is nothing to cluster, and the largest class answers.
+        if not training.features:
+            return training.rule_set([], _REASONING), []
+        counts = self._cluster_counts(len(training.classes))
+        space = self._space(training)
+        most = space.distinct_points(limit=max(counts))
+        trials = [self._trial(training, space, c) for c in sorted({min(c, most) for c in counts})]
+        rules, best = min(trials, key=lambda trial: trial[1]["objective"])
+        return rules, [record | {"chosen": record is best} for _, record in trials]
 
     def answer(self, X: ArrayLike) -> Answer:
         answer = super().answer(X)

@@ -18,7 +18,8 @@ from rulekit.methods.belief.consequents import (
 from rulekit.methods.belief.regions import occupied_regions
 from rulekit.methods.saved.base import Answer
 from rulekit.methods.training import Training
-from rulekit.rules import Reasoning, Rule
+from rulekit.methods.votes.fitted import Vote, with_vote
+from rulekit.rules import Reasoning, Rule, RuleSet
 from rulekit.rules.matching import Matcher
 from rulekit.rules.reasoning import TIE
 
@@ -36,14 +37,18 @@ class BRBCS(RuleClassifier):
     least_spread = 0.06
 
     n_sets: SetCount = 5
+    vote: Vote = "plain"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)
+        self.rules_ = with_vote(self.vote, self._find(training), training, self._find)
+        return self
+
+    def _find(self, training: Training) -> RuleSet:
         antecedents, regions, matching = occupied_regions(training, self.n_sets)
         rules = belief_rules(antecedents, regions, matching, training.y, len(training.classes))
         reasoning = Reasoning("geometric-mean", "pignistic", fallback="nearest", ties="first")
-        self.rules_ = training.rule_set(rules, reasoning)
-        return self
+        return training.rule_set(rules, reasoning)
 
 
 class FRBCS(RuleClassifier):

@@ -1,9 +1,10 @@
 """The classifier and the regressor, which differ only in their result sets."""
 
 import warnings
+from abc import abstractmethod
 from dataclasses import replace
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +27,7 @@ from rulekit.methods.restrictions.shapes import fit_shapes
 from rulekit.methods.restrictions.thresholds import Thresholds, count_conjunctions, critical_z
 from rulekit.methods.restrictions.weighing import gathered
 from rulekit.methods.training import Training
+from rulekit.methods.votes.fitted import Vote, with_vote
 from rulekit.rules import Feature, Forecast, Is, Reasoning, RuleSet
 from rulekit.rules.numbers import round_to_scale
 
@@ -72,9 +74,18 @@ MaxCandidates = Annotated[
 MaxRules = Annotated[int, Field(ge=1, description="Most rules kept for one outcome.")]
 
 
+class _Findings(NamedTuple):
+    """The rules with their plain vote, a record of each step of the search, and the notices."""
+
+    rules: RuleSet
+    steps: list[dict[str, Any]]
+    notices: list[str]
+
+
 class _Restrictions(TableEstimator):
     least_spread = 0.03
 
+    vote: Vote = "fitted"
     alpha: Alpha = 0.05
     correction: Correction = "none"
     min_certainty: MinCertainty = 0.0
@@ -104,8 +115,20 @@ class _Restrictions(TableEstimator):
     def _given_borders(self) -> dict[str, list[float]]:
         return converted(type(self), "borders", self.borders) or {}
 
-    def _learn(self, training: Training, memberships: np.ndarray, model: RuleSet) -> RuleSet:
-        """The empty `model` with its rules. `memberships` is result sets by rows."""
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        training = self._training(X, y, fill="mean")
+        found, self.search_, notices = self._find(training)
+        for notice in notices:
+            warnings.warn(notice, UserWarning, stacklevel=2)
+        self.rules_ = with_vote(self.vote, found, training, lambda rows: self._find(rows).rules)
+        return self
+
+    @abstractmethod
+    def _result_sets(self, training: Training) -> tuple[np.ndarray, RuleSet]:
+        """Each result set's degree on each row, and the model without any rule."""
+
+    def _find(self, training: Training) -> _Findings:
+        memberships, model = self._result_sets(training)
         ends, shape = self._ends(training), Shape(self.core, self.edge)
         sets = [
             fuzzy_sets(feature.name, ends[column], shape)
@@ -123,7 +146,7 @@ class _Restrictions(TableEstimator):
         found = gathered(table, memberships, [search.premises for search in searches])
         if self.fit_shapes:
             fit_shapes(found, ends, shape, model, training.y)
-        self.search_ = [
+        steps = [
             {"outcome": outcome, **step._asdict()}
             for outcome, search in zip(model.outcomes, searches, strict=True)
             for step in search.steps
@@ -132,9 +155,7 @@ class _Restrictions(TableEstimator):
         if not len(found.premises):
             fallback = "the mean" if model.forecast else "the largest class"
             notices.append(no_rule_notice(fallback, self._remedies(training, table, memberships)))
-        for notice in notices:
-            warnings.warn(notice, UserWarning, stacklevel=3)
-        return replace(model, rules=tuple(found.rules()))
+        return _Findings(replace(model, rules=tuple(found.rules())), steps, notices)
 
     def _ends(self, training: Training) -> dict[int, list[float]]:
         """The ends of the intervals of each numeric column."""
@@ -194,41 +215,37 @@ class _Restrictions(TableEstimator):
 
 
 class RestrictionsClassifier(RuleClassifier, _Restrictions):
-    """Every shortest fuzzy rule that is significant.
+    """Short fuzzy rules that are significant, with weights that are fitted together.
 
     A premise is lengthened until it makes a class significantly more likely; premises too small
-    for that are joined by OR. Each is tested at `alpha` on its own, so a wide table gives many
-    chance rules unless `correction` is bonferroni. Rules vote with degree times effectiveness.
-    A tie, or a row on which no rule fires, goes to the largest class.
+    for that are joined by OR. The fitted vote then keeps the rules that help to predict. With
+    vote=plain all are kept, chance rules too, and vote with degree times effectiveness. A tie
+    goes to the largest class.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        training = self._training(X, y, fill="mean")
+    def _result_sets(self, training: Training) -> tuple[np.ndarray, RuleSet]:
         memberships = training.y == np.arange(len(training.classes))[:, None]
-        self.rules_ = self._learn(training, memberships, training.rule_set([], Reasoning()))
-        return self
+        return memberships, training.rule_set([], Reasoning())
 
 
 class RestrictionsRegressor(RuleRegressor, _Restrictions):
-    """Every shortest fuzzy rule that is significant.
+    """Short fuzzy rules that are significant, each of which adds an amount to the forecast.
 
     The target is cut into `n_result_sets` fuzzy sets, and rules for each are found as for a
-    class. The forecast is the mean of the sets' centres, weighted by the rules' degrees times
-    their effectiveness, and drawn to the training mean as far as no rule fires in full.
+    class. The fitted vote then keeps the rules that help to predict. With vote=plain all are kept,
+    and the forecast is a weighted mean of their sets' centres and the training mean.
     """
 
     n_result_sets: ResultSets = 5
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        training = self._training(X, y, fill="mean")
+    def _result_sets(self, training: Training) -> tuple[np.ndarray, RuleSet]:
         target = training.y
         ends = with_ends(quantile_borders(target, self.n_result_sets), target)
         sets = fuzzy_sets(training.target, ends, TRIANGLE)
         memberships = np.array([fuzzy.degree(target, Feature(training.target)) for fuzzy in sets])
         forecast = _forecast(target, memberships, scale=float(np.diff(ends).min()))
         model = training.rule_set([], Reasoning(), (tuple(s.label for s in sets), forecast))
-        self.rules_ = self._learn(training, memberships, model)
-        return self
+        return memberships, model
 
 
 def _forecast(target: np.ndarray, memberships: np.ndarray, scale: float) -> Forecast:

@@ -18,6 +18,9 @@ from rulekit.methods.rough.fuzzy_pairs import (
     ramps,
     triangles,
 )
+from rulekit.methods.training import Training
+from rulekit.methods.votes.fitted import Vote, with_vote
+from rulekit.rules import RuleSet
 
 Alpha = Annotated[
     float,
@@ -52,6 +55,7 @@ class HLEM2(RuleClassifier):
     n_sets: Sets = None
     approximation: Kind = "lower"
     variant: Variant = "paper"
+    vote: Vote = "plain"
 
     @property
     def least_spread(self) -> float:  # type: ignore[override]
@@ -68,19 +72,22 @@ class HLEM2(RuleClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         compact = self.variant == "compact"
         training = self._training(X, y, sample_weight, fill="mean", empty_is_value=compact)
-        if not compact:
-            pairs = FuzzyPairs(training, self.n_sets or 3, centres_of, triangles)
-            rules = covering_rules(pairs, self.alpha, self.k, self.approximation)
-            self.rules_ = training.rule_set(rules, LERS)
-            return self
-        pairs = FuzzyPairs(
-            training.in_canonical_order(), self.n_sets or 5, centres_without_crowds, ramps
-        )
-        self.rules_ = training.rule_set(compact_rules(pairs, self.alpha, self.k), VOTING)
-        if not self.rules_ and len(training.classes) > 1:
+        found = self._find(training)
+        if compact and not found and len(training.classes) > 1:
             warnings.warn(
                 "hlem2 found no rule that does better than always answering the largest class; "
                 "to find a rare class, give its rows more weight or raise n_sets.",
                 stacklevel=2,
             )
+        self.rules_ = with_vote(self.vote, found, training, self._find)
         return self
+
+    def _find(self, training: Training) -> RuleSet:
+        if self.variant == "paper":
+            pairs = FuzzyPairs(training, self.n_sets or 3, centres_of, triangles)
+            rules = covering_rules(pairs, self.alpha, self.k, self.approximation)
+            return training.rule_set(rules, LERS)
+        pairs = FuzzyPairs(
+            training.in_canonical_order(), self.n_sets or 5, centres_without_crowds, ramps
+        )
+        return training.rule_set(compact_rules(pairs, self.alpha, self.k), VOTING)

@@ -10,6 +10,9 @@ from rulekit.methods.base import RuleClassifier, is_unchanged
 from rulekit.methods.rough.cases import LERS, Approximation
 from rulekit.methods.rough.covering import Covering, local_covering
 from rulekit.methods.rough.levels import Levels, caim_cuts
+from rulekit.methods.training import Training
+from rulekit.methods.votes.fitted import Vote, with_vote
+from rulekit.rules import RuleSet
 
 Kind = Annotated[
     Approximation,
@@ -26,15 +29,19 @@ class LEM2(RuleClassifier):
     """
 
     approximation: Kind = "upper"
+    vote: Vote = "plain"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, fill="mean")
+        self.rules_ = with_vote(self.vote, self._find(training), training, self._find)
+        return self
+
+    def _find(self, training: Training) -> RuleSet:
         levels = Levels(training, caim_cuts)
         pairs = [(level, level + 1) for level in range(levels.count)]
         own = None if is_unchanged(self, "condition_scores") else self.condition_scores
         rules = local_covering(levels, Covering(levels, pairs, own).cover, self.approximation)
-        self.rules_ = training.rule_set(rules, LERS)
-        return self
+        return training.rule_set(rules, LERS)
 
     def condition_scores(self, hits: np.ndarray, covered: np.ndarray) -> np.ndarray:
         """Replaceable: a score for each condition that the rule could add. The highest wins.

@@ -12,6 +12,9 @@ from rulekit.methods.rough.cases import LERS
 from rulekit.methods.rough.covering import Complexes, Covering, local_covering
 from rulekit.methods.rough.levels import Levels, Span, every_midpoint
 from rulekit.methods.rough.peeling import PeeledCovering
+from rulekit.methods.training import Training
+from rulekit.methods.votes.fitted import Vote, with_vote
+from rulekit.rules import RuleSet
 
 # With fewer cases than this for each cut, peeling is quicker than scoring every pair.
 CASES_PER_CUT = 20
@@ -29,8 +32,14 @@ class MLEM2(RuleClassifier):
     of the rows, and it refuses from about 40,000 rows of six such columns.
     """
 
+    vote: Vote = "plain"
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, fill="mean")
+        self.rules_ = with_vote(self.vote, self._find(training), training, self._find)
+        return self
+
+    def _find(self, training: Training) -> RuleSet:
         cuts = sum(len(np.unique(values)) - 1 for values in training.matrix.T[~training.nominal])
         if cuts > MOST_CUTS:
             _refuse(cuts, f"its limit is {MOST_CUTS:,}")
@@ -40,8 +49,7 @@ class MLEM2(RuleClassifier):
         rules = local_covering(
             levels, lambda concept: _within_limit(covering.cover(concept), concept, cuts), "upper"
         )
-        self.rules_ = training.rule_set(rules, LERS)
-        return self
+        return training.rule_set(rules, LERS)
 
 
 def _pairs(levels: Levels) -> Iterator[Span]:

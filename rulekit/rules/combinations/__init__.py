@@ -4,6 +4,7 @@ from rulekit.rules.combinations.amounts import Amounts
 from rulekit.rules.combinations.base import Combination, Votes
 from rulekit.rules.combinations.dempster import Committed, Pignistic
 from rulekit.rules.combinations.first import First, Leaves
+from rulekit.rules.combinations.fitted import FittedForecast, FittedVote
 from rulekit.rules.combinations.forecast import Forecast
 from rulekit.rules.combinations.points import ClassPoints, Points
 from rulekit.rules.combinations.stretching import Stretching
@@ -21,4 +22,6 @@ COMBINATIONS: dict[str, type[Combination]] = {
     "stretching": Stretching,
     "pignistic": Pignistic,
     "committed": Committed,
+    "fitted-vote": FittedVote,
+    "fitted-forecast": FittedForecast,
 }

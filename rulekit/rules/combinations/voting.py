@@ -185,9 +185,12 @@ class Sum(Combination):
         how = list(filter(None, lines)) if rules else []
         return {
             "How the rules combine": how,
-            "Exact numbers": exact_numbers(rules),
+            "Exact numbers": self.exact_numbers(rules),
             "Empty cells": _empty_notes(rules),
         }
+
+    def exact_numbers(self, rules: RuleBase) -> list[str]:
+        return exact_numbers(rules)
 
 
 def _empty_notes(rules: RuleBase) -> list[str]:

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rulekit.errors import InputError
 from rulekit.methods import make_method
-from rulekit.methods.restrictions.estimators import RestrictionsClassifier, RestrictionsRegressor
+from tests.methods.restrictions.plain_vote import PlainClassifier, PlainRegressor
 
 
 def noise(rows, features, seed=0):
@@ -48,7 +48,7 @@ def votes_by_hand(text, X):
 @pytest.mark.parametrize("fit_shapes", [False, True])
 def test_the_printed_rules_give_the_probabilities(fit_shapes):
     X, target = doses(250, seed=0)
-    model = RestrictionsClassifier(fit_shapes=fit_shapes)
+    model = PlainClassifier(fit_shapes=fit_shapes)
     text = str(model.fit(X, np.where(target > 0, "yes", "no")).rules_)
     new, _ = doses(200, seed=1, widen=1.5)
 
@@ -62,7 +62,7 @@ def test_the_printed_rules_give_the_probabilities(fit_shapes):
 @pytest.mark.parametrize("fit_shapes", [False, True])
 def test_the_printed_rules_give_the_forecast(fit_shapes):
     X, y = doses(400, seed=0)
-    model = RestrictionsRegressor(fit_shapes=fit_shapes).fit(X, y)
+    model = PlainRegressor(fit_shapes=fit_shapes).fit(X, y)
     new, _ = doses(200, seed=1, widen=1.5)
     text = str(model.rules_)
     mean = float(re.search(r"ELSE target = (.+)", text)[1])
@@ -77,7 +77,7 @@ def test_the_printed_rules_give_the_forecast(fit_shapes):
 def test_a_centre_is_the_mean_of_the_target_in_its_set():
     X = pd.DataFrame({"site": np.repeat(["a", "b"], 30)})
 
-    model = RestrictionsRegressor().fit(X, np.repeat([10.0, 30.0], 30))
+    model = PlainRegressor().fit(X, np.repeat([10.0, 30.0], 30))
 
     assert_allclose(model.predict(pd.DataFrame({"site": ["a", "b", "new"]})), [10, 30, 20])
 
@@ -88,14 +88,14 @@ def test_a_forecast_lies_within_the_training_range(seed):
     X, _ = noise(200, 3, seed)
     y = np.exp(3 * X[:, 0]) if seed % 2 else np.where(X[:, 0] > 0, 1 / 3, 2 / 3)
 
-    forecast = RestrictionsRegressor().fit(X, y).predict(np.vstack([X, 100 * X]))
+    forecast = PlainRegressor().fit(X, y).predict(np.vstack([X, 100 * X]))
 
     assert y.min() - 1e-12 <= forecast.min() < forecast.max() <= y.max() + 1e-12
 
 
 def test_an_unseen_category_gets_the_priors_and_an_empty_cell_the_commonest():
     X = pd.DataFrame({"site": np.repeat(["a", "b", "c"], [40, 30, 30])})
-    model = RestrictionsClassifier().fit(X, np.where(X["site"] == "a", "ill", "well"))
+    model = PlainClassifier().fit(X, np.where(X["site"] == "a", "ill", "well"))
 
     probabilities = model.predict_proba(pd.DataFrame({"site": ["new", None]}))
 
@@ -114,9 +114,9 @@ def test_an_unseen_category_gets_the_priors_and_an_empty_cell_the_commonest():
 def test_without_rules_the_answer_is_the_largest_class_or_the_mean(X, y, remedy):
     X = X[:, None]
     with pytest.warns(UserWarning, match=f"no rule .* the largest class; .*{remedy}"):
-        assert_array_equal(RestrictionsClassifier().fit(X, y).predict(X), 1)
+        assert_array_equal(PlainClassifier().fit(X, y).predict(X), 1)
     with pytest.warns(UserWarning, match=f"no rule .* the mean; .*{remedy}"):
-        assert_allclose(RestrictionsRegressor().fit(X, y).predict(X), np.mean(y))
+        assert_allclose(PlainRegressor().fit(X, y).predict(X), np.mean(y))
 
 
 @pytest.mark.parametrize(
@@ -129,10 +129,10 @@ def test_without_rules_the_answer_is_the_largest_class_or_the_mean(X, y, remedy)
 )
 def test_an_option_that_leaves_no_rule_is_named(params, remedy):
     X, y = noise(500, 10)
-    assert len(RestrictionsClassifier().fit(X, y).rules_) > 100
+    assert len(PlainClassifier().fit(X, y).rules_) > 100
 
     with pytest.warns(UserWarning, match=f"no rule .*; {remedy}.$"):
-        assert not RestrictionsClassifier(**params).fit(X, y).rules_
+        assert not PlainClassifier(**params).fit(X, y).rules_
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -140,7 +140,7 @@ def test_a_forecast_of_noise_has_few_rules():
     # With the paper's minimum in place of the product, every table gives hundreds.
     tables = [noise(500, 11, seed)[0] for seed in range(3)]
 
-    assert max(len(RestrictionsRegressor().fit(t[:, 1:], t[:, 0]).rules_) for t in tables) < 30
+    assert max(len(PlainRegressor().fit(t[:, 1:], t[:, 0]).rules_) for t in tables) < 30
 
 
 def test_on_500_columns_the_search_stops_keeps_its_rules_and_says_so():
@@ -148,29 +148,29 @@ def test_on_500_columns_the_search_stops_keeps_its_rules_and_says_so():
     y = X[:, 7] > 0
 
     with pytest.warns(UserWarning, match="before rules of 2 conditions.*max_candidates=1000000"):
-        model = RestrictionsClassifier().fit(X, y)
+        model = PlainClassifier().fit(X, y)
 
     assert "IF x7 is very high THEN class is True" in str(model.rules_)
-    assert model.rules_ == RestrictionsClassifier(max_order=1).fit(X, y).rules_
+    assert model.rules_ == PlainClassifier(max_order=1).fit(X, y).rules_
 
 
 @pytest.mark.filterwarnings("error")
 def test_an_order_of_exactly_max_candidates_is_searched():
     X, y = noise(300, 6)
-    full = RestrictionsClassifier().fit(X, y)
+    full = PlainClassifier().fit(X, y)
     most = max(step["candidates"] for step in full.search_)
 
-    assert RestrictionsClassifier(max_candidates=most).fit(X, y).rules_ == full.rules_
+    assert PlainClassifier(max_candidates=most).fit(X, y).rules_ == full.rules_
     with pytest.warns(UserWarning, match="before rules of 3 conditions"):
-        RestrictionsClassifier(max_candidates=most - 1).fit(X, y)
+        PlainClassifier(max_candidates=most - 1).fit(X, y)
 
 
 def test_max_rules_keeps_the_first_rules_of_each_class():
     X, y = noise(500, 10)
-    full = RestrictionsClassifier().fit(X, y).rules_
+    full = PlainClassifier().fit(X, y).rules_
 
     with pytest.warns(UserWarning, match="stopped at max_rules=20"):
-        cut = RestrictionsClassifier(max_rules=20).fit(X, y).rules_
+        cut = PlainClassifier(max_rules=20).fit(X, y).rules_
 
     assert list(cut) == [r for k in (0, 1) for r in [r for r in full if r.consequent[k]][:20]]
 
@@ -179,7 +179,7 @@ def test_max_rules_keeps_the_first_rules_of_each_class():
 def test_none_means_the_same_however_it_is_spelt(none):
     model = make_method("effective-restrictions", correction=none, min_representativeness=none)
 
-    assert model.get_params() == RestrictionsClassifier().get_params()
+    assert model.get_params() == make_method("effective-restrictions").get_params()
 
 
 @pytest.mark.parametrize(
@@ -194,4 +194,4 @@ def test_none_means_the_same_however_it_is_spelt(none):
 )
 def test_bad_parameters_are_refused(params, message):
     with pytest.raises(InputError, match=message):
-        RestrictionsClassifier(**params).fit(*noise(50, 2))
+        PlainClassifier(**params).fit(*noise(50, 2))

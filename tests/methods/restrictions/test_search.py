@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from rulekit.methods.restrictions import candidates, coverage
-from rulekit.methods.restrictions.estimators import RestrictionsClassifier, RestrictionsRegressor
 from rulekit.methods.restrictions.sets import TRIANGLE, fuzzy_sets, quantile_borders, with_ends
 from rulekit.methods.restrictions.thresholds import Thresholds, count_conjunctions, critical_z
 from rulekit.rules import Feature
+from tests.methods.restrictions.plain_vote import PlainClassifier, PlainRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -133,7 +133,7 @@ def test_classifier_finds_what_brute_force_finds(seed):
     classes, min_certainty, max_order = list(product([2, 3], [0, 0.3], [2, 3, 4]))[seed % 12]
     y = classes_of(target, classes)
 
-    model = RestrictionsClassifier(n_sets=3, min_certainty=min_certainty, max_order=max_order)
+    model = PlainClassifier(n_sets=3, min_certainty=min_certainty, max_order=max_order)
 
     assert_equals_brute_force(model.fit(X, y), X, [y == k for k in range(classes)])
 
@@ -142,7 +142,7 @@ def test_classifier_finds_what_brute_force_finds(seed):
 def test_regressor_finds_what_brute_force_finds(seed):
     X, y = random_table(seed, rows=300)
 
-    model = RestrictionsRegressor(n_sets=3, n_result_sets=3, alpha=0.2).fit(X, y)
+    model = PlainRegressor(n_sets=3, n_result_sets=3, alpha=0.2).fit(X, y)
 
     assert len(model.rules_)
     assert_equals_brute_force(model, X, degrees_of(pd.Series(y), 3).values())
@@ -154,8 +154,8 @@ def test_definition_2_and_equation_3_as_printed_find_what_brute_force_finds(seed
     X, target = random_table(seed, rows=300)
     y, params = classes_of(target, 3), {"n_sets": 3, "prior": prior, "effectiveness": "min"}
 
-    classifier = RestrictionsClassifier(**params).fit(X, y)
-    regressor = RestrictionsRegressor(n_result_sets=3, **params).fit(X, target)
+    classifier = PlainClassifier(**params).fit(X, y)
+    regressor = PlainRegressor(n_result_sets=3, **params).fit(X, target)
 
     assert_equals_brute_force(classifier, X, [y == k for k in range(3)])
     assert_equals_brute_force(regressor, X, degrees_of(pd.Series(target), 3).values())
@@ -169,7 +169,7 @@ def test_unions_of_two_and_three_equal_brute_force():
         rng = np.random.default_rng(seed)
         X = pd.DataFrame(rng.random((300, 5)), columns=list("abcde"))
         X["town"], y = rng.integers(25, size=300).astype(str), rng.integers(2, size=300)
-        model = RestrictionsClassifier(alpha=0.02, max_order=2, max_disjuncts=3).fit(X, y)
+        model = PlainClassifier(alpha=0.02, max_order=2, max_disjuncts=3).fit(X, y)
 
         assert_equals_brute_force(model, X, [y == 0, y == 1])
         forms |= {tuple(map(len, rule.premise)) for rule in model.rules_}
@@ -179,18 +179,18 @@ def test_unions_of_two_and_three_equal_brute_force():
 def test_the_size_of_a_batch_changes_no_rule(monkeypatch):
     X, target = random_table(0, rows=300)
     y = classes_of(target, 2)
-    whole = RestrictionsClassifier(min_certainty=0.3).fit(X, y).rules_
+    whole = PlainClassifier(min_certainty=0.3).fit(X, y).rules_
     monkeypatch.setattr(candidates, "PAIRS_AT_ONCE", 7)
     monkeypatch.setattr(coverage, "BLOCK_ROWS", 64)
     monkeypatch.setattr(coverage, "CACHED_SIZE", 100)
 
-    assert RestrictionsClassifier(min_certainty=0.3).fit(X, y).rules_ == whole
+    assert PlainClassifier(min_certainty=0.3).fit(X, y).rules_ == whole
 
 
 def test_xor_gives_four_rules_of_order_two():
     X = pd.DataFrame(list(product([0, 1], repeat=3)) * 25, columns=["a", "b", "idle"])
 
-    rules = RestrictionsClassifier().fit(X, X["a"] ^ X["b"]).rules_
+    rules = PlainClassifier().fit(X, X["a"] ^ X["b"]).rules_
 
     assert sorted(rules.rule_text(rule) for rule in rules) == [
         "IF a is high AND b is high THEN class is 0",
@@ -204,7 +204,7 @@ def test_xor_gives_four_rules_of_order_two():
 def test_two_values_too_rare_alone_are_significant_together():
     X = pd.DataFrame({"v": np.repeat(list("abc"), [16, 16, 168])})
     y = np.repeat(["positive", "negative"] * 3, [11, 5, 11, 5, 78, 90])
-    model = RestrictionsClassifier(min_representativeness=0.079)
+    model = PlainClassifier(min_representativeness=0.079)
 
     [rule] = model.fit(X, y).rules_
 
@@ -220,15 +220,15 @@ def test_the_order_of_the_rows_and_the_unit_change_no_premise(seed):
     y, order = classes_of(target, 2), np.random.default_rng(seed).permutation(len(X))
     rescaled = X.assign(**{name: 10 * X[name] + 3 for name in ("a", "b", "count")})
 
-    plain = RestrictionsClassifier().fit(X, y)
-    changed = RestrictionsClassifier().fit(rescaled.iloc[order], y[order])
+    plain = PlainClassifier().fit(X, y)
+    changed = PlainClassifier().fit(rescaled.iloc[order], y[order])
 
     assert all(rules_for(plain, k).keys() == rules_for(changed, k).keys() for k in (0, 1))
 
 
 def test_adding_a_condition_raises_neither_rep_nor_rep_times_eff():
     X, target = random_table(0)
-    model = RestrictionsClassifier()
+    model = PlainClassifier()
     training = model._training(X[["a", "b", "count"]], classes_of(target, 2))
     sets = [fuzzy_sets(f.name, [-1, 0.5, 1.5, 3], TRIANGLE) for f in training.features]
     table, tally = coverage.SetTable(training, sets), np.column_stack([np.ones(len(X)), training.y])
@@ -268,8 +268,8 @@ def test_bonferroni_divides_alpha_by_classes_times_conjunctions():
     # The columns have 5, 5, 5 and 4 sets.
     conjunctions = 19 + (3 * 25 + 3 * 20) + (125 + 3 * 100)
 
-    corrected = RestrictionsClassifier(correction="bonferroni").fit(X, y).rules_
+    corrected = PlainClassifier(correction="bonferroni").fit(X, y).rules_
 
     assert count_conjunctions([5, 5, 5, 4], 3) == conjunctions
     assert len(corrected)
-    assert corrected == RestrictionsClassifier(alpha=0.05 / (3 * conjunctions)).fit(X, y).rules_
+    assert corrected == PlainClassifier(alpha=0.05 / (3 * conjunctions)).fit(X, y).rules_

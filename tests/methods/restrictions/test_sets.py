@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 
 from rulekit.errors import InputError
 from rulekit.methods import make_method
-from rulekit.methods.restrictions.estimators import RestrictionsClassifier, RestrictionsRegressor
 from rulekit.methods.restrictions.sets import Shape, fuzzy_sets, quantile_borders
 from rulekit.rules import Feature
+from tests.methods.restrictions.plain_vote import PlainClassifier, PlainRegressor
 
 SHAPES = [Shape(core, edge) for core in (0, 0.4, 0.8) for edge in (0.25, 0.5, 0.75)]
 
@@ -49,7 +49,7 @@ def patients():
 
 
 def test_an_experts_borders_are_in_the_columns_units():
-    text = str(RestrictionsClassifier(borders={"age": [18, 65]}).fit(*patients()).rules_)
+    text = str(PlainClassifier(borders={"age": [18, 65]}).fit(*patients()).rules_)
 
     assert "IF age is medium THEN risk is low" in text
     assert "age is low: 1 up to 9, 0 at 27" in text
@@ -60,7 +60,7 @@ def test_an_experts_borders_are_in_the_columns_units():
 def test_borders_outside_a_folds_values_keep_the_names_of_the_sets():
     X, y = patients()
     adults = X["age"] >= 20
-    model = RestrictionsClassifier(borders={"age": [18, 65], "ward": [2]})
+    model = PlainClassifier(borders={"age": [18, 65], "ward": [2]})
 
     assert "IF age is high THEN risk is high" in str(model.fit(X[adults], y[adults]).rules_)
 
@@ -85,7 +85,7 @@ def training_error(model, X, y):
     return np.sum((model.predict(X) - y) ** 2)
 
 
-@pytest.mark.parametrize("estimator", [RestrictionsClassifier, RestrictionsRegressor])
+@pytest.mark.parametrize("estimator", [PlainClassifier, PlainRegressor])
 def test_fitted_shapes_keep_the_premises_and_lower_the_training_error(estimator):
     rng = np.random.default_rng(0)
     X = rng.exponential(size=(300, 4))
@@ -104,10 +104,10 @@ def test_the_fitted_shape_is_the_best_of_the_nine():
     y = (X[:, 0] > 0.5) + rng.normal(0, 0.05, 600)
     few = {"n_sets": 2, "n_result_sets": 2}
     # Each shape finds the same two rules here, so a fit from scratch is an oracle.
-    models = [RestrictionsRegressor(**few, **shape._asdict()).fit(X, y) for shape in SHAPES]
+    models = [PlainRegressor(**few, **shape._asdict()).fit(X, y) for shape in SHAPES]
     best = min(models, key=lambda model: training_error(model, X, y))
 
-    fitted = RestrictionsRegressor(**few, fit_shapes=True).fit(X, y)
+    fitted = PlainRegressor(**few, fit_shapes=True).fit(X, y)
 
     assert (best.core, best.edge) != (0, 0.5)
     assert fitted.rules_ == best.rules_

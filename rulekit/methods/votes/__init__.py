@@ -1,0 +1,1 @@
+"""The fitted vote, which any learner of fuzzy or rough rules can offer."""

@@ -1,0 +1,8 @@
+"""The estimators with every rule that the search finds. tests/methods/votes has the default."""
+
+from functools import partial
+
+from rulekit.methods.restrictions.estimators import RestrictionsClassifier, RestrictionsRegressor
+
+PlainClassifier = partial(RestrictionsClassifier, vote="plain")
+PlainRegressor = partial(RestrictionsRegressor, vote="plain")
