@@ -1,4 +1,4 @@
-"""From probabilities to a class. A cost or a threshold changes this step, and nothing before it."""
+"""From a method's probabilities to a class: a calibration, and then a cost or a threshold."""
 
 import math
 from collections.abc import Sequence
@@ -57,11 +57,12 @@ class Decision:
             raise InputError(f"no class {self.positive!r}; {suggest(self.positive, classes)}")
         return self if self.positive in classes else replace(self, positive=alike[0])
 
-    def at(self, threshold: float | None) -> "Decision":
-        """With another threshold, if one is given. The cost of a miss stays."""
-        if threshold is None:
+    def at(self, threshold: float | None, miss_cost: float | None = None) -> "Decision":
+        """With another threshold or cost, if one is given. With a threshold, the cost stays."""
+        asked = self.asked(None, miss_cost, threshold)
+        if asked.threshold is None:
             return self
-        return replace(self, threshold=_checked("threshold", threshold, 1))
+        return replace(self, threshold=asked.threshold, miss_cost=asked.miss_cost or self.miss_cost)
 
     def choose(self, probabilities: np.ndarray, classes: Sequence[str]) -> np.ndarray:
         """Each row's position among `classes`, from probabilities (rows by classes)."""
@@ -85,6 +86,50 @@ class Decision:
         return (
             f"Predict that {target} is {positive} wherever its probability is {least} or more{why}."
         )
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A class's probability p becomes exp(slope * ln(p + smoothing) + its intercept), normalised.
+
+    For two classes that is Platt's logistic curve on the log odds. For more it is temperature
+    scaling, with an intercept for each class.
+    """
+
+    slope: float
+    smoothing: float
+    intercepts: tuple[float, ...]
+
+    def apply(self, probabilities: np.ndarray) -> np.ndarray:
+        """Rows by classes."""
+        scores = self.slope * np.log(np.clip(probabilities, 0, 1) + self.smoothing)
+        scores += self.intercepts
+        powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return powers / powers.sum(axis=1, keepdims=True)
+
+    def sentence(self, classes: Sequence[str], positive: str) -> str:
+        """How to apply it by hand, with the classes' names as the caller prints them."""
+        opening = "The probabilities are calibrated on held-out rows"
+        slope, smoothing = _plain(self.slope), _plain(self.smoothing)
+        if len(classes) == 2:
+            place = list(classes).index(positive)
+            intercept = self.intercepts[place] - self.intercepts[1 - place]
+            return (
+                f"{opening}: if the method itself gives {positive} a probability p, the "
+                f"calibrated log odds are {_plain(intercept)} + {slope} x "
+                f"ln((p + {smoothing}) / (1 - p + {smoothing}))."
+            )
+        pairs = zip(classes, self.intercepts, strict=True)
+        intercepts = ", ".join(f"{_plain(intercept)} for {name}" for name, intercept in pairs)
+        return (
+            f"{opening}: each class's probability p from the method itself becomes "
+            f"exp({slope} x ln(p + {smoothing}) + b), divided by the sum of these, where b is "
+            f"{intercepts}."
+        )
+
+
+def _plain(value: float) -> str:
+    return np.format_float_positional(value, trim="-")
 
 
 def _checked(name: str, value: object, limit: float) -> float:

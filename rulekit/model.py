@@ -72,6 +72,16 @@ class Model:
         """The rules of a rule learner: print them, count them or iterate over them."""
         return self.fitted.rules
 
+    def with_decision(
+        self,
+        *,
+        positive: object = None,
+        miss_cost: float | None = None,
+        threshold: float | None = None,
+    ) -> Model:
+        """The same model with another cost or threshold: to print, export, ask or save."""
+        return Model(self.fitted.deciding(positive, threshold, miss_cost))
+
     def rules_as(
         self,
         format: str = "text",
@@ -118,6 +128,7 @@ class Model:
         *,
         positive: object = None,
         threshold: float | None = None,
+        miss_cost: float | None = None,
         top: int | float | str | None = None,
         interval: float | None = None,
         points: bool = False,
@@ -126,9 +137,9 @@ class Model:
     ) -> pd.Series | pd.DataFrame:
         """Each row's class or number, with a DataFrame's own index.
 
-        A `threshold` on the probability of the `positive` class overrides the model's own, and
-        `top`, such as 350 or "10%", flags just so many rows. With a scorecard's `interval`,
-        `points` or `reasons`, the result is a DataFrame of `prediction` and those columns.
+        A `miss_cost`, or a `threshold` on the probability of the `positive` class, overrides the
+        model's own, and `top`, such as 350 or "10%", flags just so many rows. With a scorecard's
+        `interval`, `points` or `reasons`, the result is a DataFrame of `prediction` and those.
         """
         import pandas as pd
 
@@ -136,8 +147,8 @@ class Model:
         from rulekit.models.extras import Extras
         from rulekit.models.ranking import TopApplication, require_one_border
 
-        require_one_border(top, threshold)
-        given = self.fitted.deciding(positive, threshold), data, reading
+        require_one_border(top, threshold or miss_cost)
+        given = self.fitted.deciding(positive, threshold, miss_cost), data, reading
         application = Application(*given) if top is None else TopApplication(*given, top)
         extras = Extras(self.fitted, interval=interval, points=points, reasons=reasons)
         table = pd.concat([pd.DataFrame(extras.columns(part)) for part in application.parts()])
@@ -149,7 +160,7 @@ class Model:
         return table if table.shape[1] > 1 else table["prediction"]
 
     def predict_proba(self, data: TableSource, **reading: Any) -> pd.DataFrame:
-        """A column for each class. No cost or threshold changes them."""
+        """A column for each class. A model with a cost or a threshold gives calibrated ones."""
         import pandas as pd
 
         application = self._application(data, reading)
@@ -164,10 +175,11 @@ class Model:
         *,
         positive: object = None,
         threshold: float | None = None,
+        miss_cost: float | None = None,
         **reading: Any,
     ) -> Explanation:
         """Why one row gets its answer. `row` counts from 1, without the header."""
-        return self._application(data, reading, positive, threshold).explain(row)
+        return self._application(data, reading, positive, threshold, miss_cost).explain(row)
 
     def evaluate(
         self,
@@ -176,6 +188,7 @@ class Model:
         weights: str | None = None,
         positive: object = None,
         threshold: float | None = None,
+        miss_cost: float | None = None,
         **reading: Any,
     ) -> Evaluation:
         """The figures that `rulekit predict` prints for a table with outcomes.
@@ -184,7 +197,7 @@ class Model:
         """
         from rulekit.models.outcomes import Evaluation, gathered
 
-        application = self._application(data, reading, positive, threshold, weights)
+        application = self._application(data, reading, positive, threshold, miss_cost, weights)
         return Evaluation(application.model, gathered(application, weights).labelled())
 
     def validate(
@@ -198,6 +211,7 @@ class Model:
         groups: str | None = None,
         positive: object = None,
         threshold: float | None = None,
+        miss_cost: float | None = None,
         **reading: Any,
     ) -> Validation:
         """What `rulekit validate` does. `against` is another model, or several by their names.
@@ -214,7 +228,7 @@ class Model:
                 '`against` takes a model, or a dict of them by names other than "model".'
             )
         models = {
-            n: own.fitted.deciding(positive, threshold)
+            n: own.fitted.deciding(positive, threshold, miss_cost)
             for n, own in {"model": self, **others}.items()
         }
         asked = Questions([by] if isinstance(by, str) else list(by), period, weights, groups)
@@ -264,11 +278,12 @@ class Model:
         reading: dict[str, Any],
         positive: object = None,
         threshold: float | None = None,
+        miss_cost: float | None = None,
         weights: str | None = None,
     ) -> Application:
         from rulekit.models.applying import Application
 
-        deciding = self.fitted.deciding(positive, threshold)
+        deciding = self.fitted.deciding(positive, threshold, miss_cost)
         return Application(deciding, data, reading, [weights] if weights else [])
 
     def _labels(self) -> np.ndarray:

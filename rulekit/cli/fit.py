@@ -83,6 +83,8 @@ def fit(
         notify(f"{own.step} left {counted(own.rows, 'row')} and {columns}.")
     if file.decision.threshold:
         notify(file.decision.sentence(quoted(file.target), quoted(str(file.decision.positive))))
+        if file.calibration:
+            notify("The probabilities that this acts on were calibrated on inner folds.")
     if held := file.body.training_rows_held():
         notify(f"The file holds {held}, so share it only as you would them.")
     elif model.fitted.predictor.rules is not None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rulekit.cli.console import notify, output, working
-from rulekit.cli.decision_options import Positive, Threshold
+from rulekit.cli.decision_options import MissCost, Positive, Threshold
 from rulekit.cli.model_options import ModelPath, NewRows, Points, Reasons, Weights, check_out
 from rulekit.cli.table_options import READING, Choices, read_options, table_options
 
@@ -39,6 +39,7 @@ def predict(
         bool, typer.Option("--like-input", help="Write DATA's own separator and decimal mark.")
     ] = False,
     positive: Positive = None,
+    miss_cost: MissCost = None,
     threshold: Threshold = None,
     weights: Weights = None,
     *,
@@ -56,9 +57,9 @@ def predict(
     if out:
         endings = (".xlsx", ".tsv") if like_input else (".xlsx",)
         check_out(out, out.suffix.lower() if out.suffix.lower() in endings else ".csv", data, model)
-    deciding = FittedModel.read(model).deciding(positive, threshold)
+    deciding = FittedModel.read(model).deciding(positive, threshold, miss_cost)
     extras = Extras(deciding, proba=proba, interval=interval, points=points, reasons=reasons)
-    require_one_border(top, threshold)
+    require_one_border(top, threshold or miss_cost)
     given = deciding, data, read_options(table).model_dump()
     application = Application(*given) if top is None else TopApplication(*given, top)
     with working(f"Predicting {data}") if out else nullcontext():

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from rulekit.cli.decision_options import MissCost, Positive, Threshold
 from rulekit.cli.model_options import ModelPath, Points, Reasons
 from rulekit.errors import InputError
 from rulekit.rule_format import RuleFormat
@@ -35,11 +36,14 @@ def rules(
     ] = False,
     points: Points = False,
     reasons: Reasons = None,
+    positive: Positive = None,
+    miss_cost: MissCost = None,
+    threshold: Threshold = None,
 ) -> None:
     """Print a model's rules, or an SQL query that applies them."""
     from rulekit.model import load
 
-    loaded = load(model)
+    loaded = load(model).with_decision(positive=positive, miss_cost=miss_cost, threshold=threshold)
     try:
         more = {"proba": proba, "points": points, "reasons": reasons}
         print(loaded.rules_as(form.value, top=top, table=table, dialect=dialect, **more))  # type: ignore[arg-type]

@@ -69,6 +69,12 @@ METHODS = {
 CALIBRATED = frozenset({"scorecard", "rule-list", "cbrbcs-refined", "linear", "lda", "mlp"})
 
 
+def is_trained_for_probabilities(method: str | None, params: Mapping[str, Any]) -> bool:
+    """Of one of rulekit's methods. The others give shares of a vote, or weigh the classes anew."""
+    is_trained = method in CALIBRATED or params.get("vote") == "fitted"
+    return is_trained and not params.get("class_weight")
+
+
 def canonical_name(name: str) -> str:
     """A name from the table, in any letter case; `C4.5` and `frnn_frs` are understood."""
     folded = name.strip().casefold().replace("_", "-").replace("c4.5", "c45")

@@ -28,12 +28,16 @@ _EXAMPLES = 3
 
 
 class Part(NamedTuple):
-    """Some `rows` of a block, as the model reads them and with its answers."""
+    """Some `rows` of a block, as the model reads them and with its answers.
+
+    `undecided` are the answers before any calibration and threshold, as drift compares them.
+    """
 
     block: Block
     rows: slice
     typed: pd.DataFrame
     answer: Answer
+    undecided: Answer
 
     @property
     def cells(self) -> pd.DataFrame:
@@ -72,7 +76,8 @@ class Application:
                 watching.add(typed)
             for start in range(0, max(1, len(typed)), step):
                 rows = slice(start, start + step)
-                yield Part(block, rows, typed.iloc[rows], self._answer(typed.iloc[rows]))
+                answer = self._answer(typed.iloc[rows])
+                yield Part(block, rows, typed.iloc[rows], self._decided(answer), answer)
         self._warn_of_cells()
         if watching and (found := list(watching.findings())):
             more = f"; and {counted(len(found) - 3, 'more column')}" * (len(found) > 3)
@@ -88,8 +93,10 @@ class Application:
         for block in self.blocks():
             if row < (end := block.first + len(block.chunk)):
                 typed = self.typed(block).loc[[row]]
-                answer = self._answer(typed)
-                return explanation(self.file, self.model.predictor, int(row), typed, answer)
+                predictor, answer = self.model.predictor, self._answer(typed)
+                return explanation(
+                    self.file, predictor, int(row), typed, self._decided(answer), answer
+                )
         raise InputError(
             f"{self.source}: no row {row}; it has {counted(end - 1, 'row')}, without the header."
         )
@@ -147,10 +154,16 @@ class Application:
                 f"{self.source}, row {typed.index[sound.argmin()]}: its numbers are too "
                 "large for this model; correct or empty them."
             )
-        if self.file.decision.threshold is None or answer.probabilities is None:
+        return answer
+
+    def _decided(self, answer: Answer) -> Answer:
+        file, probabilities = self.file, answer.probabilities
+        if file.decision.threshold is None or probabilities is None:
             return answer
-        decided = self.file.decision.choose(answer.probabilities, self.file.classes)
-        return replace(answer, prediction=decided)
+        if file.calibration:
+            probabilities = file.calibration.apply(probabilities)
+        decided = file.decision.choose(probabilities, file.classes)
+        return replace(answer, prediction=decided, probabilities=probabilities)
 
     def _warn_of_cells(self) -> None:
         unseen = [

@@ -9,6 +9,7 @@ from rulekit.data.hashes import row_hashes
 from rulekit.models.model_file import ModelFile
 
 _FITTED = {"method", "params", "steps", "share_factors", "target", "classes", "features", "body"}
+_FITTED |= {"calibration"}
 
 
 def table_digest(file: ModelFile, table: Dataset) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from rulekit.decision import Decision
+from rulekit.decision import Calibration, Decision
 from rulekit.methods.saved.base import Answer, Predictor, plain_cell
 from rulekit.models.model_file import ModelFile
 from rulekit.rules.numbers import number, significant
@@ -65,6 +65,12 @@ class Explanation:
             yield f"Probabilities: {listed(parts, _CLASSES_PRINTED)}"
         if decision := content.get("decision"):
             yield Decision(**decision).sentence(target, quoted(decision["positive"]))
+        if calibration := content.get("calibration"):
+            classes = list(map(quoted, shares))
+            yield Calibration(**calibration).sentence(classes, quoted(decision["positive"]))
+            before = content["uncalibrated_probabilities"]
+            parts = (f"{quoted(label)} {before[label]:.4f}" for label in likeliest)
+            yield f"Before calibration: {listed(parts, _CLASSES_PRINTED)}"
         if empty := [name for name, value in content["cells"].items() if value is None]:
             fills = content["filled"]
             cells = (f"{n} (taken as {_cell(fills[n])})" if n in fills else n for n in empty)
@@ -107,7 +113,12 @@ class Explanation:
 
 
 def explanation(
-    file: ModelFile, predictor: Predictor, row: int, typed: pd.DataFrame, answer: Answer
+    file: ModelFile,
+    predictor: Predictor,
+    row: int,
+    typed: pd.DataFrame,
+    answer: Answer,
+    undecided: Answer,
 ) -> Explanation:
     reasons, values = predictor.reasons(typed), typed.iloc[0]
     features = [feature for feature in file.features if feature.name not in predictor.unused]
@@ -115,6 +126,11 @@ def explanation(
     chosen, probabilities = answer.prediction[0], None
     if answer.probabilities is not None:
         probabilities = dict(zip(file.classes, answer.probabilities[0].tolist(), strict=True))
+    decided: Record = {"decision": asdict(file.decision)} if file.decision.threshold else {}
+    if decided and file.calibration and undecided.probabilities is not None:
+        before = zip(file.classes, undecided.probabilities[0].tolist(), strict=True)
+        decided["calibration"] = asdict(file.calibration)
+        decided["uncalibrated_probabilities"] = dict(before)
     nominal = (feature for feature in features if feature.cell_categories)
     return Explanation(
         {
@@ -124,7 +140,7 @@ def explanation(
             "target": file.target,
             "prediction": file.classes[chosen] if file.classes else float(chosen),
             "probabilities": probabilities,
-            **({"decision": asdict(file.decision)} if file.decision.threshold else {}),
+            **decided,
             "cells": cells,
             "filled": {
                 f.name: f.fill for f in features if cells[f.name] is None and f.fill is not None

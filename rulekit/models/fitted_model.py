@@ -1,15 +1,13 @@
 """A model file, ready to answer."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.methods.saved.base import Predictor
-from rulekit.methods.table import CALIBRATED
+from rulekit.methods.table import is_trained_for_probabilities
 from rulekit.models.model_file import ModelFile, damaged, read_model_file
 from rulekit.rules import RuleSet
 from rulekit.rules.card.model import Scorecard, card_of
@@ -61,19 +59,22 @@ class FittedModel:
             return rules.outcomes[card.scale.rated_classes(rules)[0] if card else rules.focus or 0]
         return Decision(threshold=0.5).among(self.file.classes, self.class_shares).positive
 
-    def deciding(self, positive: object, threshold: float | None) -> "FittedModel":
-        """The same model with another positive class or threshold."""
-        if positive is None and threshold is None:
+    def deciding(
+        self, positive: object, threshold: float | None, miss_cost: float | None = None
+    ) -> "FittedModel":
+        """The same model with another positive class, threshold or cost."""
+        if positive is None and threshold is None and miss_cost is None:
             return self
         file, decision = self.file, self.file.decision
         if positive is not None:
             named = Decision.asked(positive).among(file.classes, self.class_shares)
             # The model's cost and threshold were for its own positive class.
             decision = decision if named.positive == decision.positive else named
-        decision = decision.at(threshold).among(file.classes, self.class_shares)
-        if threshold is not None:
-            able = self.predictor.gives_probabilities
-            check_threshold(file.method, file.params, has_probabilities=able)
+        decision = decision.at(threshold, miss_cost).among(file.classes, self.class_shares)
+        if threshold is not None or miss_cost is not None:
+            if not self.predictor.gives_probabilities:
+                raise no_threshold_for(file.method)
+            warn_if_uncalibrated(file)
         return FittedModel.of(file.model_copy(update={"decision": decision}))
 
     def require_probabilities(self) -> None:
@@ -86,20 +87,23 @@ class FittedModel:
             )
 
 
-def check_threshold(method: str, params: Mapping[str, Any], *, has_probabilities: bool) -> None:
-    if not has_probabilities:
-        raise InputError(
-            f"{method} gives no probabilities, so it takes no cost or threshold; "
-            "fit another method, such as scorecard."
-        )
-    if method not in CALIBRATED:
-        cause, remedy = "", "prefer scorecard or rule-list"
-    elif params.get("class_weight"):
+def no_threshold_for(method: str) -> InputError:
+    return InputError(
+        f"{method} gives no probabilities, so it takes no cost or threshold; "
+        "fit another method, such as scorecard."
+    )
+
+
+def warn_if_uncalibrated(file: ModelFile) -> None:
+    """For a model that is about to decide by a threshold."""
+    if file.calibration or is_trained_for_probabilities(file.method, file.params):
+        return
+    if file.method == "scorecard":
         cause, remedy = " with class_weight", "leave that out"
     else:
-        return
+        cause, remedy = "", "fit it again, on enough rows for inner folds"
     warnings.warn(
-        f"The probabilities of {method}{cause} are not calibrated, so the threshold may not mean "
-        f"what it says; check the cost on new rows, or {remedy}.",
+        f"The probabilities of {file.method}{cause} are not calibrated, so the threshold may not "
+        f"mean what it says; check the cost on new rows, or {remedy}.",
         stacklevel=4,
     )

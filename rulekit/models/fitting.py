@@ -9,14 +9,17 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
+from sklearn.base import clone
 
 from rulekit.data import Dataset, DatasetSpec, Task
 from rulekit.data.dataset import is_nominal
-from rulekit.decision import Decision
+from rulekit.decision import Calibration, Decision
 from rulekit.errors import InputError
+from rulekit.evaluation.calibration import calibration_of, held_out, inner_fits
 from rulekit.labels import label
 from rulekit.methods.base import is_unchanged
 from rulekit.methods.prepared import takes_weights
+from rulekit.methods.probabilities import needs_calibration
 from rulekit.methods.saved.base import TrainingRows, distinct
 from rulekit.methods.scorecard.estimator import DEFAULT_SCALING
 from rulekit.methods.scorecard.steering import likely_codes, steering_of
@@ -28,7 +31,7 @@ from rulekit.methods.table import METHODS, built_in_behind, canonical_name, make
 from rulekit.models.arguments import TableSource, dataset_of, require_task, spec_of
 from rulekit.models.card_source import with_card_read
 from rulekit.models.digests import fitted_digest, table_digest
-from rulekit.models.fitted_model import FittedModel, check_threshold
+from rulekit.models.fitted_model import FittedModel, no_threshold_for, warn_if_uncalibrated
 from rulekit.models.model_file import (
     FORMAT,
     FORMAT_VERSION,
@@ -117,7 +120,13 @@ class Fitting:
             warnings.warn(f"{name} can't take weights, and is fitted without them.", stacklevel=3)
             weights = None
         fit_weighted(estimator, training.X, training.y, weights)
-        file = _model_file(estimator, training, decision, self._labels, self._spec)
+        # Even without a decision, so that `predict` can be given a cost later.
+        calibration = calibration_for(estimator, training)
+        file = _model_file(
+            estimator, training, decision, self._labels, self._spec, calibration=calibration
+        )
+        if decision.threshold:
+            warn_if_uncalibrated(file)
         # Through its text, so that the model in hand and the one loaded later are the same.
         file = ModelFile.model_validate_json(file.text())
         digests = {"table": table_digest(file, training), "fitted": fitted_digest(file)}
@@ -157,6 +166,23 @@ def unfitted(method: str, task: str, params: Mapping[str, Any], steps: Sequence[
     return with_steps(make_method(method, task, **own), made, SEED)
 
 
+def calibration_for(estimator: Any, training: Dataset) -> Calibration | None:
+    """Of a fitted estimator. None if it needs none, or if the rows allow no inner folds."""
+    if not needs_calibration(estimator):
+        return None
+    is_weighted = takes_weights(estimator)
+
+    def fitted_on(rows: Dataset) -> Any:
+        again = clone(estimator)
+        fit_weighted(again, rows.X, rows.y, rows.weights if is_weighted else None)
+        return again
+
+    fits = inner_fits(training, fitted_on, SEED, takes_weights=is_weighted)
+    probabilities = [fit.estimator.predict_proba(fit.unseen.X) for fit in fits]
+    held = held_out(fits, probabilities, list(map(label, estimator.classes_)))
+    return None if held is None else calibration_of(held)
+
+
 def why_unsavable(estimator: Any) -> str | None:
     """A model file is plain data, and must give the estimator's own answers."""
     method = method_behind(estimator)
@@ -187,8 +213,8 @@ def _settled(decision: Decision, estimator: Any, method: str, training: Dataset)
         decision = replace(decision, positive=label(params["positive"]))
     sizes = dict(sorted(training.class_weights().items()))
     decision = decision.among(list(sizes), list(sizes.values()))
-    if decision.threshold:
-        check_threshold(method, params, has_probabilities=hasattr(estimator, "predict_proba"))
+    if decision.threshold and not hasattr(estimator, "predict_proba"):
+        raise no_threshold_for(method)
     if len(sizes) == 2 and decision.positive is not None and params.get("positive", "") is None:
         estimator.set_params(positive=decision.positive)
     return decision
@@ -204,6 +230,7 @@ def saved_text(
     training: Dataset,
     decision: Decision | None = None,
     positions: Mapping[str, tuple[str, ...]] | None = None,
+    calibration: Calibration | None = None,
 ) -> str | None:
     """The model file of a fitted estimator. If it can have none, a warning says why.
 
@@ -212,7 +239,10 @@ def saved_text(
     try:
         if reason := why_unsavable(estimator):
             raise InputError(f"{reason}.")
-        return _model_file(estimator, training, decision or Decision(), positions=positions).text()
+        decision = decision or Decision()
+        return _model_file(
+            estimator, training, decision, positions=positions, calibration=calibration
+        ).text()
     except InputError as error:
         warnings.warn(f"its models are not kept: {error}", stacklevel=2)
         return None
@@ -238,6 +268,7 @@ def _model_file(
     labels: pd.Series | None = None,
     spec: DatasetSpec | None = None,
     positions: Mapping[str, tuple[str, ...]] | None = None,
+    calibration: Calibration | None = None,
 ) -> ModelFile:
     positions = positions or {}
     choices = spec and spec.model_dump(mode="json", exclude=_WHERE_DATA_ARE, exclude_defaults=True)
@@ -263,6 +294,7 @@ def _model_file(
             training_rows=len(training.y),
             class_sizes=tuple(sizes.get(name, 0) for name in classes),
             decision=decision,
+            calibration=calibration,
             offered=tuple(training.X.columns),
             trained_with={role: column for role, column in roles.items() if column is not None},
             choices=choices,

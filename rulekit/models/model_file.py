@@ -1,5 +1,6 @@
 """The model file: versioned JSON, checked in full before any of it is used."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 from rulekit import __version__
 from rulekit.data import Task
 from rulekit.data.reading import Reading
-from rulekit.decision import Decision
+from rulekit.decision import Calibration, Decision
 from rulekit.errors import InputError
 from rulekit.methods import METHODS, make_method
 from rulekit.methods.saved.base import Context, Many, Predictor, Stored, distinct, require
@@ -94,6 +95,10 @@ class ModelFile(Stored):
         default=(), exclude=True, description="Version 1's `reading.lenient`."
     )
     decision: Decision = Decision()
+    calibration: Calibration | None = Field(
+        default=None,
+        description="Applied to the probabilities, but only under a cost or a threshold.",
+    )
     features: Many[Feature] = Field(description="The columns that it reads.")
     pooled: Many[str] = Field(
         default=(), description="The features whose rare categories are not listed."
@@ -139,10 +144,20 @@ class ModelFile(Stored):
             self.method, self._unfitted, self.target, self.classes, self.features, self.decision
         )
         predictor: Predictor = self.body.predictor(context)
+        if predictor.rules is not None:
+            predictor.rules = replace(
+                predictor.rules,
+                share_factors=self.share_factors,
+                calibration=None if self.decision.threshold is None else self.calibration,
+            )
         if self.share_factors:
             require(len(self.share_factors) == len(self.classes), "each class needs a factor")
             require(self.body.kind != "card", "a card's table of risks takes no factors")
             predictor = ResampledPredictor(predictor, self.share_factors)
+        if calibration := self.calibration:
+            require(_is_calibration_of(calibration, self.classes), "the calibration is not sound")
+            takes_one = predictor.gives_probabilities and self.body.kind != "card"
+            require(takes_one, "this kind of model takes no calibration")
         decidable = predictor.gives_probabilities or self.decision.threshold is None
         require(decidable, "a threshold needs probabilities")
         return predictor
@@ -177,6 +192,12 @@ def _is_sound(feature: Feature) -> bool:
 def _suits(decision: Decision, classes: tuple[str, ...]) -> bool:
     in_range = 0 <= (decision.threshold or 0) < 1 and (decision.miss_cost or 0) >= 0
     return decision == Decision() or (decision.positive in classes and in_range)
+
+
+def _is_calibration_of(calibration: Calibration, classes: tuple[str, ...]) -> bool:
+    in_range = 0 < calibration.slope < 1e12 and 0 < calibration.smoothing <= 1
+    in_range &= all(abs(intercept) < 1e12 for intercept in calibration.intercepts)
+    return in_range and len(calibration.intercepts) == len(classes) > 1
 
 
 def _excess(content: bytes) -> str | None:

@@ -122,9 +122,9 @@ class NewRows:
             return
         classes = self.model.file.classes
         if profile.prediction.categories:
-            predicted = classes_of(part.answer, classes)
+            predicted = classes_of(part.undecided, classes)
         else:
-            predicted = pd.Series(scores_of(part.answer, classes, profile.positive), dtype=float)
+            predicted = pd.Series(scores_of(part.undecided, classes, profile.positive), dtype=float)
         self._places.setdefault(None, []).append(profile.prediction.places(predicted))
         for name in (name for name in profile.columns if name in part.typed):
             self._places.setdefault(name, []).append(profile.columns[name].places(part.typed[name]))

@@ -51,6 +51,10 @@ def rules_as_json(rules: RuleSet) -> str:
         content |= rules.fitted.json_content(rules)
     if rules.decision.positive is not None:
         content["decision"] = asdict(rules.decision)
+    if rules.share_factors:
+        content["share_factors"] = rules.share_factors
+    if rules.calibration:
+        content["calibration"] = asdict(rules.calibration)
     content |= _covers(rules.base, rules)
     return json.dumps(content, indent=2, allow_nan=False)
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.decision import Decision
+from rulekit.decision import Calibration, Decision
 from rulekit.rules.conditions import Condition
 from rulekit.rules.features import Feature
 from rulekit.rules.matching import Matcher
-from rulekit.rules.reasoning import Reasoning
+from rulekit.rules.quoting import quoted
+from rulekit.rules.reasoning import Reasoning, rescaled
 from rulekit.rules.rule import Covers, Rule, distinct_conditions
 from rulekit.rules.sql.matching import SqlMatcher
 from rulekit.rules.sql.query import Query
@@ -72,6 +73,8 @@ class RuleBase:
     decision: Decision = Decision()  # noqa: RUF009 (it is frozen)
     # If the training rows were resampled: each class's true share, over its share among them.
     share_factors: tuple[float, ...] = ()
+    # What `decision` acts on, if it has a threshold and the rules' probabilities need it.
+    calibration: Calibration | None = None
     # In an excerpt, each rule's number in the whole model.
     numbers: tuple[int, ...] | None = None
 
@@ -102,6 +105,29 @@ class RuleBase:
             pairs = zip(degrees, self.fallback.sql(matcher, unfired), strict=True)
             degrees = [case((unfired, stand_in), otherwise=own) for own, stand_in in pairs]
         return query.step("degree", degrees), top_degree
+
+    def corrected(self, probabilities: np.ndarray) -> np.ndarray:
+        """The rules' own probabilities, at the classes' true shares and then calibrated."""
+        if self.share_factors:
+            probabilities = rescaled(probabilities, self.share_factors)
+        return self.calibration.apply(probabilities) if self.calibration else probabilities
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's position among the classes, from the rules' own probabilities."""
+        shares = self.corrected(probabilities) if self.decides_on_corrected else probabilities
+        return self.decision.choose(shares, self.outcomes)
+
+    @property
+    def decides_on_corrected(self) -> bool:
+        """Without a threshold, the class is the rules' own answer, even after a sampler."""
+        return self.decision.threshold is not None and bool(self.share_factors or self.calibration)
+
+    @property
+    def calibration_sentence(self) -> str:
+        if self.calibration is None:
+            return ""
+        positive = quoted(str(self.decision.positive))
+        return self.calibration.sentence(list(map(quoted, self.outcomes)), positive)
 
     def blocks(self, rows: int) -> Iterator[slice]:
         step = max(16, BLOCK_SIZE // self.matcher.width)

@@ -1,4 +1,4 @@
-"""A cost or a threshold changes the decision, and never the probabilities."""
+"""A cost or a threshold changes the decision, and no probability that was trained as one."""
 
 import json
 import re
@@ -12,8 +12,6 @@ from sklearn import metrics
 import rulekit
 from tests.models.tables import as_text_cells, patients
 
-pytestmark = pytest.mark.filterwarnings("ignore:The probabilities of")
-
 
 def churn(seed=0, rows=300):
     table = patients(seed, rows)
@@ -25,7 +23,7 @@ def model_of(method, **decision):
     return rulekit.fit(churn(), method, **decision)
 
 
-@pytest.mark.parametrize("method", ["linear", "knn", "c45", "cbrbcs-refined"])
+@pytest.mark.parametrize("method", ["linear", "rule-list", "cbrbcs-refined"])
 def test_a_cost_moves_the_threshold_alone(method, tmp_path):
     rows = churn(1)
     model_of(method, miss_cost=5).save(tmp_path / "model.json")
@@ -74,11 +72,6 @@ def test_predict_scores_the_positive_class_as_scikit_learn_does(cli, tmp_path):
     assert f"AUC {metrics.roc_auc_score(truth, share):.3f}" in done.err
     assert f"tenth {truth[share.nlargest(30).index].mean() / truth.mean():.2f}" in done.err
     assert f"Cost {5 * (truth & ~said).sum() + (said & ~truth).sum()}," in done.err
-
-
-def test_shares_of_a_vote_get_a_warning():
-    with pytest.warns(match="probabilities of lem2 are not calibrated"):
-        rulekit.fit(churn(), "lem2", miss_cost=5)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ class ResampledPredictor(Predictor):
     def __init__(self, inner: Predictor, factors: tuple[float, ...]) -> None:
         self._inner, self._factors = inner, factors
         self.gives_probabilities, self.unused = inner.gives_probabilities, inner.unused
-        self.rules = None if inner.rules is None else replace(inner.rules, share_factors=factors)
+        self.rules = inner.rules
 
     def answer(self, frame: pd.DataFrame) -> Answer:
         answer = self._inner.answer(frame)

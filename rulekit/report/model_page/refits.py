@@ -10,13 +10,13 @@ import numpy as np
 from rulekit.data import Dataset
 from rulekit.errors import InputError
 from rulekit.evaluation import Predictions
-from rulekit.experiment.cells.splits import folds_of, k_folds, most_folds, rows_of
+from rulekit.evaluation.folds import folds_of, k_folds, most_folds, rows_of
 from rulekit.methods.prepared import takes_weights
 from rulekit.methods.steps.spec import short_name
 from rulekit.methods.steps.table import STEPS
 from rulekit.models.digests import fitted_digest
 from rulekit.models.fitted_model import FittedModel
-from rulekit.models.fitting import unfitted
+from rulekit.models.fitting import calibration_for, unfitted
 from rulekit.models.model_file import ModelFile
 from rulekit.rules import RuleSet
 from rulekit.rules.features import Feature, encode
@@ -59,7 +59,10 @@ def refits(file: ModelFile, table: Dataset) -> Iterator[Refit]:
         )
     for repeat in range(next((n for rows, n in REPEATS.items() if len(table.y) <= rows), 1)):
         for fold, (train, test) in enumerate(k_folds(table.y, table.groups, FOLDS, repeat)):
-            yield Refit(repeat, refitted(file, rows_of(table, train), repeat * FOLDS + fold), test)
+            # Only the first repeat is scored; the others show how steady the rules are.
+            seed = repeat * FOLDS + fold
+            rules = refitted(file, rows_of(table, train), seed, calibrate=repeat == 0)
+            yield Refit(repeat, rules, test)
 
 
 def answers_in_time(file: ModelFile, table: Dataset) -> Predictions:
@@ -68,7 +71,10 @@ def answers_in_time(file: ModelFile, table: Dataset) -> Predictions:
     return Predictions.of_folds([answers(refitted(file, old, None), new) for old, new in parts])
 
 
-def refitted(file: ModelFile, rows: Dataset, seed: int | None) -> RuleSet:
+def refitted(
+    file: ModelFile, rows: Dataset, seed: int | None, *, calibrate: bool = True
+) -> RuleSet:
+    """If the model decides on calibrated probabilities, so does this, from its own `rows`."""
     params = file.params_as_fitted
     if seed is not None and "random_state" in params:
         params["random_state"] = seed
@@ -79,7 +85,9 @@ def refitted(file: ModelFile, rows: Dataset, seed: int | None) -> RuleSet:
     estimator = unfitted(file.method, file.task, params, [own.step for own in file.steps])
     with warnings.catch_warnings(action="ignore"):  # `fit` has said these already
         fit_weighted(estimator, rows.X, rows.y, rows.weights if takes_weights(estimator) else None)
-    return replace(estimator.rules_, decision=file.decision)
+    needed = calibrate and file.calibration and file.decision.threshold
+    calibration = calibration_for(estimator, rows) if needed else None
+    return replace(estimator.rules_, decision=file.decision, calibration=calibration)
 
 
 def answers(rules: RuleSet, rows: Dataset) -> Predictions:
@@ -91,7 +99,7 @@ def answers(rules: RuleSet, rows: Dataset) -> Predictions:
     classes, own = tuple(rows.y.cat.categories), rules.probabilities(votes)
     places = np.array([classes.index(name) for name in rules.outcomes])
     shares = np.zeros((len(rows.y), len(classes)))
-    shares[:, places] = own
-    chosen = places[rules.decision.choose(own, rules.outcomes)]
+    shares[:, places] = rules.corrected(own)
+    chosen = places[rules.decide(own)]
     outcomes = Feature("", classes).encode(rows.y).astype(np.intp)
     return Predictions(outcomes, chosen, weights, classes, shares)

@@ -200,6 +200,7 @@ class Combination(ABC):
                 f"The rules come from resampled rows. For true probabilities, multiply that of "
                 f"{factors}, and divide by the sum."
             )
+        lines.append(rules.calibration_sentence)
         if rules.numbers:
             shown = counted(len(rules), "rule")
             lines.append(f"Only the {shown} with most rows: predictions need the others too.")

@@ -48,8 +48,10 @@ class First(Combination):
         """What is predicted for the rule's rows."""
         if not rules.priors:
             return rule.consequent[0]
-        shares = self.probabilities(rules, Votes(np.array([rule.consequent]), np.ones(1)))
-        return rules.outcomes[rules.decision.choose(shares, rules.outcomes)[0]]
+        return rules.outcomes[rules.decide(self._probabilities_of(rule, rules))[0]]
+
+    def _probabilities_of(self, rule: Rule, rules: RuleBase) -> np.ndarray:
+        return self.probabilities(rules, Votes(np.array([rule.consequent]), np.ones(1)))
 
     def default(self, rules: RuleBase) -> str | float:
         return self.answer(_otherwise(rules), rules)
@@ -102,6 +104,10 @@ class First(Combination):
         shown = place if rules.focus is None else rules.focus
         which = "" if shown == place else f"of {quoted(rules.outcomes[shown])} "
         probability = exact_percent(rule.consequent[shown])
+        if rules.decides_on_corrected:
+            corrected = rules.corrected(self._probabilities_of(rule, rules))[0, shown]
+            how = "calibrated" if rules.calibration else "corrected"
+            probability = f"{100 * corrected:.4g}%, {how} from {probability}"
         return f"{guess}{target} is {quoted(answer)} (probability {which}{probability})"
 
     def quoted_classes(self, rule: Rule, rules: RuleBase) -> list[int]:

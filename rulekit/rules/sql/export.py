@@ -3,9 +3,9 @@
 import textwrap
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from rulekit.decision import SLACK
+from rulekit.decision import SLACK, Calibration
 from rulekit.errors import InputError, suggest
 from rulekit.rules.card.reasons import Details
 from rulekit.rules.combinations.base import SqlAnswer
@@ -14,7 +14,17 @@ from rulekit.rules.rule_set import RuleSet
 from rulekit.rules.sql.columns import ColumnReader, Source
 from rulekit.rules.sql.dialects import DIALECTS, Dialect
 from rulekit.rules.sql.query import Query
-from rulekit.rules.sql.terms import Column, Operand, Term, as_real, case, every, greatest, total
+from rulekit.rules.sql.terms import (
+    Column,
+    Operand,
+    Term,
+    as_real,
+    call,
+    case,
+    every,
+    greatest,
+    total,
+)
 from rulekit.wording import escaped
 
 # A step has a column for each rule, condition or class, and SQLite allows 2,000.
@@ -51,13 +61,16 @@ def rules_as_sql(
         pairs = zip(answer.probabilities, rules.share_factors, strict=True)
         products = query.step("corrected", (share * factor for share, factor in pairs))
         answer = answer._replace(probabilities=[own / total(products) for own in products])
+    if rules.calibration:
+        calibrated = _calibrated(rules.calibration, query, answer.probabilities)
+        answer = answer._replace(probabilities=calibrated)
     outputs = {"prediction": _decided(rules, query, answer)}
     for name, probability in (
         zip(rules.outcomes, answer.probabilities, strict=True) if proba else ()
     ):
         outputs[f"probability_{name}"] = as_real(probability)
     outputs |= details.sql(query) if details else {}
-    notes = [f"For {database.title}. {_ASSUMPTIONS}", *source.demands]
+    notes = [f"For {database.title}. {_ASSUMPTIONS}", *source.demands, rules.calibration_sentence]
     taken = {name.casefold() for name in source.taken}
     for name in [name for name in outputs if name.casefold() in taken]:
         outputs = {f"model_{name}" if key == name else key: own for key, own in outputs.items()}
@@ -103,6 +116,19 @@ def _in_intervals(feature: Feature, cell: Term, query: Query) -> Column:
     return Column(*query.step("interval", both))
 
 
+def _calibrated(
+    calibration: Calibration, query: Query, probabilities: Sequence[Term]
+) -> list[Term]:
+    """`Calibration.apply` in SQL."""
+    logs = (call("LN", as_real(share) + calibration.smoothing) for share in probabilities)
+    pairs = zip(logs, calibration.intercepts, strict=True)
+    scores = query.step("calibrated_score", (log * calibration.slope + b for log, b in pairs))
+    best = query.value("best_calibrated_score", greatest(scores))
+    powers = query.step("calibrated", (call("EXP", score - best) for score in scores))
+    whole = query.value("all_calibrated", total(powers))
+    return [power / whole for power in powers]
+
+
 def _decided(rules: RuleSet, query: Query, answer: SqlAnswer) -> Term:
     """`Decision.choose` in SQL."""
     positive, threshold = rules.decision.positive, rules.decision.threshold
@@ -115,7 +141,8 @@ def _decided(rules: RuleSet, query: Query, answer: SqlAnswer) -> Term:
     if len(shares) < 2:
         return case((reached, positive), otherwise=next(iter(shares), positive))
     # The rules' own answer settles ties, unless corrected probabilities favour another class.
-    likeliest = query.value("likeliest", positive if rules.share_factors else answer.prediction)
+    own_answer = positive if rules.decides_on_corrected else answer.prediction
+    likeliest = query.value("likeliest", own_answer)
     best = query.value("best_other", greatest(shares.values()))
     others = ((share >= best, name) for name, share in shares.items())
     return case(

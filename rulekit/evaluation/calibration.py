@@ -1,0 +1,157 @@
+"""Calibrating a method's probabilities on training rows that its inner fits did not see.
+
+`inner_fits` fits the method on inner folds, `held_out` pools the probabilities that those fits give
+to their unseen rows, and `calibration_of` fits a `Calibration` to them.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from rulekit.data import Dataset
+from rulekit.data.hashes import row_hashes
+from rulekit.decision import Calibration
+from rulekit.errors import InputError
+from rulekit.evaluation.folds import folds_of, most_folds, rows_of
+from rulekit.evaluation.intervals import effective_size
+from rulekit.evaluation.predictions import Predictions
+from rulekit.labels import label
+from rulekit.weights import are_counts
+
+FOLDS = 3
+# The inner folds share at most so many rows, which bounds their cost on a large table.
+MOST_ROWS = 10_000
+# What may be added to a probability before its logarithm. Votes often give exactly 0 or 1, which
+# is far less sure than it says, and the best of these says how much.
+SMOOTHINGS = (1e-6, 1e-3, 0.03, 1.0)
+# Above 0, so that the rows keep their order even where the method finds nothing.
+LEAST_SLOPE = 0.01
+
+
+class InnerFit(NamedTuple):
+    estimator: Any
+    unseen: Dataset
+
+
+def inner_fits(
+    training: Dataset, fit: Callable[[Dataset], Any], seed: int, *, takes_weights: bool
+) -> list[InnerFit]:
+    """Groups stay together, and with times each fit is tested on later rows.
+
+    The list is empty if the rows allow no folds.
+    """
+    rows = _rows_to_spend(training, copy_counts=takes_weights)
+    folds = min(FOLDS, most_folds(rows.y, rows.groups)[0])
+    try:
+        splits = list(folds_of(rows, folds, seed, for_tuning=True)) if folds > 1 else []
+    except InputError:
+        return []
+    fits = []
+    for train, test in splits:
+        if rows.y.take(train).nunique() < 2:
+            continue
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the fit on all rows gives these
+                fits.append(InnerFit(fit(rows_of(rows, train)), rows_of(rows, test)))
+        except (InputError, ValueError):
+            # A part may be too small for settings that suit the whole, such as many neighbours.
+            continue
+    return fits
+
+
+def _rows_to_spend(training: Dataset, *, copy_counts: bool) -> Dataset:
+    """At most MOST_ROWS, with each class at its share, whatever the order of the table.
+
+    With `copy_counts`, weights that are counts become copies of their rows. Held out whole, a
+    count would take from the training part just those rows that agree with it.
+    """
+    weights = np.ones(len(training.y)) if training.weights is None else training.weights
+    as_copies = copy_counts and are_counts(weights)
+    copies = weights if as_copies else (weights > 0).astype(float)
+    hashes = row_hashes([*(training.X[name] for name in sorted(training.X)), training.y])
+    classes = training.y.astype(str).to_numpy()
+    tie_breaks = [key for key in (training.groups, training.times) if key is not None]
+    order = np.lexsort([weights, *tie_breaks, hashes, np.unique(classes, return_inverse=True)[1]])
+    count = int(min(copies.sum(), MOST_ROWS))
+    evenly_spaced = (np.arange(count) + 0.5) * copies.sum() / count
+    drawn = order[np.searchsorted(copies[order].cumsum(), evenly_spaced)]
+    # Mixed again, since some methods learn badly from one class after another.
+    rows = rows_of(training, np.random.default_rng(0).permutation(drawn))
+    return replace(rows, weights=None) if as_copies else rows
+
+
+def held_out(
+    fits: Sequence[InnerFit], probabilities: Sequence[Any], classes: Sequence[str]
+) -> Predictions | None:
+    """The unseen rows of these `classes`, with each fit's `probabilities` of its own `classes_`.
+
+    It is None if they have too few classes, or no probabilities, to calibrate on.
+    """
+    folds, place = [], {name: position for position, name in enumerate(classes)}
+    for (estimator, unseen), given in zip(fits, probabilities, strict=True):
+        columns = [place.get(label(name), -1) for name in estimator.classes_]
+        if np.shape(given) != (len(unseen.y), len(columns)) or not np.isfinite(given).all():
+            return None
+        # The last column takes any class that the model itself lacks.
+        shares = np.zeros((len(unseen.y), len(classes) + 1))
+        shares[:, columns] = np.clip(given, 0, 1)
+        outcomes = np.array([place.get(name, -1) for name in unseen.y])
+        weights = np.ones(len(outcomes)) if unseen.weights is None else unseen.weights
+        fold = Predictions(outcomes, shares.argmax(axis=1), weights, tuple(classes), shares[:, :-1])
+        folds.append(fold.at(outcomes >= 0))
+    if not folds:
+        return None
+    pooled = Predictions.of_folds(folds)
+    return pooled if len(np.unique(pooled.outcomes)) > 1 else None
+
+
+def calibration_of(held: Predictions) -> Calibration:
+    """The one of the lowest log loss, with its numbers rounded so that they can be printed."""
+    assert held.probabilities is not None
+    weights = held.weights / held.weights.sum()
+    targets = _soft_targets(held) * weights[:, None]
+    candidates = (_fitted(held.probabilities, targets, smoothing) for smoothing in SMOOTHINGS)
+    return min(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def _soft_targets(held: Predictions) -> np.ndarray:
+    """Platt's (1999): a row of a class of n rows is of that class with (n + 1) / (n + 2).
+
+    Classes that the method tells apart without error would else get an infinite slope.
+    """
+    classes, outcomes = len(held.classes), held.outcomes
+    rows = effective_size(held.weights, are_counts(held.weights))
+    sizes = np.bincount(outcomes, held.weights, classes) * rows / held.weights.sum()
+    doubt = 1 / (sizes[outcomes, None] + 2)
+    return np.where(outcomes[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
+
+
+def _fitted(
+    probabilities: np.ndarray, targets: np.ndarray, smoothing: float
+) -> tuple[float, Calibration]:
+    """The log loss, and the calibration. `targets` include the rows' weights, and add up to 1."""
+    logs = np.log(probabilities + smoothing)
+    logs -= logs.mean(axis=1, keepdims=True)
+    # Standardised, since some methods' probabilities all lie within a hair of each other.
+    centres = logs.mean(axis=0)
+    spread = max(float((logs - centres).std()), 1e-4)
+    inputs, weights = (logs - centres) / spread, targets.sum(axis=1, keepdims=True)
+
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        log_shares = log_softmax(parameters[0] * inputs + parameters[1:], axis=1)
+        residuals = weights * np.exp(log_shares) - targets
+        gradient = np.r_[(residuals * inputs).sum(), residuals.sum(axis=0)]
+        return -(targets * log_shares).sum(), gradient
+
+    start = np.r_[1.0, np.log(targets.sum(axis=0))]
+    bounds = [(LEAST_SLOPE * spread, None), *[(None, None)] * len(centres)]
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10)
+    slope = float(f"{best.x[0] / spread:.4g}")
+    intercepts = best.x[1:] - slope * centres
+    rounded = (intercepts - intercepts[0]).round(4) + 0.0
+    return best.fun, Calibration(slope, smoothing, tuple(rounded.tolist()))

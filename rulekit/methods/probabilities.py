@@ -1,0 +1,43 @@
+"""Which estimators need calibrating, before a cost or a threshold acts on their probabilities."""
+
+from typing import Any
+
+from rulekit.methods.base import is_unchanged
+from rulekit.methods.prepared import Prepared
+from rulekit.methods.steps.stepped import method_behind
+from rulekit.methods.table import built_in_behind, is_trained_for_probabilities
+
+# scikit-learn's that are fitted by their likelihood, or are calibrated already.
+_TRAINED_IN_SKLEARN = frozenset(
+    {
+        "CalibratedClassifierCV",
+        "DummyClassifier",
+        "GradientBoostingClassifier",
+        "HistGradientBoostingClassifier",
+        "LinearDiscriminantAnalysis",
+        "LogisticRegression",
+        "LogisticRegressionCV",
+        "MLPClassifier",
+    }
+)
+
+
+def needs_calibration(estimator: Any) -> bool:
+    """Whether it has probabilities on which a cost or a threshold can't act as they are."""
+    if not hasattr(estimator, "predict_proba"):
+        return False
+    method = method_behind(estimator)
+    if method is not estimator and any(step.changes_rows for _, step in estimator.steps):
+        return True
+    if isinstance(method, Prepared):
+        method = method.estimator
+    if hasattr(method, "trained_for_probabilities"):
+        return not method.trained_for_probabilities
+    if type(method).__module__.startswith("sklearn."):
+        is_trained = type(method).__name__ in _TRAINED_IN_SKLEARN
+        return not is_trained or bool(getattr(method, "class_weight", None))
+    if not is_unchanged(method, "answer", "predict_proba"):
+        return True
+    name = built_in_behind(method)
+    # A card's table of risks is the model, and no export of it has room for a further step.
+    return name != "scorecard" and not is_trained_for_probabilities(name, method.get_params())

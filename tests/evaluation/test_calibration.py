@@ -1,0 +1,95 @@
+"""The calibration's fit, and the inner folds that it is fitted on."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
+
+from rulekit.data import Dataset
+from rulekit.evaluation import Predictions, calibration
+from rulekit.evaluation.calibration import calibration_of, inner_fits
+
+
+def held(outcomes, probabilities, weights=None):
+    weights = np.ones(len(outcomes)) if weights is None else weights
+    classes = tuple("abcdef"[: probabilities.shape[1]])
+    return Predictions(outcomes, probabilities.argmax(axis=1), weights, classes, probabilities)
+
+
+def test_for_two_classes_it_is_a_logistic_regression_on_the_log_odds():
+    rng = np.random.default_rng(0)
+    odds = rng.normal(0, 0.05, 4000)
+    y = (rng.random(4000) < expit(30 * odds - 1)).astype(int)
+    timid, weights = softmax(np.c_[np.zeros(4000), odds], axis=1), rng.uniform(0.2, 2, 4000)
+
+    found = calibration_of(held(y, timid, weights)).apply(timid)
+
+    peer = LogisticRegression(C=1e9, tol=1e-8).fit(odds[:, None], y, weights)
+    assert found == pytest.approx(peer.predict_proba(odds[:, None]), abs=0.003)
+
+
+def test_for_more_it_undoes_a_temperature_and_a_shift_of_the_classes():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(8000, 4))
+    y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    bent = softmax(2 * scores + [1, 0, 0, -1], axis=1)
+
+    found = calibration_of(held(y, bent)).apply(bent)
+
+    assert np.abs(found - softmax(scores, axis=1)).mean() < 0.01
+
+
+@pytest.mark.parametrize(("right", "expected"), [(80, 0.8), (100, 101 / 102), (20, 0.5)])
+def test_votes_of_0_and_1_become_the_rates_that_they_bear_out(right, expected):
+    said = np.repeat([0, 1], 100)
+    y = np.where(np.arange(200) % 100 < right, said, 1 - said)
+
+    found = calibration_of(held(y, np.eye(2)[said]))
+
+    assert found.apply(np.eye(2))[1, 1] == pytest.approx(expected, abs=0.007) and found.slope > 0
+
+
+def table(rows=90, **roles):
+    X = pd.DataFrame({"x": np.arange(float(rows))})
+    return Dataset("t", X, pd.Series(np.resize(list("aab"), rows), dtype="category"), **roles)
+
+
+def parts(dataset, takes_weights=True):
+    fits = inner_fits(
+        dataset, lambda rows: SimpleNamespace(rows=rows), 0, takes_weights=takes_weights
+    )
+    return [(fit.estimator.rows, fit.unseen) for fit in fits]
+
+
+def test_inner_folds_keep_groups_together():
+    found = parts(table(groups=np.arange(90) // 9))
+
+    assert len(found) == 3 and all(set(a.groups).isdisjoint(b.groups) for a, b in found)
+
+
+def test_inner_folds_test_only_later_rows():
+    found = parts(table(times=np.arange(90.0)))
+
+    assert len(found) == 3 and all(a.times.max() < b.times.min() for a, b in found)
+
+
+def test_relative_weights_stay_with_their_rows_and_no_row_is_on_both_sides():
+    for learnt, unseen in parts(table(weights=np.arange(90) / 7)):
+        assert unseen.weights == pytest.approx(unseen.X["x"] / 7) and unseen.weights.all()
+        assert set(learnt.X["x"]).isdisjoint(unseen.X["x"])
+
+
+def test_the_rows_spent_are_capped_and_keep_the_classes_shares(monkeypatch):
+    monkeypatch.setattr(calibration, "MOST_ROWS", 45)
+
+    for dataset in (table(900), table(weights=np.full(90, 1e9))):
+        unseen = pd.concat([rows.y for _, rows in parts(dataset)])
+        assert unseen.value_counts().to_dict() == {"a": 30, "b": 15}
+
+
+@pytest.mark.parametrize("roles", [{"groups": np.zeros(90, int)}, {"times": np.zeros(90)}])
+def test_rows_that_allow_no_folds_give_no_fits(roles):
+    assert parts(table(**roles)) == []
