@@ -109,20 +109,20 @@ class Calibration:
 
     def sentence(self, classes: Sequence[str], positive: str) -> str:
         """How to apply it by hand, with the classes' names as the caller prints them."""
-        opening = "The probabilities are calibrated on held-out rows"
+        opening = "As a last step, the probabilities are calibrated on held-out rows"
         slope, smoothing = _plain(self.slope), _plain(self.smoothing)
         if len(classes) == 2:
             place = list(classes).index(positive)
             intercept = self.intercepts[place] - self.intercepts[1 - place]
             return (
-                f"{opening}: if the method itself gives {positive} a probability p, the "
-                f"calibrated log odds are {_plain(intercept)} + {slope} x "
+                f"{opening}: a probability p of {positive} gets the log odds "
+                f"{_plain(intercept)} + {slope} x "
                 f"ln((p + {smoothing}) / (1 - p + {smoothing}))."
             )
         pairs = zip(classes, self.intercepts, strict=True)
         intercepts = ", ".join(f"{_plain(intercept)} for {name}" for name, intercept in pairs)
         return (
-            f"{opening}: each class's probability p from the method itself becomes "
+            f"{opening}: each class's probability p becomes "
             f"exp({slope} x ln(p + {smoothing}) + b), divided by the sum of these, where b is "
             f"{intercepts}."
         )

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rulekit.cli.console import notify, text_width, while_read, working
-from rulekit.cli.decision_options import Positive, Threshold
+from rulekit.cli.decision_options import MissCost, Positive, Threshold
 from rulekit.cli.model_options import Weights, check_out
 from rulekit.cli.table_options import READING, Choices, read_options, table_options
 from rulekit.errors import InputError
@@ -35,6 +35,7 @@ def validate(
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure, as JSON.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="PAGE", help="Write an HTML page.")] = None,
     positive: Positive = None,
+    miss_cost: MissCost = None,
     threshold: Threshold = None,
     weights: Weights = None,
     groups: Annotated[
@@ -56,7 +57,10 @@ def validate(
         check_out(out, ".html", *paths)
         if out.suffix.lower() == ".pdf":
             raise InputError(f"--out {out} would hold HTML; name it .html, and print it to a PDF.")
-    models = {name: FittedModel.read(Path(name)).deciding(positive, threshold) for name in names}
+    models = {
+        name: FittedModel.read(Path(name)).deciding(positive, threshold, miss_cost)
+        for name in names
+    }
     columns = [part.strip() for word in by or () for part in word.split(",") if part.strip()]
     asked = Questions(list(dict.fromkeys(columns)), period, weights, groups)
     with working(f"Validating on {data}"):

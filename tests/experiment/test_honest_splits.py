@@ -9,7 +9,7 @@ import pytest
 
 import rulekit
 from rulekit.data import from_frame
-from rulekit.experiment.cells.splits import k_folds
+from rulekit.evaluation.folds import k_folds
 
 FAILING = Path(__file__).parents[1] / "failing"
 

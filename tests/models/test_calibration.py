@@ -81,7 +81,7 @@ def test_the_printed_formula_gives_the_probabilities():
     p = model_of("brbcs").predict_proba(rows)["bad"]
 
     for text in (str(costly.rules), str(costly.explain(rows))):
-        found = re.search(r"log odds are (\S+) \+ (\S+) x ln\(\(p \+ (\S+)\)", text)
+        found = re.search(r"log odds (\S+) \+ (\S+) x ln\(\(p \+ (\S+)\)", text)
         b, a, s = map(float, found.groups())
         by_hand = expit(b + a * np.log((p + s) / (1 - p + s)))
         assert by_hand.tolist() == pytest.approx(costly.predict_proba(rows)["bad"].tolist())
@@ -99,7 +99,7 @@ def test_sql_gives_the_same_answers(method, dialect):
 
     found = in_database(dialect, query, rows)
 
-    assert "calibrated on held-out rows" in query
+    assert "probabilities are calibrated" in query
     assert found["prediction"].tolist() == model.predict(rows).tolist()
     shares = found.filter(like="probability_").to_numpy(float)
     assert shares == pytest.approx(model.predict_proba(rows).to_numpy(), abs=1e-6)
@@ -175,3 +175,10 @@ def test_a_damaged_calibration_is_refused(damage, tmp_path):
 )
 def test_which_methods_are_calibrated(method, params, steps, needed):
     assert needs_calibration(unfitted(method, "classification", params, steps)) == needed
+
+
+def test_the_page_shows_the_calibration_and_judges_calibrated_refits():
+    page = model_of("brbcs", miss_cost=2).report(risks())
+
+    assert "probabilities are calibrated" in page.html
+    assert page.scores["log_loss"] < model_of("brbcs").report(risks()).scores["log_loss"] - 0.01

@@ -33,6 +33,7 @@ def test_a_loaded_model_gives_the_estimators_answers(method, task, tmp_path):
         assert_allclose(shares, estimator.predict_proba(rows), rtol=0, atol=1e-12)
     saved = json.loads((tmp_path / "model.json").read_text("utf-8"))
     assert json.loads(saved_text(estimator, training)) == saved | {
+        "calibration": None,
         "choices": None,
         "digests": {},
     }

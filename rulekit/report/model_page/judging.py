@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from rulekit.data import Dataset
+from rulekit.data.hashes import row_hashes
 from rulekit.errors import InputError
 from rulekit.evaluation import Predictions
+from rulekit.evaluation.folds import rows_of
 from rulekit.evaluation.validation import Figures
-from rulekit.experiment.cells.splits import rows_of
 from rulekit.models.applying import Application
 from rulekit.models.arguments import TableSource, as_table
-from rulekit.models.digests import row_hashes
 from rulekit.models.fitted_model import FittedModel
 from rulekit.models.outcomes import Gatherer
 from rulekit.models.rows import SPLITTING, training_table

@@ -128,7 +128,7 @@ class Sum(Combination):
 
     def default(self, rules: RuleBase) -> str | float:
         shares = self.probabilities(rules, Votes(np.zeros((1, len(rules.outcomes))), np.zeros(1)))
-        return rules.outcomes[rules.decision.choose(shares, rules.outcomes)[0]]
+        return rules.outcomes[rules.decide(shares)[0]]
 
     def outcome_text(self, rule: Rule, rules: RuleBase) -> str:
         return quoted(rules.outcomes[rule.leading_outcome])
