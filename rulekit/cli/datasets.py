@@ -44,9 +44,13 @@ def datasets(context: typer.Context) -> None:
     for name, entry in sorted(catalogue().items()):
         if entry.damage:
             lines += textwrap.wrap(
-                entry.damage, 80, initial_indent=f"{name:<16}", subsequent_indent=" " * 16
+                entry.damage,
+                80,
+                initial_indent=f"{name:<16}",
+                subsequent_indent=" " * 16,
+                break_on_hyphens=False,
             )
-    show("\n".join([*lines, "", *textwrap.wrap(_FOOT, 80)]))
+    show("\n".join([*lines, "", *textwrap.wrap(_FOOT, 80, break_on_hyphens=False)]))
 
 
 @app.command()

@@ -57,6 +57,14 @@ def report(
             "NAME-report for a CSV, or joined-report; for a model, its name with .html.",
         ),
     ] = None,
+    full: Annotated[
+        bool,
+        typer.Option(
+            "--full",
+            help="Write every table and figure, also as Markdown and SVG; by default only those "
+            "that an article needs.",
+        ),
+    ] = False,
     data: Annotated[
         str | None,
         typer.Option(metavar="TABLE", help="For a model: the table that it learnt from."),
@@ -73,7 +81,8 @@ def report(
     """Write an HTML page about results, with files for an article, or about a model."""
     is_model = paths[0].lower().endswith(".json") and not Path(paths[0]).is_dir()
     if is_model or data is not None or test is not None:
-        if len(paths) > 1 or any((control, metric, methods, datasets, lower_is_better, also, rope)):
+        comparing = (control, metric, methods, datasets, lower_is_better, also, rope, full)
+        if len(paths) > 1 or any(comparing):
             raise InputError("a model's page takes one MODEL, and no flag for comparing methods.")
         _report_model(Path(paths[0]), data, test, out, table)
         return
@@ -89,7 +98,7 @@ def report(
     if folder := lone_folder(paths):
         found = chosen_runs(folder, methods or (), datasets or ())
         tested = compare_each(found, metric, control, alpha, lower_is_better, further)
-        _report_runs(folder, found, tested, out)
+        _report_runs(folder, found, tested, out, full)
         return
     scores = join_scores(
         inputs_of(paths), read_options(table), metric=metric, lower_is_better=lower_is_better
@@ -97,7 +106,7 @@ def report(
     comparison = scores.compare(control, alpha, **further)
     name = Path(scores.name).name.split(".")[0] if len(scores.sources) == 1 else "joined"
     page = page_in(out or Path(f"{name}-report"))
-    write_report(joined_document(scores, comparison), page)
+    write_report(joined_document(scores, comparison), page, full)
     print(verdict_text(scores.name, comparison, text_width()))
     _announce(page)
 
@@ -119,14 +128,14 @@ def _report_model(
 
 
 def _report_runs(
-    folder: Path, found: "list[Results]", tested: "list[Comparison]", out: Path | None
+    folder: Path, found: "list[Results]", tested: "list[Comparison]", out: Path | None, full: bool
 ) -> None:
     from rulekit.report.claims.judging import judge_claims
     from rulekit.report.files.writing import write_reports
     from rulekit.report.terminal.stats_text import summary_text
 
     runs = [(r, c, judge_claims(r, c.alpha)) for r, c in zip(found, tested, strict=True)]
-    pages = write_reports(folder, runs, out)
+    pages = write_reports(folder, runs, out, full)
     print("\n\n".join(summary_text(*run, text_width()) for run in runs))
     for page in pages[: len(runs)]:
         _announce(page)
@@ -135,4 +144,4 @@ def _report_runs(
 
 
 def _announce(page: Path) -> None:
-    notify(f"Wrote {page}, with its tables and figures in {page.with_suffix('')}")
+    notify(f"Wrote {page}, with tables and figures in {page.with_suffix('')}")

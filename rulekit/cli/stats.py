@@ -42,6 +42,12 @@ def stats(
     lower_is_better: LowerIsBetter = False,
     also: Also = None,
     rope: Rope = None,
+    full: Annotated[
+        bool,
+        typer.Option(
+            "--full", help="Print every test of every experiment, and the evidence for each claim."
+        ),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print every figure, as JSON.")] = False,
     plot: Annotated[
         Path | None,
@@ -72,7 +78,7 @@ def stats(
         runs = dict(zip(_names(found, folder), zip(found, tested, strict=True), strict=True))
         if plot:
             _plot(_with_levels(runs), plot, plot_test)
-        print(_as_json(_statistics(runs)) if as_json else _as_text(runs))
+        print(_as_json(_statistics(runs)) if as_json else _as_text(runs, full))
         return
     scores = join_scores(
         inputs_of(paths), read_options(table), metric=metric, lower_is_better=lower_is_better
@@ -142,17 +148,26 @@ def _as_json(content: dict[str, Any]) -> str:
     return json.dumps(content, indent=2, allow_nan=False)
 
 
-def _as_text(runs: Runs) -> str:
+def _as_text(runs: Runs, full: bool) -> str:
     from rulekit.report.claims.judging import judge_claims
+    from rulekit.report.terminal.brief_text import overview_text, paper_text
     from rulekit.report.terminal.stats_text import published_text, stats_text, study_text
     from rulekit.wording import printable
 
     blocks, width = [], text_width()
+    # A test that was asked for by name is shown, even where the text is otherwise brief.
+    has_further_tests = any(tests.also or tests.rope is not None for _, tests in runs.values())
+    if len(runs) > 1 and not (full or has_further_tests):
+        return overview_text(runs, width)
     for name, (results, comparison) in runs.items():
         title = f"== {printable(name)} ==\n" if name else ""
+        judgements = judge_claims(results, comparison.alpha)
         if results.varied:
-            blocks.append(title + study_text(results, comparison, width))
+            blocks.append(title + study_text(results, comparison, width, full or has_further_tests))
+        elif judgements and not full:
+            blocks.append(title + paper_text(results, comparison, judgements, width))
+            continue
         else:
             blocks.append(title + stats_text(comparison, width))
-        blocks.append(published_text(results, judge_claims(results, comparison.alpha), width))
+        blocks.append(published_text(results, judgements, width))
     return "\n\n".join(filter(None, blocks))

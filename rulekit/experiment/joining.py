@@ -58,6 +58,7 @@ class JoinedScores:
     control: str | None = None
     folds: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -80,6 +81,7 @@ class JoinedScores:
             ),
             control=labels.get(str(self.control)),
             folds=None if self.folds is None else self.folds[list(labels)].rename(columns=labels),
+            extras=() if methods else self.extras,
         )
 
     def compare(self, control: str | None = None, alpha: float = 0.05, **more: Any) -> Comparison:
@@ -91,6 +93,7 @@ class JoinedScores:
             control=control or self.control,
             alpha=alpha,
             folds=self.folds,
+            extras=self.extras,
             **more,
         )
         return replace(comparison, notes=(*self.notes, *comparison.notes))
@@ -195,9 +198,11 @@ def _joined(parts: list[_Columns], datasets: list[str], metric: str, info: Metri
         notes += _provenance(part, source, runs[0].path if runs else None)
     scores = pd.concat([part.table for part in parts], axis=1).loc[datasets]
     spread, folds, control = scores * float("nan"), [], None
+    extras: list[str] = []
     for part in runs:
         assert part.run
         spread.update(part.renamed(part.run.spread(metric)))
+        extras += map(part.method_name, part.run.extras)
         if len(datasets) == 1:
             own = part.run.fold_scores(metric).droplevel(0)
             folds.append(own.rename(columns=part.method_name))
@@ -205,7 +210,9 @@ def _joined(parts: list[_Columns], datasets: list[str], metric: str, info: Metri
             control = part.method_name(part.run.config.control)
     paired = folds and all(source.is_comparable for source in sources)
     together = pd.concat(folds, axis=1) if paired else None
-    return JoinedScores(scores, spread, metric, info, sources, control, together, tuple(notes))
+    return JoinedScores(
+        scores, spread, metric, info, sources, control, together, tuple(notes), tuple(extras)
+    )
 
 
 def _require_distinct_methods(parts: Sequence[_Columns]) -> None:

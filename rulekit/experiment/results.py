@@ -12,6 +12,7 @@ import pandas as pd
 from rulekit.data.writing import safe_cell
 from rulekit.errors import InputError, suggest
 from rulekit.experiment import manifest as manifests
+from rulekit.experiment.config.claims import Published
 from rulekit.experiment.config.keys import Config
 from rulekit.experiment.metrics import TIMES, Metric
 from rulekit.experiment.selection import Names, selected
@@ -84,11 +85,14 @@ class Results:
         names = selected(datasets, self.datasets, "data sets")
         specs = dict(zip(self.methods, self.config.methods, strict=True))
         records = dict(zip(self.datasets, self.manifest.datasets, strict=True))
+        # A paper's claims are about the whole run, but its methods stay the ranked ones unless
+        # others are chosen.
+        ranked = [method for method in self.methods if method not in self.extras]
+        published = Published(methods=ranked) if self.extras and not methods else None
         config = {
             "methods": [specs[old].model_copy(update={"name": new}) for old, new in labels.items()],
             "control": labels.get(str(self.config.control)),
-            # A paper's claims are about the whole run.
-            "published": None,
+            "published": published,
         }
         parameters = self.manifest.parameters
         manifest = {
@@ -142,6 +146,14 @@ class Results:
     @property
     def methods(self) -> list[str]:
         return [method.name or method.method for method in self.config.methods]
+
+    @property
+    def extras(self) -> list[str]:
+        """The methods that are not the paper's own, and so stand beside its ranking."""
+        if (published := self.config.published) is None:
+            return []
+        ranked = published.ranked_among(self.methods)
+        return [method for method in self.methods if method not in ranked]
 
     @property
     def swept(self) -> dict[str, str]:
@@ -272,7 +284,7 @@ class Results:
         alpha: float = 0.05,
         **further: Any,
     ) -> Comparison:
-        """The statistical tests. `control` defaults to the config's."""
+        """The statistical tests, on all but the `extras`. `control` defaults to the config's."""
         metric = self.metric_named(metric)
         comparison = compare_methods(
             self.scores(metric),
@@ -281,7 +293,7 @@ class Results:
             control=control or self.config.control,
             alpha=alpha,
             folds=self.fold_scores(metric).droplevel(0) if len(self.datasets) == 1 else None,
-            **further,
+            **({"extras": self.extras} | further),
         )
         notes = [f"{name} could not be had, and was left out." for name in self.manifest.left_out]
         if self.swept:

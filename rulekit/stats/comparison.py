@@ -1,7 +1,7 @@
 """Every test on one table of scores, and the decision that they lead to."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from types import MappingProxyType
 from typing import Any, Literal
@@ -12,6 +12,7 @@ from rulekit.errors import InputError, suggest
 from rulekit.stats import further_ranks, rank_tests, wilcoxon
 from rulekit.stats.bayesian import Bayesian, correlated_t, require_rope, signed_rank
 from rulekit.stats.effect_sizes import EffectSize, effect_sizes
+from rulekit.stats.extras import Extra, extras_against
 from rulekit.stats.five_by_two import FiveByTwoPair, five_by_two, is_five_by_two
 from rulekit.stats.t_test import CorrectedTTests, TTestPair, t_test_family
 from rulekit.stats.table import (
@@ -59,6 +60,7 @@ class Comparison:
 
     `datasets` and `methods` are those that entered the tests, in the table's order. The tests
     after `notes` are made only if `also` names them or, for `bayesian`, if there is a `rope`.
+    `extras` are the methods that were kept out of the ranks and tests.
     """
 
     metric: str
@@ -88,6 +90,7 @@ class Comparison:
     finner: rank_tests.ZTests | None = None
     shaffer: rank_tests.ZTests | None = None
     bayesian: Bayesian | None = None
+    extras: tuple[Extra, ...] = ()
     also: tuple[str, ...] = field(default=(), metadata={"stored": False})
     rope: float | None = field(default=None, metadata={"stored": False})
 
@@ -115,6 +118,8 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON. What is undefined or infinite is None; a test not asked for is absent."""
         unasked = {*FURTHER_TESTS, *["bayesian"] * (self.rope is None)} - {*self.also}
+        if not self.extras:
+            unasked.add("extras")
         content = {key: value for key, value in _plain(self).items() if key not in unasked}
         return {"format_version": FORMAT_VERSION, **content}
 
@@ -129,6 +134,7 @@ def compare_methods(
     folds: pd.DataFrame | None = None,
     also: str | Iterable[str] = (),
     rope: float | None = None,
+    extras: Collection[str] = (),
 ) -> Comparison:
     """Test whether methods (the columns of `scores`) differ over data sets (its rows).
 
@@ -138,6 +144,9 @@ def compare_methods(
 
     `also` adds any of "aligned_ranks", "quade", "finner" and "shaffer". A `rope`, the largest
     difference that does not matter, adds a Bayesian test. Neither changes the verdict.
+
+    The methods in `extras` enter no rank or test, unless one is the control. Each is set beside
+    the control or, without one, the best ranked method.
 
     >>> scores = pd.DataFrame({"a": [90] * 5, "b": [80, 80, 70, 70, 80], "c": [75] * 5})
     >>> compare_methods(scores, control="a").verdict.differences
@@ -153,7 +162,8 @@ def compare_methods(
         raise InputError(f"fold scores serve a single data set, but the table has {len(table)}.")
     asked = [also] if isinstance(also, str) else list(also)
     further = [name for name in asked if name.strip().casefold() != _FIVE_BY_TWO]
-    table, left_out = complete_part(table)
+    unranked = table[[method for method in table if method in extras and method != control]]
+    table, left_out = complete_part(table.drop(columns=unranked.columns))
     ranked = ranks(table, lower_is_better)
     comparison = Comparison(
         metric=metric,
@@ -177,6 +187,8 @@ def compare_methods(
         comparison = _noting(comparison, note)
     if table.empty:
         return _noting(comparison, "No data set has a score from every method.")
+    reference = table[comparison.control or comparison.order[0]]
+    comparison = replace(comparison, extras=extras_against(reference, unranked, lower_is_better))
     if rope and table.abs().to_numpy().max() <= rope:
         note = f"The rope, {rope:g}, is as large as every score. It is in the scores' own units."
         comparison = _noting(comparison, note)

@@ -58,7 +58,7 @@ def test_stats_and_report_take_some_methods_under_other_names(run, cli):
     assert found["mean_scores"]["K-NN"] == pytest.approx(scores["knn"][["wine", "iris"]].mean())
     latex = Path("results/mine/report/accuracy.tex").read_text()
     assert r"C4.5 \& co" in latex and "lda" not in latex and "zoo" not in latex
-    assert "k = 3" in Path("results/mine/report/settings.md").read_text()
+    assert "k = 3" in Path("results/mine/report/settings.tex").read_text()
     assert "did you mean 'knn'" in cli("stats", "results/mine", "--methods", "kn").err
 
 
@@ -118,7 +118,7 @@ def test_every_table_counts_wins_from_the_side_of_the_method_against_the_control
     scores = pd.DataFrame({"ours": [9, 9, 9, 9, 1], "b": [5] * 5, "c": [3, 4, 3, 4, 0.5]})
     scores.rename_axis("dataset").rename(index="d{}".format).to_csv("s.csv")
 
-    cli("report", "s.csv", "--control", "ours", "--out", "r")
+    cli("report", "s.csv", "--control", "ours", "--out", "r", "--full")
 
     tables = "".join(path.read_text() for path in Path("r/report").glob("*.md"))
     assert tables.count("1/0/4") == 3 and "4/0/1" not in tables

@@ -32,5 +32,5 @@ def awkward(tmp_path_factory):
         control=AWKWARD[3],
         published={"paper": AWKWARD[2], "tables": "paper.csv", "claims": claims[:3]},
     )
-    assert exit_status(["report", str(results.folder), "--also=quade,shaffer"]) == 0
+    assert exit_status(["report", str(results.folder), "--also=quade,shaffer", "--full"]) == 0
     return results.folder

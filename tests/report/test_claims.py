@@ -77,6 +77,10 @@ def run_with_a_gap(tmp_path_factory):
         ({"check": "best", "methods": "A", "metric": "rules"}, {"by": "89%"}, {"by": "90%"}),
         ({"check": "worst", "methods": "C"}, {}, {"metric": "f1"}),
         ({"check": "worst", "methods": "B", "metric": "rules"}, {"against": "A"}, {}),  # a tie
+        ({"check": "similar", "methods": "B", "within": 2}, {"against": "C"}, {}),
+        ({"check": "similar", "methods": "C", "against": "B"}, {"within": 1.7}, {"within": 1.6}),
+        # A spans 2 points, and B 27.
+        ({"check": "flatter"}, {"methods": "A", "against": "B"}, {"methods": "B", "against": "A"}),
         ({"check": "no-winner"}, {"methods": ["A", "B"]}, {"methods": ["A", "C"]}),
         ({"check": "methods-differ"}, {}, {"alpha": 0.02}),
         ({"check": "significant", "methods": "A"}, {"against": "C"}, {"against": "B"}),
@@ -158,15 +162,15 @@ def test_the_papers_own_figures_bear_out_its_claims_until_they_are_changed(tmp_p
     results = made_up_run(tmp_path / "home", scores, published=shipped_claims)
     folder = shutil.move(results.folder, tmp_path / "moved")
     shutil.rmtree(tmp_path / "home")
-    about_accuracy = slice(8)
+    about_accuracy = slice(9)
     before = [each.outcome for each in judge_claims(Results(folder))[about_accuracy]]
-    assert before == [HOLDS] * 8
+    assert before == [HOLDS] * 9
     assert "[holds] CBRBCS scores as in Table 4." in cli("stats", folder).out
 
     scores.assign(cbrbcs=scores["cbrbcs"] - 10).to_csv(folder / "accuracy.csv")
 
     after = [each.outcome for each in judge_claims(Results(folder))[about_accuracy]]
-    assert after == [FAILS, HOLDS, HOLDS, HOLDS, HOLDS, FAILS, FAILS, FAILS]
+    assert after == [FAILS, HOLDS, HOLDS, HOLDS, HOLDS, FAILS, FAILS, FAILS, HOLDS]
     text = cli("stats", folder).out
     assert "[fails] CBRBCS scores as in Table 4." in text
     assert "cbrbcs 83.71 73.71 10.00" in " ".join(text.split())

@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 
 from rulekit.report.files.latex import latex_document, latex_table
 from rulekit.report.files.markdown import markdown_table
-from rulekit.report.sections.document import Entry, ReportTable
+from rulekit.report.files.writing import html_page
+from rulekit.report.sections.document import Document, Entry, ReportTable, Section
 from tests.browser import opened
 from tests.report.pages import page_pictures, page_text
 from tests.report.runs import AWKWARD
@@ -94,3 +95,32 @@ def test_markdown_renders_a_name_as_typed(name):
     assert ["".join(t.content for t in inline) for inline in inlines] == [name, "x", *[name] * 3]
     assert {t.type for inline in inlines for t in inline} == {"text", "strong_open", "strong_close"}
     assert tokens[-1].type == "paragraph_close"
+
+
+def test_latex_keeps_names_whole_and_editable():
+    path = "data/" + "/".join(["a_long_folder"] * 4) + ".csv"
+    rows = [["effective-restrictions", "catalogue", path, "0123456789ab", *"1234"]]
+    headers = ["data set", "source", "target", "hash", "rows", "features", "classes", "splits"]
+
+    tex = latex_table(ReportTable(headers, rows, names=4), "datasets")
+
+    assert "effective-restrictions & catalogue &" in tex and "& 0123456789ab &" in tex
+    assert r"data/\allowbreak{}a\_\allowbreak{}long" in tex and "penalty" not in tex
+
+
+def test_a_wide_table_loses_no_column_on_paper_and_marks_touch_their_figures(tmp_path):
+    names = [f"effective-restrictions-{n}" for n in range(14)]
+    cells = [Entry(f"{n}.50", spread="1.25", rank="10.5", mark="•") for n in range(14)]
+    table = ReportTable(["data set", *names], [["contraceptive", *cells]])
+    page_file = tmp_path / "wide.html"
+    page_file.write_bytes(html_page(Document("T", [], [Section("Scores", [table])]), {}))
+
+    with opened(page_file, pictures=0) as page:
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 700, "height": 1000})  # A4, less its margins
+        headers = page.locator("thead th:visible").all()
+        assert [th.inner_text() for th in headers if th.inner_text() != "data set"] == names
+        boxes = [th.bounding_box() for th in headers]
+        assert all(box["x"] + box["width"] <= 700 and box["height"] < 30 for box in boxes)
+        assert page.locator("td:visible").first.inner_text().startswith("0.50•")
+        page.emulate_media(media="screen")

@@ -88,7 +88,7 @@ def test_one_data_set_gets_a_t_test_only_on_shared_folds(cli, tmp_path, seed, pa
 
 
 def test_the_report_marks_the_foreign_columns(cli, run, saved, tmp_path):
-    assert cli("report", run, saved(SCORES[["C"]]), "--out", "both.html").status == 0
+    assert cli("report", run, saved(SCORES[["C"]]), "--out", "both.html", "--full").status == 0
     lines = (tmp_path / "both" / "accuracy.md").read_text("utf-8").splitlines()
     assert lines[0] == "| data set | A | B | C† |"
     assert lines[2] == "| d1 | **90.00** ± 0.00 (1) | 80.00 ± 0.00 (2) | 70.00 (3) |"
@@ -96,10 +96,8 @@ def test_the_report_marks_the_foreign_columns(cli, run, saved, tmp_path):
 
 
 def test_a_plain_csv_gets_a_report(cli, saved, tmp_path):
-    assert (
-        cli("report", saved(100 - SCORES, "t.csv"), "--lower-is-better", "--control", "A").status
-        == 0
-    )
+    flags = "--lower-is-better", "--control", "A", "--full"
+    assert cli("report", saved(100 - SCORES, "t.csv"), *flags).status == 0
     text = page_text(tmp_path / "t-report")
     assert "(CD = 1.294), A is better than C." in text and "†" not in text
     # By hand: the rank sums are 7, 14 and 15, and A loses to B by one of the three smallest gaps.

@@ -53,9 +53,10 @@ def test_a_reading_is_judged_as_a_run_of_its_methods_alone(run, tmp_path):
 
 
 def test_the_report_and_the_terminal_show_the_readings(run, cli):
-    assert cli("report", run.folder).status == 0
+    assert cli("report", run.folder, "--full").status == 0
 
-    text, printed = page_text(run.folder), " ".join(cli("stats", run.folder).out.split())
+    text, printed = page_text(run.folder), " ".join(cli("stats", run.folder, "--full").out.split())
+    assert "2 It holds with: kindly." in cli("stats", run.folder).out
     for shown in (text, printed):
         assert "Of 3 other readings tried, it holds with: kindly." in shown
         assert "Step 2 loops." in shown

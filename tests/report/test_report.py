@@ -126,15 +126,14 @@ def test_a_file_in_the_way_stops_everything(folder, cli, name):
 
 def test_a_new_report_replaces_and_removes_only_its_own_files(folder, cli):
     report = folder / "report"
-    cli("report", folder)
+    cli("report", folder, "--full")
     first = files(folder)
-    assert cli("report", folder).status == 0 and files(folder) == first
+    assert cli("report", folder, "--full").status == 0 and files(folder) == first
 
     (report / "copy.tex").write_bytes(first[report / "timings.tex"])
     (report / "timings.md").write_bytes(b"Mine. " + first[report / "timings.md"])
-    assert "edited since" in cli("report", folder).err
+    assert "edited since" in cli("report", folder, "--full").err
 
-    (folder / "timings.csv").unlink()
     assert cli("report", folder).status == 0
     assert not (report / "timings.tex").exists()
     assert (report / "copy.tex").exists() and (report / "timings.md").exists()

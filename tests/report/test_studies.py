@@ -51,7 +51,7 @@ def at(study, level):
 
 def test_each_level_is_tested_on_its_own(study, cli, tmp_path):
     stored = json.loads(cli("stats", study.folder, "--json", "--also", "quade").out)
-    text = cli("stats", study.folder, "--plot", tmp_path / "cd.svg").out
+    text = cli("stats", study.folder, "--full", "--plot", tmp_path / "cd.svg").out
     for own, level, block in zip(
         stored["levels"], (0, 0.3), text.split("-- Class")[1:], strict=False
     ):

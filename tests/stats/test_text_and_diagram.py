@@ -59,12 +59,23 @@ def spanned(line, comparison):
 
 
 @pytest.mark.parametrize("case", CASES | UNDRAWABLE)
-def test_text_fits_80_columns_and_ends_with_the_verdict(case):
+def test_text_fits_80_columns_and_opens_with_the_verdict(case):
     comparison = compare_methods(**(CASES | UNDRAWABLE)[case])
     text = stats_text(comparison)
     assert max(map(cell_len, text.splitlines())) <= 80
     assert not re.search(r"\x1b|…|nan|None", text)
-    assert text.split()[-3:] == verdict_sentences(comparison)[-1].split()[-3:]
+    verdict = " ".join(["Verdict", *verdict_sentences(comparison)])
+    assert text.split("\n\n")[1].split()[:5] == verdict.split()[:5]
+
+
+@pytest.mark.parametrize("width", [60, 80])
+@pytest.mark.parametrize("control", [None, "effective-restrictions"])
+def test_no_name_is_broken_across_lines(width, control):
+    names = ["effective-restrictions", "effective-restrictions+quickreduct", "cbrbcs-refined"]
+    scores = table(T_ROWS).set_axis(names, axis=1)
+    text = stats_text(compare_methods(scores, control=control, also="shaffer"), width)
+    pieces = re.findall(r"[\w+-]*(?:effect|ictions|duct|cbrb|fined)[\w+-]*", text)
+    assert set(pieces) == set(names) and max(map(len, text.splitlines())) <= width
 
 
 def test_text_gives_the_papers_figures():
@@ -107,7 +118,9 @@ def test_with_ties_text_and_json_show_the_same_p():
     comparison = compare_methods(table([*T_ROWS, [80, 80, 70]]))
     shown = re.findall(r"(?:Friedman|Iman-Davenport).* p = ([\d.]+\d)", stats_text(comparison))
     stored = comparison.to_dict()
-    expected = [stored[test]["p_value"] for test in ("friedman", *["iman_davenport"] * 2)]
+    expected = [
+        stored[test]["p_value"] for test in ("iman_davenport", "friedman", "iman_davenport")
+    ]
     assert list(map(float, shown)) == approx(expected, rel=5e-3)
 
 

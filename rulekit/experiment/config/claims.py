@@ -1,6 +1,7 @@
 """The config's `published` key: a paper's tables, and its claims as data."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -20,11 +21,13 @@ _KEYS: dict[str, tuple[set[str], set[str]]] = {
     "order": ({"methods"}, _SCORES),
     "best": ({"methods"}, _SCORES | {"against", "by"}),
     "worst": ({"methods"}, _SCORES | {"against", "by"}),
+    "similar": ({"methods", "within"}, _SCORES | {"against"}),
     "no-winner": ({"methods"}, _SCORES - {"over"}),
     "methods-differ": (set(), {"metric", "alpha"}),
     "significant": ({"methods"}, {"metric", "against", "alpha"}),
     "not-significant": ({"methods"}, {"metric", "against", "alpha"}),
     "flat": ({"methods", "within"}, _CURVES),
+    "flatter": ({"methods"}, _CURVES | {"against"}),
     "rises": ({"methods"}, _CURVES),
     "falls": ({"methods"}, _CURVES),
     "lowest-at": ({"methods", "value"}, _CURVES),
@@ -32,6 +35,7 @@ _KEYS: dict[str, tuple[set[str], set[str]]] = {
     "untestable": ({"note"}, set()),
 }
 CURVE_CHECKS = {check for check, (_, optional) in _KEYS.items() if "search" in optional}
+CHECKS_WITH_RIVALS = {check for check, (_, optional) in _KEYS.items() if "against" in optional}
 
 _MARGIN = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(%|se)")
 
@@ -84,7 +88,7 @@ class Claim(KeyGroup):
     says: str = Field(min_length=1, description="The claim in words.")
     check: Annotated[Literal[tuple(_KEYS)], BeforeValidator(_hyphenated)]  # type: ignore[valid-type]
     methods: Names = Field([], description="The methods that it is about.")
-    against: Names = Field([], description="Their rivals; by default all other methods.")
+    against: Names = Field([], description="Their rivals; by default the paper's other methods.")
     metric: Word = Field(None, description="By default the config's.")
     search: str | None = Field(None, description="A column of search.csv, in place of a metric.")
     datasets: Names = Field([], description="By default all.")
@@ -135,7 +139,7 @@ class PublishedFigure(KeyGroup):
 
     name: Name = Field(description="What the paper calls it, such as Figure 1.")
     metric: Word = Field(None, description="By default the config's.")
-    methods: Names = Field([], description="By default all but the readings' stand-ins.")
+    methods: Names = Field([], description="By default the paper's.")
 
 
 class Published(KeyGroup):
@@ -143,8 +147,17 @@ class Published(KeyGroup):
 
     paper: Name = Field("", description="Such as Jiao, Geng and Pan (2019).")
     note: str = Field("", description="What bears on all verdicts, such as a step that can't run.")
+    methods: Names = Field(
+        [],
+        description="The paper's own methods, which alone are ranked and tested; by default all "
+        "but the readings' stand-ins.",
+    )
+    stand_in_data: Names = Field(
+        [], description="Data sets that are not the paper's. They never decide a claim alone."
+    )
     claims_of: str | None = Field(
-        None, description="A config whose paper, tables and claims to take, if none are given here."
+        None,
+        description="A config whose paper, methods, tables and claims to take, if none are here.",
     )
     tables: Annotated[list[PublishedTable], BeforeValidator(as_list)] = Field(
         [], max_length=MAX_TABLES, description="Its tables of scores."
@@ -164,3 +177,9 @@ class Published(KeyGroup):
         """The methods that are in the run only for a reading's sake."""
         named = {name for claim in self.claims for name in (*claim.methods, *claim.against)}
         return {name for reading in self.readings for name in reading.use.values()} - named
+
+    def ranked_among(self, methods: Sequence[str]) -> list[str]:
+        """The paper's own among a run's methods."""
+        if self.methods:
+            return [method for method in methods if method in self.methods]
+        return [method for method in methods if method not in self.stand_ins]

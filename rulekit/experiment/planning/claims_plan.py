@@ -12,6 +12,7 @@ import pandas as pd
 from rulekit import shipped
 from rulekit.errors import InputError, suggest
 from rulekit.experiment.config.claims import (
+    CHECKS_WITH_RIVALS,
     CURVE_CHECKS,
     Claim,
     Published,
@@ -42,12 +43,25 @@ def resolve_published(
         with file.at("published", "claims_of"):
             published = _with_borrowed_claims(published, file.folder)
     resolver = _Resolver(file, config, datasets)
+    with file.at("published", "methods"):
+        methods = [find_name(name, resolver.methods, "methods") for name in published.methods]
+    with file.at("published", "stand_in_data"):
+        stand_in_data = [find_name(name, datasets, "data sets") for name in published.stand_in_data]
     tables = [resolver.table(place, table) for place, table in enumerate(published.tables)]
     claims = [resolver.claim(place, claim) for place, claim in enumerate(published.claims)]
     readings = [resolver.reading(place, each) for place, each in enumerate(published.readings)]
     charts = [resolver.chart(place, each) for place, each in enumerate(published.figures)]
     parts = {"tables": tables, "claims": claims, "readings": readings, "figures": charts}
-    resolved = published.model_copy(update=parts)
+    names = {"methods": methods, "stand_in_data": stand_in_data}
+    resolved = published.model_copy(update={**parts, **names})
+    if doubled := sorted(resolved.stand_ins.intersection(methods)):
+        problem = f"{doubled[0]!r} is a reading's stand-in; leave it out of this list."
+        raise file.error(("published", "methods"), problem)
+    for place, claim in enumerate(claims):
+        others = set(resolved.ranked_among(resolver.methods)).difference(claim.methods)
+        if claim.check in CHECKS_WITH_RIVALS and not (claim.against or others):
+            problem = "no method is left to compare with; list fewer under `methods`."
+            raise file.error(("published", "claims", place), problem)
     for place, reading in enumerate(readings):
         if chained := sorted(resolved.stand_ins.intersection(reading.use)):
             problem = f"{chained[0]!r} is a stand-in itself; write `use` as METHOD: STAND-IN."
@@ -70,8 +84,13 @@ def _with_borrowed_claims(published: Published, folder: Path) -> Published:
         else table
         for table in theirs.tables
     ]
-    own = {"paper": published.paper or theirs.paper, "tables": published.tables or tables}
-    return published.model_copy(update=own | {"claims": theirs.claims})
+    borrowed = {
+        "paper": published.paper or theirs.paper,
+        "methods": published.methods or theirs.methods,
+        "tables": published.tables or tables,
+        "claims": theirs.claims,
+    }
+    return published.model_copy(update=borrowed)
 
 
 @dataclass
@@ -156,12 +175,9 @@ class _Resolver:
     def _check_subject(self, claim: Claim, metric: str) -> None:
         """Whether the run will have what the claim is about."""
         swept = {method.name for method in self.config.methods if method.sweep}
-        unswept = [method for method in claim.methods if method not in swept]
+        unswept = [method for method in (*claim.methods, *claim.against) if method not in swept]
         if claim.check in CURVE_CHECKS and not claim.search and unswept:
             raise InputError(f"{unswept[0]!r} has no curve; give it a `sweep`, or set `search`.")
-        needs_rivals = claim.check in ("best", "worst", "significant", "not-significant")
-        if needs_rivals and len(claim.methods) == len(self.methods):
-            raise InputError("no method is left to compare with; list fewer under `methods`.")
         if claim.check != "figure":
             return
         if claim.value is None:

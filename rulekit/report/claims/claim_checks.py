@@ -1,10 +1,10 @@
 """What each check asks of the figures on one data set, or of their means."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import pandas as pd
@@ -18,8 +18,19 @@ _NOISE = 1e-9
 
 
 class Finding(NamedTuple):
+    """`shortfall` says how far the claim is from holding, in units that depend on its check."""
+
     holds: bool
     evidence: str
+    shortfall: float = 0
+
+
+def all_of(findings: Sequence[Finding]) -> Finding:
+    return Finding(
+        all(finding.holds for finding in findings),
+        "; ".join(finding.evidence for finding in findings),
+        sum(finding.shortfall for finding in findings if not finding.holds),
+    )
 
 
 @dataclass(frozen=True)
@@ -40,9 +51,12 @@ def check(claim: Claim, facts: Facts, metric: str, lower_is_better: bool) -> Fin
         return _extreme(reading)
     if claim.check == "order":
         return _order(reading)
+    if claim.check == "similar":
+        return _similar(reading)
+    if claim.check == "flatter":
+        return _flatter(reading)
     of_method = _curve if claim.check in CURVE_CHECKS else _OF_ONE_SCORE[claim.check]
-    findings = [of_method(reading, method) for method in facts.measured]
-    return Finding(all(f.holds for f in findings), "; ".join(f.evidence for f in findings))
+    return all_of([of_method(reading, method) for method in facts.measured])
 
 
 def _exceeds(value: float, bound: float) -> bool:
@@ -61,14 +75,40 @@ def _figure(reading: _Reading, method: str) -> Finding:
         not _exceeds(gap, allowed + _NOISE * abs(published)),
         f"{reading.named(method)} against {published:{style}} published, "
         f"{gap:{style}} {apart} ({allowed:{style}} allowed)",
+        gap - allowed,
     )
 
 
 def _at_most(reading: _Reading, method: str) -> Finding:
     bound = reading.claim.value
     assert bound is not None
-    holds = not _exceeds(reading.facts.measured[method], bound)
-    return Finding(holds, f"{reading.named(method)} (at most {bound:g})")
+    measured = reading.facts.measured[method]
+    evidence = f"{reading.named(method)} (at most {bound:g})"
+    return Finding(not _exceeds(measured, bound), evidence, measured - bound)
+
+
+def _similar(reading: _Reading) -> Finding:
+    """Whether each of the claim's methods lies within the tolerance of every rival."""
+    facts, style, methods = reading.facts, reading.style, reading.claim.methods
+    findings = []
+    for method, rival in product(methods, (m for m in facts.measured if m not in methods)):
+        gap, allowed = abs(facts.measured[method] - facts.measured[rival]), facts.allowed[rival]
+        evidence = (
+            f"{reading.named(method)} against {reading.named(rival)}, "
+            f"{gap:{style}} apart ({allowed:{style}} allowed)"
+        )
+        findings.append(Finding(not _exceeds(gap, allowed), evidence, gap - allowed))
+    return all_of(findings)
+
+
+def _flatter(reading: _Reading) -> Finding:
+    """Whether the curve of each of the claim's methods spans less than that of every rival."""
+    spans, methods = reading.facts.measured, reading.claim.methods
+    others = [method for method in spans if method not in methods]
+    widest, narrowest = max(spans[m] for m in methods), min(spans[m] for m in others)
+    ours, theirs = (" and ".join(map(reading.named, side)) for side in (methods, others))
+    evidence = f"the curves span {ours}, against {theirs}"
+    return Finding(_exceeds(narrowest, widest), evidence, widest - narrowest)
 
 
 def _order(reading: _Reading) -> Finding:
@@ -76,7 +116,8 @@ def _order(reading: _Reading) -> Finding:
     gains = {method: sign * score for method, score in reading.facts.measured.items()}
     holds = all(_exceeds(gains[a], gains[b]) for a, b in pairwise(reading.claim.methods))
     order = sorted(gains, key=gains.__getitem__, reverse=True)
-    return Finding(holds, ", ".join(map(reading.named, order)))
+    shortfall = sum(max(gains[b] - gains[a], 0) for a, b in pairwise(reading.claim.methods))
+    return Finding(holds, ", ".join(map(reading.named, order)), shortfall)
 
 
 def _extreme(reading: _Reading) -> Finding:
@@ -88,15 +129,15 @@ def _extreme(reading: _Reading) -> Finding:
     own, rival = max(claim.methods, key=gains.__getitem__), max(bars, key=bars.__getitem__)
     lead = f" (a lead of {facts.allowed[rival]:{reading.style}} needed)" if claim.by else ""
     evidence = f"{reading.named(own)} against {reading.named(rival)}{lead}"
-    return Finding(_exceeds(gains[own], bars[rival]), evidence)
+    return Finding(_exceeds(gains[own], bars[rival]), evidence, bars[rival] - gains[own])
 
 
 def _curve(reading: _Reading, method: str) -> Finding:
     curve = reading.facts.curves[method].dropna()
     if len(curve) < 2:
         raise Untestable(f"The curve of {method} has fewer than two points.")
-    holds, evidence = _OF_ONE_CURVE[reading.claim.check](reading, method, curve)
-    return Finding(holds, f"{method} {evidence}")
+    finding = _OF_ONE_CURVE[reading.claim.check](reading, method, curve)
+    return finding._replace(evidence=f"{method} {finding.evidence}")
 
 
 def _point(reading: _Reading, curve: pd.Series, place: float | str) -> str:
@@ -108,13 +149,13 @@ def _point(reading: _Reading, curve: pd.Series, place: float | str) -> str:
 def _flat(reading: _Reading, method: str, curve: pd.Series) -> Finding:
     span, allowed = curve.max() - curve.min(), reading.facts.allowed[method]
     evidence = f"spans {span:{reading.style}} ({allowed:{reading.style}} allowed)"
-    return Finding(not _exceeds(curve.max(), curve.min() + allowed), evidence)
+    return Finding(not _exceeds(curve.max(), curve.min() + allowed), evidence, span - allowed)
 
 
 def _trend(sign: int, reading: _Reading, method: str, curve: pd.Series) -> Finding:
     first, last = (_point(reading, curve, curve.index[end]) for end in (0, -1))
     holds = _exceeds(sign * curve.iloc[-1], sign * curve.iloc[0])
-    return Finding(holds, f"goes from {first} to {last}")
+    return Finding(holds, f"goes from {first} to {last}", sign * (curve.iloc[0] - curve.iloc[-1]))
 
 
 def _peak(sign: int, reading: _Reading, method: str, curve: pd.Series) -> Finding:
@@ -127,7 +168,8 @@ def _peak(sign: int, reading: _Reading, method: str, curve: pd.Series) -> Findin
     place = places[0]
     other = (sign * curve.drop(place)).idxmax()
     evidence = f"has {_point(reading, curve, place)} against {_point(reading, curve, other)}"
-    return Finding(_exceeds(sign * curve.loc[place], sign * curve.loc[other]), evidence)
+    height, highest_other = sign * curve.loc[place], sign * curve.loc[other]
+    return Finding(_exceeds(height, highest_other), evidence, highest_other - height)
 
 
 _OF_ONE_SCORE = {"figure": _figure, "at-most": _at_most}

@@ -8,7 +8,12 @@ from statistics import fmean
 import pandas as pd
 
 from rulekit.errors import suggest
-from rulekit.experiment.config.claims import CURVE_CHECKS, Claim, amount_and_unit
+from rulekit.experiment.config.claims import (
+    CHECKS_WITH_RIVALS,
+    CURVE_CHECKS,
+    Claim,
+    amount_and_unit,
+)
 from rulekit.experiment.results import Results
 
 _NOT_STEPS = ["dataset", "method", "level", "repeat", "fold", "parameter", "value"]
@@ -23,7 +28,7 @@ class Facts:
     """On one data set, or in the mean of several, by method.
 
     `allowed` is the tolerance or the lead to exceed, and `gap` the distance from a table's figure.
-    For a claim about `curves`, `measured` holds their means.
+    For a claim about `curves`, `measured` holds their means or, for `flatter`, their spans.
     """
 
     measured: dict[str, float]
@@ -34,7 +39,15 @@ class Facts:
 
 
 def rivals(results: Results, claim: Claim) -> list[str]:
-    return claim.against or [method for method in results.methods if method not in claim.methods]
+    """By default the paper's other methods. A check that compares nothing has none."""
+    if claim.check not in CHECKS_WITH_RIVALS:
+        return []
+    left_aside = {*claim.methods, *results.extras}
+    return claim.against or [method for method in results.methods if method not in left_aside]
+
+
+def datasets_of(results: Results, claim: Claim) -> list[str]:
+    return claim.datasets or [*results.datasets, *results.manifest.left_out]
 
 
 def metric_of(results: Results, claim: Claim) -> str:
@@ -47,12 +60,12 @@ def metric_of(results: Results, claim: Claim) -> str:
 def facts_by_dataset(results: Results, claim: Claim) -> dict[str, Facts | None]:
     """None where a data set was left out, or one of the claim's methods has no score on it."""
     metric = metric_of(results, claim)
-    methods = claim.methods + rivals(results, claim) * (claim.check in ("best", "worst"))
+    methods = claim.methods + rivals(results, claim)
     scores = _scores(results, metric, claim.sweep).to_dict()
     table = results.manifest.published.get(metric, {})
     rows = {record.name: record.tested_rows or record.rows for record in results.manifest.datasets}
     facts: dict[str, Facts | None] = {}
-    for dataset in claim.datasets or [*results.datasets, *results.manifest.left_out]:
+    for dataset in datasets_of(results, claim):
         published = dict.fromkeys(methods, math.nan if claim.value is None else claim.value)
         if claim.check == "figure" and claim.value is None:
             published = {m: table[m][dataset] for m in methods if dataset in table.get(m, {})}
@@ -66,6 +79,10 @@ def facts_by_dataset(results: Results, claim: Claim) -> dict[str, Facts | None]:
         if claim.check in CURVE_CHECKS:
             curves = {m: _curve(results, claim, dataset, m) for m in methods}
             measured = {m: curve.mean() for m, curve in curves.items()}
+        if claim.check == "flatter":
+            if unswept := [method for method, curve in curves.items() if curve.count() < 2]:
+                raise Untestable(f"The curve of {unswept[0]} has fewer than two points.")
+            measured = {m: curve.max() - curve.min() for m, curve in curves.items()}
         reference = published if claim.check == "figure" else measured
         margin = claim.within or claim.by or 0
         allowed = {m: _allowed(margin, figure, rows[dataset]) for m, figure in reference.items()}

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rulekit.experiment.results import Results
-from rulekit.report.claims.readings import UnderReading
 from rulekit.report.figures.plotting import COLOURS, PAGE_WIDTH, legend_below, name_lines, style
 from rulekit.report.sections.document import Picture
 
@@ -22,7 +21,8 @@ def bar_pictures(results: Results) -> Iterator[Picture]:
     for chart in results.config.published.figures if results.config.published else ():
         if (metric := str(chart.metric)) not in results.metrics:
             continue
-        scores = results.scores(metric)[chart.methods or UnderReading(results).methods]
+        scores = results.scores(metric)
+        scores = scores[chart.methods] if chart.methods else scores.drop(columns=results.extras)
         heading = results.metric_info(metric).heading
         caption = f"{heading} of each method on each data set, as in the paper's {chart.name}."
         drawn[metric] += 1

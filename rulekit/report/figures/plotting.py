@@ -74,7 +74,7 @@ def name_lines(name: str, width: int = NAME_WIDTH) -> list[str]:
     """Wrapped between words; only a word twice the width is cut."""
     name = printable(name)
     longest = max(map(len, name.split()), default=0)
-    return textwrap.wrap(name, min(max(width, longest), 2 * width)) or [""]
+    return textwrap.wrap(name, min(max(width, longest), 2 * width), break_on_hyphens=False) or [""]
 
 
 def panel_title(axes: Axes, name: str, columns: int) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from rulekit.experiment.config.keys import file_safe
 from rulekit.experiment.joining import JoinedScores
 from rulekit.experiment.results import Results
 from rulekit.report.claims.judging import Judgement
@@ -38,6 +39,13 @@ from rulekit.wording import counted
 
 # A longer table of scores would push the tests out of sight.
 MOST_ROWS_UNFOLDED = 40
+# The tables and figures that an article needs, beside the scores on the tested metric. The
+# tests on request are among them, since they are there only if someone asked.
+FOR_ARTICLE = {
+    *("scores", "ranks", "extras", "tests", "cd", "size", "settings", "datasets"),
+    *("claims", "published", "sweeps", "levels", "loss"),
+    *("aligned-ranks", "quade", "corrections", "bayesian"),
+}
 
 Judgements = Sequence[Judgement]
 
@@ -64,7 +72,7 @@ def run_document(results: Results, comparison: Comparison, judgements: Judgement
         "To repeat the run": run_sections.repeat_parts(results),
     }
     lead = [results.config.description, _extent(results.scores(), comparison)]
-    return _document(results.name, lead, parts)
+    return _document(results.name, lead, parts, comparison.metric)
 
 
 def joined_document(joined: JoinedScores, comparison: Comparison) -> Document:
@@ -74,12 +82,15 @@ def joined_document(joined: JoinedScores, comparison: Comparison) -> Document:
         "Scores": _joined_scores(joined, comparison),
         "Tests": _tests(comparison),
     }
-    return _document(joined.name, [_extent(joined.scores, comparison)], parts)
+    return _document(joined.name, [_extent(joined.scores, comparison)], parts, comparison.metric)
 
 
-def _document(title: str, lead: list[str], parts: Mapping[str, Iterable[Part]]) -> Document:
+def _document(
+    title: str, lead: list[str], parts: Mapping[str, Iterable[Part]], metric: str
+) -> Document:
     sections = [Section(heading, list(own)) for heading, own in parts.items()]
-    return Document(title, list(filter(None, lead)), [s for s in sections if s.parts])
+    for_article = FOR_ARTICLE | {file_safe(metric), f"{file_safe(metric)}-means"}
+    return Document(title, list(filter(None, lead)), [s for s in sections if s.parts], for_article)
 
 
 def overview_section(
@@ -94,8 +105,10 @@ def overview_section(
 
 def _extent(scores: pd.DataFrame, comparison: Comparison) -> str:
     datasets, methods = scores.shape
+    extras = len(comparison.extras)
+    beside = f", and {extras} more beside their ranking," if extras else ""
     return (
-        f"{counted(methods, 'method')} on {counted(datasets, 'data set')} "
+        f"{counted(methods - extras, 'method')}{beside} on {counted(datasets, 'data set')} "
         f"({direction(comparison)}), alpha = {comparison.alpha:g}."
     )
 
@@ -139,7 +152,7 @@ def _readings(results: Results, metric: str, judgements: Judgements) -> Iterator
     if not (results.config.published and results.config.published.readings):
         return
     yield published.readings_table(results, metric)
-    if any(judgement.outcome == "fails" for judgement in judgements):
+    if any(judgement.seen == "fails" for judgement in judgements):
         yield published.failures_table(judgements)
         yield from published.readings_by_claim(judgements)
 
@@ -171,12 +184,14 @@ def _scores(
     results: Results, comparison: Comparison, order: list[str], all_metrics: bool = True
 ) -> Iterator[Part]:
     if len(results.datasets) == 1:
-        yield from score_sections.one_dataset_tables(results, comparison.metric, order)
+        extras = [extra.method for extra in comparison.extras]
+        yield from score_sections.one_dataset_tables(results, comparison.metric, order, extras)
         return
     yield from _ranks(comparison)
     for metric in dict.fromkeys([comparison.metric, *(results.metrics if all_metrics else ())]):
         heading = results.metric_info(metric).heading
-        if (table := score_sections.score_table(results, metric)) is None:
+        table = score_sections.score_table(results, metric, control=comparison.control)
+        if table is None:
             continue
         if metric == comparison.metric:
             yield from _tested_scores(table, heading, marks_of(results, comparison))
@@ -186,9 +201,13 @@ def _scores(
 
 def _joined_scores(joined: JoinedScores, comparison: Comparison) -> Iterator[Part]:
     info, sources = joined.metric_info, joined.sources
-    table = score_sections.ranked_table(joined.scores, joined.spread, joined.metric, info)
+    extras = [extra.method for extra in comparison.extras]
+    table = score_sections.ranked_table(
+        joined.scores, joined.spread, joined.metric, info, extras=extras
+    )
     spread = ": mean ± standard deviation over the test folds" * joined.spread.count().any().item()
-    table = replace(table, caption=f"{info.heading}{spread}, with {RANK_LEGEND}the best in bold.")
+    caption = f"{info.heading}{spread}, with {RANK_LEGEND}the best in bold."
+    table = replace(table, caption=caption + score_sections.extras_legend(extras))
     # Without a run, the first file is what the others are set beside.
     others = sources if any(source.is_comparable for source in sources) else sources[1:]
     apart = {method for source in others if not source.is_comparable for method in source.methods}
@@ -201,6 +220,8 @@ def _ranks(comparison: Comparison) -> Iterator[Part]:
     if comparison.average_ranks:
         caption = f"Means of {extent(comparison)} ({direction(comparison)})."
         yield replace(stats_sections.ranking_table(comparison), caption=caption, file="ranks")
+    if comparison.extras:
+        yield stats_sections.extras_table(comparison)
 
 
 def _tested_scores(table: ReportTable, heading: str, marks: Marks) -> Iterator[Part]:

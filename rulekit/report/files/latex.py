@@ -118,8 +118,8 @@ def _length(entry: Entry) -> float:
 
 
 def _widths(table: ReportTable, layout: _Layout) -> list[float]:
-    """Names and headers wrap at these widths. Figures never do."""
-    widths = []
+    """Names and headers wrap at these widths, between words. Figures never do."""
+    widths, narrowest = [], []
     lines = [
         line for row in (table.headers, *table.rows, *table.foot) for line in layout.lines(row)
     ]
@@ -128,13 +128,21 @@ def _widths(table: ReportTable, layout: _Layout) -> list[float]:
         if place < table.names:
             widest = LINE if place == len(table.headers) - 1 else WIDEST_NAME
             widths.append(min(max(body, _length(header)), widest))
+            narrowest.append(min(max(map(_longest_word, (header, *entries))), WIDEST_NAME))
         else:
-            heading = 2 if layout.upright_headers else min(_length(header), WIDEST_HEADER)
-            widths.append(max(body, heading))
+            heading = max(min(_length(header), WIDEST_HEADER), _longest_word(header))
+            widths.append(max(body, 2 if layout.upright_headers else min(heading, WIDEST_NAME)))
     room = LINE - min(layout.span(widths[table.names :]), 30)
     while layout.span(widths[: table.names]) > room:
-        widths[max(range(table.names), key=widths.__getitem__)] -= 1
+        loose = [place for place in range(table.names) if widths[place] - 1 >= narrowest[place]]
+        if not loose:
+            break
+        widths[max(loose, key=widths.__getitem__)] -= 1
     return widths
+
+
+def _longest_word(entry: Entry) -> float:
+    return max((_length(Entry(word, entry.bold)) for word in entry.text.split()), default=0)
 
 
 def _blocks(table: ReportTable, widths: list[float], layout: _Layout) -> list[list[int]]:
@@ -154,7 +162,7 @@ def _floats(
     table: ReportTable, widths: dict[int, float], layout: _Layout, caption: str, label: str
 ) -> Iterator[str]:
     """One for each page's worth of rows. A longtable would not work in two columns."""
-    marked = {n for row in table.rows for n, entry in enumerate(as_entries(row)) if entry.mark}
+    marked = table.marked_columns
 
     def written(row: ReportRow) -> str:
         lines = (
@@ -224,8 +232,9 @@ def _group_lines(table: ReportTable, widths: dict[int, float]) -> list[str]:
     size, places = table.group_size, list(widths)
     titles, rules = [""] * table.names, ""
     for start in range(table.names, len(places), size):
-        width = sum(widths[place] for place in places[start : start + size])
         title = Entry(table.groups[(places[start] - table.names) // size])
+        width = sum(widths[place] for place in places[start : start + size])
+        width = max(width, min(_longest_word(title), WIDEST_NAME))
         titles.append(rf"\multicolumn{{{size}}}{{c}}{{{_entry(title, width, False, align='b')}}}")
         rules += rf"\cmidrule(lr){{{start + 1}-{start + size}}}"
     return [" & ".join(titles) + r" \\", rules]
@@ -241,11 +250,11 @@ def _entry(
         text = re.sub(r"(?<!\S)-(?=\d)", "$-$", "--" if entry.text == "-" else text)
     text = rf"\textbf{{{text}}}" if entry.bold else text
     text += r"\rlap{*}" * entry.significant
+    if marked and text:
+        text += rf"\makebox[.6em][l]{{{latex_text(entry.mark)}}}"
     if entry.spread:
         text += rf"\,$\pm$\,{entry.spread}" if text else rf"{{\scriptsize$\pm${entry.spread}}}"
     text += f" ({entry.rank})" * bool(entry.rank)
-    if marked:
-        text += rf"\makebox[.6em][r]{{{latex_text(entry.mark)}}}"
     if wraps:
         side = "raggedright" if is_name else "raggedleft"
         return rf"\parbox[{align}]{{{width / 2:.1f}em}}{{\{side}\strut {text}\strut}}"
@@ -253,10 +262,25 @@ def _entry(
 
 
 def _breakable(text: str, width: float) -> str:
-    """A word wider than its column may break between any two letters, at a price."""
-    return " ".join(
-        r"\penalty500{}".join(map(latex_text, word))
-        if max(_length(Entry(piece, bold=True)) for piece in word.split("-")) > width
-        else latex_text(word)
-        for word in text.split()
-    )
+    """With its names kept whole, but for those wider than their column, such as a long path."""
+    words = []
+    for word in text.split():
+        if _length(Entry(word)) > width:
+            words.append(r"\allowbreak{}".join(map(latex_text, _pieces(word, width))))
+        elif re.search(r"\w-\w", word):
+            words.append(rf"\mbox{{{latex_text(word)}}}")
+        else:
+            words.append(latex_text(word))
+    return " ".join(words)
+
+
+def _pieces(word: str, width: float) -> Iterator[str]:
+    """Cut after its punctuation and, where that is not enough, at the column's edge."""
+    for piece in re.findall(r"[^./_\\-]+[./_\\-]*|[./_\\-]+", word):
+        line = ""
+        for letter in piece:
+            if line and _length(Entry(line + letter, bold=True)) > width:
+                yield line
+                line = ""
+            line += letter
+        yield line

@@ -3,7 +3,7 @@
 Every string here is plain text. Each format escapes it as it writes.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -39,7 +39,7 @@ ReportRow = Sequence[Entry | str]
 class ReportTable:
     """The first `names` columns hold words, and the others figures.
 
-    With a `file`, such as "accuracy", the table is also written as LaTeX and Markdown. Tables that
+    With a `file`, such as "accuracy", the table can be written as LaTeX and Markdown. Tables that
     share a `file` follow one another in it. `groups` head equal runs of the figures' columns.
     """
 
@@ -56,6 +56,11 @@ class ReportTable:
         return self.names == len(self.headers)
 
     @property
+    def marked_columns(self) -> set[int]:
+        """Every figure in them keeps room for a mark, so that they stay in line."""
+        return {n for row in self.rows for n, entry in enumerate(as_entries(row)) if entry.mark}
+
+    @property
     def group_size(self) -> int:
         return (len(self.headers) - self.names) // len(self.groups) if self.groups else 1
 
@@ -68,7 +73,7 @@ class ReportTable:
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure, which is also written as `file`.pdf and `file`.svg."""
+    """A figure, which can be written as `file`.pdf and `file`.svg."""
 
     figure: "Figure"
     caption: str
@@ -121,9 +126,12 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
+    """`for_article` names the tables and figures that are written as files by default."""
+
     title: str
     lead: Sequence[str]
     sections: Sequence[Section]
+    for_article: Collection[str] = ()
 
     @property
     def parts(self) -> list[Part]:

@@ -45,6 +45,8 @@ def marks_of(results: Results, comparison: Comparison) -> Marks:
     """Each method against the control or, without one, the config's first method."""
     reference = comparison.control or next(iter(comparison.methods), "")
     scored = results.scores(comparison.metric).notna()
+    # Extras would enlarge Holm's family, and so change the marks of the paper's methods.
+    scored[[method for method in results.extras if method != reference]] = False
     outcomes: dict[str, dict[str, str]] = {}
     for dataset, own in results.fold_scores(comparison.metric).groupby("dataset"):
         folds = own.droplevel(0).loc[:, scored.loc[dataset]].dropna(axis="columns")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rulekit.experiment.metrics import Metric
 from rulekit.experiment.results import Results
-from rulekit.report.claims.judging import Judgement
+from rulekit.report.claims.judging import Judgement, Outcome
 from rulekit.report.notation import score_format, score_text
 from rulekit.report.sections.document import Entry, Folded, ReportRow, ReportTable
 from rulekit.wording import counted, joined
@@ -65,17 +65,27 @@ def side_by_side(results: Results) -> Iterator[SideBySide]:
 
 def tally(results: Results, judgements: Sequence[Judgement]) -> str:
     """Such as "Claims of Li and Liu (2019): 3 hold and 1 fails."."""
+    return f"Claims of {paper_of(results)}: {outcome_counts(judgements)}."
+
+
+def outcome_counts(judgements: Sequence[Judgement]) -> str:
+    """Such as "3 hold and 1 fails"."""
     counts = Counter(str(judgement.outcome) for judgement in judgements)
     parts = [
         f"{counts[outcome]} {words[counts[outcome] > 1]}"
         for outcome, words in _TALLY_WORDS.items()
         if counts[outcome]
     ]
-    return f"Claims of {paper_of(results)}: {joined(parts)}."
+    return joined(parts)
 
 
 def evidence_text(judgement: Judgement) -> str:
-    parts = [judgement.evidence, judgement.claim.note, _other_readings(judgement)]
+    parts = [
+        judgement.stand_in_remark,
+        judgement.evidence,
+        judgement.claim.note,
+        _other_readings(judgement),
+    ]
     return " ".join(filter(None, parts))
 
 
@@ -83,14 +93,25 @@ def _other_readings(judgement: Judgement) -> str:
     if not judgement.readings:
         return ""
     tried = f"{counted(len(judgement.readings), 'other reading')} tried"
-    by_outcome: dict[str, list[str]] = {outcome: [] for outcome in _TALLY_WORDS}
-    for reading, again in judgement.readings:
-        by_outcome[again.outcome].append(reading.says)
-    holds, _, undecided = by_outcome.values()
-    text = f"Of {tried}, none makes it hold."
-    if holds:
-        text = f"Of {tried}, it holds with: {'; '.join(holds)}."
-    return text + f" It can't be tested with: {'; '.join(undecided)}." * bool(undecided)
+    sentences = [f"Of {tried}, none makes it hold."]
+    if holds := readings_with(judgement, "holds"):
+        sentences = [f"Of {tried}, it holds with: {'; '.join(holds)}."]
+    elif judgement.nearest_miss:
+        sentences.append(nearest_miss_text(judgement))
+    if undecided := readings_with(judgement, "can't be tested here"):
+        sentences.append(f"It can't be tested with: {'; '.join(undecided)}.")
+    return " ".join(sentences)
+
+
+def readings_with(judgement: Judgement, outcome: Outcome) -> list[str]:
+    """The readings under which the claim has that outcome, on the run's data."""
+    return [reading.says for reading, again in judgement.readings if again.seen == outcome]
+
+
+def nearest_miss_text(judgement: Judgement) -> str:
+    assert judgement.nearest_miss
+    reading, again = judgement.nearest_miss
+    return f"It comes nearest with: {reading.says}. {again.evidence}"
 
 
 def paper_note(results: Results) -> str:
@@ -122,7 +143,7 @@ def failures_table(judgements: Sequence[Judgement]) -> ReportTable:
     rows: list[ReportRow] = [
         [each.claim.says, _other_readings(each) or "No other reading bears on it."]
         for each in judgements
-        if each.outcome == "fails"
+        if each.seen == "fails"
     ]
     caption = "Each claim that fails, judged again under one other reading at a time."
     headers = ["failed claim", "under other readings"]
@@ -132,7 +153,7 @@ def failures_table(judgements: Sequence[Judgement]) -> ReportTable:
 def readings_by_claim(judgements: Sequence[Judgement]) -> Iterator[Folded]:
     for judgement in judgements:
         rows: list[ReportRow] = [
-            [reading.says, _outcome_entry(again.outcome), again.evidence]
+            [reading.says, _outcome_entry(again.seen), again.evidence]
             for reading, again in judgement.readings
         ]
         if rows:

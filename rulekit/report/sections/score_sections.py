@@ -1,5 +1,6 @@
 """A run's scores as tables: with ranks and spread, by swept value, and by class."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -21,7 +22,7 @@ from rulekit.report.sections.document import (
 )
 from rulekit.stats import ranks
 from rulekit.stats.table import complete_part
-from rulekit.wording import counted
+from rulekit.wording import counted, listed
 
 # Their units are each data set's own, so a mean over data sets says little.
 IN_TARGET_UNITS = ("rmse", "mae")
@@ -29,17 +30,27 @@ MOST_CLASSES_IN_A_MATRIX = 30
 MOST_DATASETS_WITH_MATRICES = 10
 
 
-def score_table(results: Results, metric: str, rank_style: str = ".3f") -> ReportTable | None:
-    """Data sets by methods. None if no method has this metric."""
+def score_table(
+    results: Results, metric: str, rank_style: str = ".3f", control: str | None = None
+) -> ReportTable | None:
+    """Data sets by methods. None if no method has this metric.
+
+    As in the tests, the run's extras get no rank, unless one is the `control`.
+    """
+    extras = [method for method in results.extras if method != (control or results.config.control)]
     scores, spread = results.scores(metric), results.spread(metric)
     info = results.metric_info(metric)
     if info.task is None:
         scores = scores.dropna(axis="columns", how="all")
     if scores.empty or (metric != results.metric and scores.isna().all(axis=None)):
         return None
-    table = ranked_table(scores, spread, metric, info, _failed(results), rank_style)
+    table = ranked_table(scores, spread, metric, info, _failed(results), rank_style, extras)
     legend = _legend(results, spread, len(scores.columns) > 1)
-    return replace(table, caption=f"{info.heading}: {legend}")
+    return replace(table, caption=f"{info.heading}: {legend}{extras_legend(extras)}")
+
+
+def extras_legend(extras: Collection[str]) -> str:
+    return f" Not the paper's, and so not ranked: {listed(extras)}." if extras else ""
 
 
 def ranked_table(
@@ -49,16 +60,24 @@ def ranked_table(
     info: Metric,
     failed: Collection[tuple[str, str]] = (),
     rank_style: str = ".3f",
+    extras: Collection[str] = (),
 ) -> ReportTable:
     """Data sets by methods, with spreads and ranks, but as yet no caption."""
-    places = ranks(scores, info.lower_is_better)
+    places = _ranks_without(extras, scores, info.lower_is_better)
     rows: list[ReportRow] = []
     for dataset, own in scores.iterrows():
         lost = [(dataset, method) in failed for method in scores]
         entries = _score_entries(metric, own, spread.loc[dataset], places.loc[dataset], lost)
         rows.append([str(dataset), *entries])
-    foot = _foot(metric, info.lower_is_better, scores, rank_style)
+    foot = _foot(metric, info.lower_is_better, scores, rank_style, extras)
     return ReportTable(["data set", *scores], rows, foot=foot, file=file_safe(metric))
+
+
+def _ranks_without(
+    extras: Collection[str], scores: pd.DataFrame, lower_is_better: bool
+) -> pd.DataFrame:
+    ranked = scores.drop(columns=list(extras), errors="ignore")
+    return ranks(ranked, lower_is_better).reindex(columns=scores.columns)
 
 
 def means_alone(table: ReportTable, heading: str) -> ReportTable:
@@ -86,7 +105,9 @@ def tuning_table(results: Results) -> ReportTable:
     return ReportTable(headers, rows, caption=caption, file="tuning")
 
 
-def one_dataset_tables(results: Results, first: str, order: list[str]) -> Iterator[ReportTable]:
+def one_dataset_tables(
+    results: Results, first: str, order: list[str], extras: Collection[str] = ()
+) -> Iterator[ReportTable]:
     """Methods by metrics, with ranks on the `first`: the scores, then the models' sizes."""
     failed = {method for _, method in _failed(results)}
     lost = [method in failed for method in order]
@@ -94,14 +115,14 @@ def one_dataset_tables(results: Results, first: str, order: list[str]) -> Iterat
     for metric in dict.fromkeys([first, *results.metrics]):
         known, scores = results.metric_info(metric), results.scores(metric)[order]
         if metric == first or scores.notna().any(axis=None):
-            places = ranks(scores, known.lower_is_better).iloc[0]
+            places = _ranks_without(extras, scores, known.lower_is_better).iloc[0]
             own, spread = scores.iloc[0], results.spread(metric).iloc[0]
             entries = _score_entries(metric, own, spread, places, lost, ranked=metric == first)
             columns.setdefault("Scores" if known.task else "Sizes", {})[known.heading] = entries
     for place, (subject, table) in enumerate(columns.items()):
         legend = _legend(results, results.spread(first), ranked=not place and len(order) > 1)
         rows = list(zip(order, *table.values(), strict=True))
-        caption = f"{subject} on {results.datasets[0]}: {legend}"
+        caption = f"{subject} on {results.datasets[0]}: {legend}{extras_legend(extras)}"
         yield ReportTable(["method", *table], rows, caption=caption, file="scores")
 
 
@@ -159,12 +180,12 @@ def _score_entries(
     contest = places.count() > 1
     return [
         Entry("failed" if lost else "-", tone="bad" * lost)
-        if pd.isna(place)
+        if not math.isfinite(score)
         else Entry(
             f"{score:{style}}",
             bold=contest and place == best,
             spread="" if pd.isna(deviation) else f"{deviation:{style}}",
-            rank=f"{place:g}" if ranked and contest else "",
+            rank=f"{place:g}" if ranked and contest and pd.notna(place) else "",
         )
         for score, deviation, place, lost in zip(
             scores, spread[scores.index], places, failed, strict=True
@@ -173,21 +194,26 @@ def _score_entries(
 
 
 def _foot(
-    metric: str, lower_is_better: bool, scores: pd.DataFrame, rank_style: str
+    metric: str,
+    lower_is_better: bool,
+    scores: pd.DataFrame,
+    rank_style: str,
+    extras: Collection[str],
 ) -> list[ReportRow]:
     """Over the data sets that enter the tests."""
-    complete, _ = complete_part(scores)
+    complete, _ = complete_part(scores.drop(columns=list(extras), errors="ignore"))
     if len(complete) < 2:
         return []
     over = "" if len(complete) == len(scores) else f" of {len(complete)}"
 
     def row(name: str, means: pd.Series, style: str, lowest_wins: bool) -> ReportRow:
-        places = ranks(means.reindex(scores.columns).to_frame().T, lowest_wins).iloc[0]
+        line = means.reindex(scores.columns).to_frame().T
+        places = _ranks_without(extras, line, lowest_wins).iloc[0]
         best = places.min() if places.count() > 1 else None
         entries = [Entry(score_text(means.get(m), style), bold=places[m] == best) for m in scores]
         return [name + over, *entries]
 
-    means, rows = complete.mean(), []
+    means, rows = scores.loc[complete.index].mean(skipna=False), []
     if metric not in IN_TARGET_UNITS:
         rows.append(row("mean", means, score_format(metric, means), lower_is_better))
     if len(complete.columns) > 1:

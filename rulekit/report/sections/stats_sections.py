@@ -27,6 +27,28 @@ def ranking_table(comparison: Comparison) -> ReportTable:
     return ReportTable(["method", f"{mean}rank", f"{mean}{comparison.metric}"], rows)
 
 
+def extras_table(comparison: Comparison) -> ReportTable:
+    extras = comparison.extras
+    style = score_format(comparison.metric, comparison.mean_scores.values())
+    rows: list[ReportRow] = [
+        [
+            extra.method,
+            f"{extra.mean_score:{style}}",
+            f"{extra.mean_difference:+z{style}}",
+            f"{extra.wins}/{extra.ties}/{extra.losses}",
+        ]
+        for extra in extras
+    ]
+    against = extras[0].against
+    caption = f"Not the paper's methods, so in no rank or test. Each is set against {against}."
+    for extra in extras:
+        if extra.datasets < len(comparison.datasets):
+            caption += f" {extra.method} ran on {extra.datasets} of the data sets."
+    mean = "" if len(comparison.datasets) == 1 else "mean "
+    headers = ["method", f"{mean}{comparison.metric}", "difference", "win/tie/loss"]
+    return ReportTable(headers, rows, caption=caption, file="extras")
+
+
 def statistics_sections(comparison: Comparison) -> Iterator[Section]:
     """One for each family of tests that the table of scores allows."""
     if comparison.corrected_t_test:

@@ -20,24 +20,39 @@ from rulekit.report.sections.published_sections import (
     side_by_side,
     tally,
 )
-from rulekit.report.sections.stats_sections import ranking_table, statistics_sections
+from rulekit.report.sections.stats_sections import extras_table, ranking_table, statistics_sections
 from rulekit.report.terminal.sections import sections_text
 from rulekit.report.verdict import direction, extent, verdict_sentences
 from rulekit.stats import Comparison
 
 
 def stats_text(comparison: Comparison, width: int = 80) -> str:
-    """The ranks, the tests, the notes and the verdict, without markup or escape codes."""
+    """The verdict and its caveats, the ranks and every test, without markup or escape codes."""
+    tests = [*statistics_sections(comparison), *further_sections(comparison)]
+    return sections_text([*conclusion_sections(comparison), *tests], width)
+
+
+def conclusion_sections(comparison: Comparison) -> Iterator[Section]:
     heading = f"{extent(comparison)} ({direction(comparison)}), alpha = {comparison.alpha:g}"
-    return sections_text([Section(heading, []), *_sections(comparison)], width)
+    yield Section(heading, [])
+    yield Section("Verdict", verdict_sentences(comparison))
+    if comparison.notes:
+        yield Section("Notes", comparison.notes)
+    if comparison.average_ranks:
+        yield Section("Ranks (1 is best)", [ranking_table(comparison)])
+    if comparison.extras:
+        yield Section("Beside the ranking (--methods ranks any)", [extras_table(comparison)])
 
 
-def study_text(results: Results, comparison: Comparison, width: int = 80) -> str:
-    """Each level's own `stats_text`, and then the levels side by side."""
-    blocks = [
-        f"-- {level_name(results, level)} --\n{stats_text(own, width)}"
-        for level, own in level_comparisons(results, comparison).items()
-    ]
+def study_text(results: Results, comparison: Comparison, width: int, full: bool) -> str:
+    """Each level's verdict or, if `full`, all its tests; and then the levels side by side."""
+    blocks = []
+    for level, tests in level_comparisons(results, comparison).items():
+        title = f"-- {level_name(results, level)} --"
+        if full:
+            blocks.append(f"{title}\n{stats_text(tests, width)}")
+        else:
+            blocks.append(sections_text([Section(title, _verdict_and_notes(tests))], width))
     study = study_of(results, comparison.metric)
     tables = [
         Section(f"-- {study.title}: {table.file} --", [table]) for table in level_tables(study)
@@ -46,9 +61,7 @@ def study_text(results: Results, comparison: Comparison, width: int = 80) -> str
 
 
 def verdict_text(name: str, comparison: Comparison, width: int = 80) -> str:
-    """The verdict alone, after its caveats."""
-    verdict = " ".join(verdict_sentences(comparison))
-    return sections_text([Section(f"== {name} ==", [*comparison.notes, verdict])], width)
+    return sections_text([Section(f"== {name} ==", _verdict_and_notes(comparison))], width)
 
 
 def published_text(results: Results, judgements: Sequence[Judgement], width: int = 80) -> str:
@@ -56,7 +69,7 @@ def published_text(results: Results, judgements: Sequence[Judgement], width: int
     sections = [Section(pair.title, [means_table(pair)]) for pair in side_by_side(results)]
     if judgements:
         sections.append(Section(tally(results, judgements), [*filter(None, [paper_note(results)])]))
-        sections += [Section(_outcome(each), [evidence_text(each)]) for each in judgements]
+        sections += [Section(claim_line(each), [evidence_text(each)]) for each in judgements]
     return sections_text(sections, width)
 
 
@@ -67,19 +80,13 @@ def summary_text(
     verdicts = [" ".join(sentences) for sentences in level_verdicts(results, comparison)]
     sections = [Section(f"== {results.name} ==", verdicts)]
     if judgements:
-        sections.append(Section(tally(results, judgements), list(map(_outcome, judgements))))
+        sections.append(Section(tally(results, judgements), list(map(claim_line, judgements))))
     return sections_text(sections, width)
 
 
-def _outcome(judgement: Judgement) -> str:
+def claim_line(judgement: Judgement) -> str:
     return f"[{judgement.outcome}] {judgement.claim.says}"
 
 
-def _sections(comparison: Comparison) -> Iterator[Section]:
-    if comparison.average_ranks:
-        yield Section("Ranks (1 is best)", [ranking_table(comparison)])
-    yield from statistics_sections(comparison)
-    yield from further_sections(comparison)
-    if comparison.notes:
-        yield Section("Notes", comparison.notes)
-    yield Section("Verdict", verdict_sentences(comparison))
+def _verdict_and_notes(comparison: Comparison) -> list[str]:
+    return [" ".join(verdict_sentences(comparison)), *comparison.notes]
