@@ -1,7 +1,7 @@
 # Figure 4 of Jensen and Cornelis (2008). Water 2 and Water 3 are not at hand, and ionosphere has
 # its usual 351 rows where the paper lists 230.
 name: frnn
-description: Fuzzy and fuzzy-rough nearest neighbours, with K from 1/30 to all of the training rows.
+description: Do fuzzy-rough neighbours beat FNN and FRNN-O, and does K matter?
 datasets:
   - cleveland
   - glass
@@ -10,7 +10,10 @@ datasets:
   - letter-dgoq
   - {name: olitos, optional: true}  # not bundled: taken from RULEKIT_DATA
   - wine
+# The paper defines similarity for numbers alone (eq. 14 and 15).
+categories: positions
 methods:
+  # K runs from 1/30 to all of the training rows, where FRNN-O is the method of Fig. 2.
   - method: fnn
     sweep: &thirtieths
       k_fraction: [
@@ -33,19 +36,23 @@ methods:
   - {method: frnn-frs, name: frs-ties, params: {aggregation: min}, sweep: *thirtieths}
   - {method: frnn-vqrs, name: vqrs-ties, params: {aggregation: min}, sweep: *thirtieths}
   - {method: fnn, name: fnn-unscaled, params: {scale: false}, sweep: *thirtieths}
-  - {method: fnn, name: fnn-codes, params: {categories: positions}, sweep: *thirtieths}
-  - {method: frnn-o, name: o-codes, params: {categories: positions}, sweep: *thirtieths}
-  - method: frnn-frs
-    name: frs-codes
-    params: &codes {aggregation: min, decision: both, categories: positions}
-    sweep: *thirtieths
-  - {method: frnn-vqrs, name: vqrs-codes, params: *codes, sweep: *thirtieths}
+  - {method: fnn, name: fnn-nominal, categories: nominal, sweep: *thirtieths}
+  - {method: frnn-o, name: o-nominal, categories: nominal, sweep: *thirtieths}
+  - {method: frnn-frs, name: frs-nominal, categories: nominal, params: *printed, sweep: *thirtieths}
+  - {method: frnn-vqrs, name: vqrs-nominal, categories: nominal, params: *printed, sweep: *thirtieths}
 cv: {folds: 10, repeats: 2, seed: 0}
 control: frnn-frs-min
-# One rule sets every tolerance: two binomial standard errors for an accuracy.
 published:
   paper: Jensen and Cornelis (2008)
+  methods: [fnn, frnn-o, frnn-frs-min, frnn-vqrs-min]
   claims:
+    - says: In general, FRNN outperforms both FNN and FRNN-O.
+      check: best
+      methods: [frnn-frs-min, frnn-vqrs-min]
+      against: [fnn, frnn-o]
+      over: most
+      sweep: best
+      note: Each method is at its best K, as on the paper's curves.
     - says: FRNN-FRS or FRNN-VQRS is best on every data set but letter.
       check: best
       methods: [frnn-frs-min, frnn-vqrs-min]
@@ -53,7 +60,6 @@ published:
       datasets: [cleveland, glass, heart, ionosphere, olitos, wine]
       over: each
       sweep: best
-      note: Each method is at its best K, as on the paper's curves.
     - says: On letter, FNN or FRNN-O is best.
       check: best
       methods: [fnn, frnn-o]
@@ -79,13 +85,15 @@ published:
       datasets: [glass, letter-dgoq, wine, olitos]
       over: each
       note: Read as last of the four, by the mean over K.
-    - {says: K hardly affects FRNN-FRS., check: flat, methods: frnn-frs-min, within: 2 se, over: each}
-    - {says: K hardly affects FRNN-O., check: flat, methods: frnn-o, within: 2 se, over: each}
+    - says: FRNN-FRS and FRNN-O are relatively unaffected by K.
+      check: flatter
+      methods: [frnn-frs-min, frnn-o]
+      against: [fnn, frnn-vqrs-min]
     - says: On olitos, FNN and FRNN-VQRS get worse as K grows.
       check: falls
       methods: [fnn, frnn-vqrs-min]
       datasets: olitos
-    - says: FRNN-FRS or FRNN-VQRS is best on Water 2 and Water 3.
+    - says: FRNN is best on Water 2 and Water 3.
       check: untestable
       note: We do not have these two data sets.
   readings:
@@ -93,5 +101,6 @@ published:
     - says: the mean-square similarity and those ties
       use: {frnn-frs-min: frnn-frs, frnn-vqrs-min: frnn-vqrs}
     - {says: FNN on unscaled features, use: {fnn: fnn-unscaled}}
-    - says: categories as numbers
-      use: {fnn: fnn-codes, frnn-o: o-codes, frnn-frs-min: frs-codes, frnn-vqrs-min: vqrs-codes}
+    - says: categories as categories
+      use:
+        {fnn: fnn-nominal, frnn-o: o-nominal, frnn-frs-min: frs-nominal, frnn-vqrs-min: vqrs-nominal}

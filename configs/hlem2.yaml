@@ -1,13 +1,13 @@
+# Li and Liu (2019), on six UCI sets with mixed attributes. Our copy of the paper lacks its tables,
+# and its text points only to tae and adult. Its methods take categories as they are.
 name: hlem2
-description: >-
-  Li and Liu (2019), on six UCI sets with mixed attributes. Our copy of the paper lacks its tables.
-  Its text points to tae and adult; heart, hepatitis, australian and contraceptive are stand-ins.
+description: Is HLEM2 more accurate than LEM2 and DataSqueezer, with simpler rules?
 datasets:
   - tae
-  - heart  # stand-in
-  - hepatitis  # stand-in
-  - australian  # stand-in
-  - contraceptive  # stand-in
+  - heart
+  - hepatitis
+  - australian
+  - contraceptive
   - {name: adult, test: own}
 methods:
   # The paper's three methods, with its alpha = k = 0.05.
@@ -22,10 +22,13 @@ methods:
   - {method: hlem2, name: hlem2-upper, params: {approximation: upper}}
   - {method: hlem2, name: hlem2-0.2, params: {alpha: 0.2, k: 0.2}}
   - {method: lem2, name: lem2-lower, params: {approximation: lower}}
+  - {method: datasqueezer, name: ds-widest, params: {deciding_rule: widest, blanks_meet: none}}
 cv: {folds: 10, repeats: 1, seed: 0}
 control: hlem2
 published:
   paper: Li and Liu (2019)
+  methods: [hlem2, lem2, datasqueezer]
+  stand_in_data: [heart, hepatitis, australian, contraceptive]
   note: >-
     As printed, HLEM2 can't run: it seeks its next condition among those that it has already chosen.
     Every verdict is on our repair of it.
@@ -43,37 +46,37 @@ published:
     - says: None of the three is the most accurate on every data set.
       check: no-winner
       methods: [hlem2, lem2, datasqueezer]
-    - says: HLEM2 has good precision on most data sets.
-      check: best
-      methods: hlem2
-      against: *rivals
+    - says: HLEM2 has fairly good precision on most data sets.
+      check: worst
+      methods: *rivals
+      against: hlem2
       metric: precision
       over: most
-      note: We read "good" as the best of the three.
-    - says: HLEM2 has good recall on most data sets.
-      check: best
-      methods: hlem2
-      against: *rivals
+      note: We read "fairly good" as not the worst of the three.
+    - says: HLEM2 has fairly good recall on most data sets.
+      check: worst
+      methods: *rivals
+      against: hlem2
       metric: recall
       over: most
-      note: We read "good" as the best of the three.
+      note: We read "fairly good" as not the worst of the three.
     - says: HLEM2 has the highest F1 on all six data sets.
       check: best
       methods: hlem2
       against: *rivals
       metric: f1
       over: each
-    - says: HLEM2 has the fewest rules.
+    - says: HLEM2 has the fewest rules, on average.
       check: best
       methods: hlem2
       against: *rivals
       metric: rules
-    - says: HLEM2 has the shortest rules.
+    - says: HLEM2 has the shortest rules, on average.
       check: best
       methods: hlem2
       against: *rivals
       metric: rule_length
-    - says: LEM2 has the most complex rules.
+    - says: LEM2 has the most complex rules, on average.
       check: worst
       methods: lem2
       against: [hlem2, datasqueezer]
@@ -84,11 +87,10 @@ published:
       methods: hlem2
       against: hlem2-strict
       metric: conditions
-      over: each
       note: hlem2-strict has alpha = k = 0.
-    - says: With equal weights, nominal attributes and alpha = k = 0, HLEM2 is LEM2.
+    - says: At alpha = k = 0, on categories, HLEM2 is LEM2.
       check: untestable
-      note: A theorem, which scores can't show. rulekit's tests check it on random tables.
+      note: A theorem, for equal weights, which scores can't show. rulekit's tests check it on random tables.
     - says: The figures of Tables 2 to 4.
       check: untestable
       note: Our copy of the paper lacks its tables, and four of our six data sets are stand-ins.
@@ -96,3 +98,5 @@ published:
     - {says: HLEM2 covers upper approximations, use: {hlem2: hlem2-upper}}
     - {says: LEM2 covers lower approximations, use: {lem2: lem2-lower}}
     - {says: alpha = k = 0.2, use: {hlem2: hlem2-0.2}}
+    - says: DataSqueezer's widest rule decides, and a blank meets no condition
+      use: {datasqueezer: ds-widest}

@@ -1,6 +1,6 @@
-description: >-
-  Kropotov and Vetrov (2004), recognition. Of the paper's three tasks only phoneme is at hand, and
-  its split is not. The other data sets show the method on small and on wide tables.
+# Kropotov and Vetrov (2004), recognition. Of the paper's three tasks only phoneme is at hand, and
+# its split is not. The other data sets show the method on small and on wide tables.
+description: Do effective restrictions recognise classes from few rules?
 datasets:
   - {name: phoneme, train_rows: 2200, optional: true}
   - iris
@@ -9,10 +9,14 @@ datasets:
   - australian
   - glass
   - sonar
+# The paper takes each feature as a real number.
+categories: positions
 methods:
-  # As printed: equal priors (eq. 3), the minimum (Definition 2) and rules of any length.
+  # As printed: equal priors (eq. 3), the minimum (Definition 2), rules of any length, and every
+  # rule that the search finds.
   - method: effective-restrictions
-    params:
+    params: &printed
+      vote: plain
       prior: uniform
       effectiveness: min
       max_order: 20
@@ -24,34 +28,38 @@ methods:
   - ta
   - lda
   - mlp
-  # For the readings: rulekit's defaults, and then one option each.
+  # For the readings.
+  - {method: effective-restrictions, name: er-fitted, params: {<<: *printed, vote: fitted}}
+  - {method: effective-restrictions, name: er-nominal, params: *printed, categories: nominal}
   - {method: effective-restrictions, name: er-default}
-  - {method: effective-restrictions, name: er-no-or, params: {max_disjuncts: 1}}
-  - {method: effective-restrictions, name: er-bonferroni, params: {correction: bonferroni}}
-  - {method: effective-restrictions, name: er-certain, params: {min_certainty: 0.5}}
-  - {method: effective-restrictions, name: er-shapes, params: {fit_shapes: true}}
+  - {method: effective-restrictions, name: er-plain, params: {vote: plain}}
+  - {method: effective-restrictions, name: er-bonferroni, params: {vote: plain, correction: bonferroni}}
+  - {method: effective-restrictions, name: er-shapes, params: {vote: plain, fit_shapes: true}}
 cv: {folds: 10, seed: 0}
 control: effective-restrictions
 published:
   paper: Kropotov and Vetrov (2004)
+  methods: [effective-restrictions, knn, svm, lm, ta, lda, mlp]
+  stand_in_data: [iris, wine, heart, australian, glass, sonar]
   note: >-
     As printed the search has no bound, and can't finish on a wide table. Here it joins the best 100
     conjunctions by OR, and stops at 100,000 candidates of one length or 5,000 rules of one outcome.
   figures:
     - {name: Figure 3}
   claims:
-    - says: The method finds few rules (on phoneme, the paper's task).
+    - says: It gives no great number of rules on phoneme.
       check: at-most
       methods: effective-restrictions
       metric: rules
       value: 100
       datasets: phoneme
-      note: The paper gives no number. We read "few" as at most 100, or two printed pages.
-    - says: The method finds few rules (on any table).
+      note: The paper gives no number. We take at most 100, or two printed pages.
+    - says: It gives no great number on its other two tasks.
       check: at-most
       methods: effective-restrictions
       metric: rules
       value: 100
+      datasets: [iris, wine, heart, australian, glass, sonar]
       over: each
     - says: It recognises phonemes successfully.
       check: best
@@ -65,14 +73,17 @@ published:
     - says: Few of its rules are noise.
       check: untestable
       note: >-
-        No table here is known to be noise. On tables that are, `python -m benchmarks.restrictions`
-        finds hundreds of rules, which speaks against the claim.
-    - says: The accuracies of Figure 3, on melanoma, phoneme and intoxication data.
+        No table here is known to be noise. On tables that are, the search finds hundreds of rules,
+        which speaks against the claim; fitted votes drop them.
+    - says: The accuracies of Figure 3, on three tasks.
       check: untestable
-      note: We have neither the figure's values, nor the split of phoneme, nor the other two tables.
+      note: >-
+        We have neither the figure's values, nor the split of phoneme, nor the melanoma and
+        intoxication data.
   readings:
-    - {says: rulekit's defaults, use: {effective-restrictions: er-default}}
-    - {says: the defaults without OR, use: {effective-restrictions: er-no-or}}
-    - {says: the defaults with Bonferroni's correction, use: {effective-restrictions: er-bonferroni}}
-    - {says: the defaults with a least certainty of 0.5, use: {effective-restrictions: er-certain}}
-    - {says: the defaults with fitted shapes, use: {effective-restrictions: er-shapes}}
+    - {says: fitted votes, use: {effective-restrictions: er-fitted}}
+    - {says: categories as categories, use: {effective-restrictions: er-nominal}}
+    - {says: rulekit's search and fitted votes, use: {effective-restrictions: er-default}}
+    - {says: rulekit's search, use: {effective-restrictions: er-plain}}
+    - {says: rulekit's search and Bonferroni's correction, use: {effective-restrictions: er-bonferroni}}
+    - {says: rulekit's search and fitted shapes, use: {effective-restrictions: er-shapes}}

@@ -1,6 +1,6 @@
 # The folds and the first six methods are those of table4.yaml. This study chooses no default.
 name: sensitivity
-description: How far the verdicts on Table 4 of Jiao, Geng and Pan (2019) depend on our reading.
+description: How far do the verdicts on Table 4 depend on our reading?
 datasets:
   - australian
   - balance
@@ -22,6 +22,7 @@ datasets:
   - wine
   - yeast
   - zoo
+categories: positions
 methods:
   - knn
   - c45
@@ -29,22 +30,22 @@ methods:
   - frbcs
   - brbcs
   - {method: cbrbcs, params: {class_coding: integer}}
+  # Not the paper's method: Gaussian rules like its own, tuned by gradient descent.
+  - {method: cbrbcs-refined, name: bells, params: {variant: bells}}
   # For the readings.
   - {method: cbrbcs, name: leave-one-out, params: {class_coding: integer, leave_one_out: 140}}
   - {method: cbrbcs, name: one-hot}
   - {method: cbrbcs, name: unscaled, params: {class_coding: integer, scale: false}}
   - {method: cbrbcs, name: own-widths, params: {class_coding: integer, widths: members}}
-  - {method: cbrbcs, name: other-start, params: {class_coding: integer, random_state: 1}}
   - {method: cbrbcs, name: delta-1, params: {class_coding: integer, delta: 1}}
-  - {method: cbrbcs, name: w-0, params: {class_coding: integer, label_weight: 0}}
-  - {method: cbrbcs, name: w-10, params: {class_coding: integer, label_weight: 10}}
-  - {method: cbrbcs, name: alpha-1, params: {class_coding: integer, alpha: 1}}
-  - {method: cbrbcs, name: lambda-1, params: {class_coding: integer, accuracy_weight: 1}}
   - {method: cbrbcs, name: beta-1.2, params: {class_coding: integer, beta: 1.2}}
   - {method: cbrbcs, name: one-hot-beta-1.2, params: {beta: 1.2}}
-  - {method: frbcs, name: frbcs-3, params: {n_sets: 3}}
+  - {method: frbcs, name: frbcs-penalised, params: {n_sets: 3, certainty: penalised, unfired: wrong}}
   - {method: brbcs, name: brbcs-3, params: {n_sets: 3}}
   - {method: svm, name: svm-scaled}
+  - {method: knn, name: knn-nominal, categories: nominal}
+  - {method: c45, name: c45-nominal, categories: nominal}
+  - {method: svm, name: svm-nominal, params: {scale: false}, categories: nominal}
 cv: {folds: 10, repeats: 1, seed: 0}
 control: cbrbcs
 published:
@@ -54,14 +55,13 @@ published:
     - {says: a 0/1 column for each class, use: {cbrbcs: one-hot}}
     - {says: unscaled features, use: {cbrbcs: unscaled}}
     - {says: widths from a rule's own rows, use: {cbrbcs: own-widths}}
-    - {says: other starting centres, use: {cbrbcs: other-start}}
     - {says: delta = 1, use: {cbrbcs: delta-1}}
-    - {says: W = 0, use: {cbrbcs: w-0}}
-    - {says: W = 10, use: {cbrbcs: w-10}}
-    - {says: alpha = 1, use: {cbrbcs: alpha-1}}
-    - {says: lambda = 1, use: {cbrbcs: lambda-1}}
     - {says: beta = 1.2, use: {cbrbcs: beta-1.2}}
-    # The only one with two changes. It is one step from rulekit's default.
+    # One step from rulekit's default.
     - {says: beta = 1.2 and a 0/1 column for each class, use: {cbrbcs: one-hot-beta-1.2}}
-    - {says: three sets on each feature, use: {frbcs: frbcs-3, brbcs: brbcs-3}}
+    - {says: three sets on each feature, use: {brbcs: brbcs-3}}
+    - says: three sets, the penalised certainty factor, and an unfired row counted as wrong
+      use: {frbcs: frbcs-penalised}
     - {says: SVM on z-scores, use: {svm: svm-scaled}}
+    - says: categories as categories
+      use: {knn: knn-nominal, c45: c45-nominal, svm: svm-nominal}

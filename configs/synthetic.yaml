@@ -1,7 +1,7 @@
 # Section 4.1 of Jiao, Geng and Pan (2019). search.csv gives the MSE, the entropy and the
 # objective J for each number of clusters, as every fit records them.
 name: synthetic
-description: How CBRBCS picks its number of clusters, on four Gaussians drawn from the seed.
+description: Does CBRBCS pick four clusters, on the paper's four Gaussians?
 datasets:
   - four-gaussians
 methods:
@@ -20,12 +20,11 @@ methods:
   - {method: cbrbcs, name: unscaled, params: {clusters: *counts, class_coding: integer, scale: false}}
   - {method: cbrbcs, name: own-widths, params: {clusters: *counts, class_coding: integer, widths: members}}
   - {method: cbrbcs, name: beta-1.2, params: {clusters: *counts, class_coding: integer, beta: 1.2}}
-  - {method: cbrbcs, name: alpha-1, params: {clusters: *counts, class_coding: integer, alpha: 1}}
-  - {method: cbrbcs, name: w-0, params: {clusters: *counts, class_coding: integer, label_weight: 0}}
 cv: {folds: 5, repeats: 1, seed: 0}
 # One rule sets every tolerance: two binomial standard errors for an accuracy, 10% for a count.
 published:
   paper: Jiao, Geng and Pan (2019)
+  methods: [cbrbcs, cbrbcs-0.2, cbrbcs-0.8]
   claims:
     - says: The accuracy is 83.55%.
       check: figure
@@ -62,5 +61,3 @@ published:
     - {says: unscaled features, use: {cbrbcs: unscaled}}
     - {says: widths from a rule's own rows, use: {cbrbcs: own-widths}}
     - {says: beta = 1.2, use: {cbrbcs: beta-1.2}}
-    - {says: alpha = 1, use: {cbrbcs: alpha-1}}
-    - {says: W = 0, use: {cbrbcs: w-0}}

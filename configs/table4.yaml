@@ -1,6 +1,6 @@
 # Tables 4 and 5 of Jiao, Geng and Pan (2019), with the settings of their Table 3.
 name: table4
-description: CBRBCS against two grid methods and three baselines, on the paper's 20 UCI sets.
+description: Is CBRBCS as accurate as five rivals, from far fewer rules?
 datasets:
   - australian
   - balance
@@ -22,6 +22,8 @@ datasets:
   - wine
   - yeast
   - zoo
+# The paper takes each feature as one number, and has no word on categories.
+categories: positions
 methods:
   - knn
   - c45
@@ -36,15 +38,22 @@ control: cbrbcs
 # One rule sets every tolerance: two binomial standard errors for an accuracy, 10% for a count.
 published:
   paper: Jiao, Geng and Pan (2019)
+  methods: [knn, c45, svm, frbcs, brbcs, cbrbcs]
   note: >-
-    Eq. 18 as printed takes a clustering for every row, which is many hours of work on these tables. Its
-    error is taken on the training rows instead; the config sensitivity measures what that changes.
+    Eq. 18 as printed takes hours, so its error is taken on the training rows. The config
+    sensitivity measures that and other readings of the paper.
   tables:
     - {path: table4.csv, name: Table 4}
     - {path: table5.csv, name: Table 5, metric: rules, columns: {brbcs: brbcs}}
     - {path: table5.csv, name: Table 5, metric: nominal_rules, columns: {cbrbcs: cbrbcs}}
   claims:
-    - {says: CBRBCS scores as in Table 4., check: figure, methods: cbrbcs, within: 2 se}
+    - says: CBRBCS scores as in Table 4.
+      check: figure
+      methods: cbrbcs
+      within: 2 se
+      note: >-
+        The gap is in the learning, not in the form: tuned by gradient descent, Gaussian rules
+        reach 87% on these folds (bells, in the config sensitivity).
     - {says: BRBCS scores as in Table 4., check: figure, methods: brbcs, within: 2 se}
     - {says: FRBCS scores as in Table 4., check: figure, methods: frbcs, within: 2 se}
     - says: K-NN, C4.5 and SVM score as in Table 4.
@@ -57,16 +66,21 @@ published:
       methods: cbrbcs
       against: frbcs
       alpha: 0.05
-    - says: CBRBCS does not differ significantly from BRBCS.
-      check: not-significant
+    - says: CBRBCS's accuracy is similar to BRBCS's.
+      check: similar
       methods: cbrbcs
       against: brbcs
-      alpha: 0.05
+      within: 2 se
     - says: CBRBCS does not differ significantly from K-NN, C4.5 or SVM.
       check: not-significant
       methods: cbrbcs
       against: [knn, c45, svm]
       alpha: 0.05
+    - says: BRBCS is comparable with K-NN, C4.5 and SVM.
+      check: similar
+      methods: brbcs
+      against: [knn, c45, svm]
+      within: 2 se
     - says: CBRBCS has fewer rules than BRBCS on every data set.
       check: best
       methods: cbrbcs
@@ -82,7 +96,7 @@ published:
       by: 90%
       datasets: [australian, car, contraceptive, ionosphere, nursery, sonar, thyroid, vehicle]
       over: each
-    - says: BRBCS, with five sets on each feature, has as many rules as in Table 5.
+    - says: BRBCS, with five sets a feature, has as many rules as in Table 5.
       check: figure
       methods: brbcs
       metric: rules
