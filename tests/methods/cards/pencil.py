@@ -88,11 +88,15 @@ def strip_of(text, header):
 def looked_up(text, header, total):
     shares = np.full(len(total), np.nan)
     for band, share in zip(strip_of(text, "total"), strip_of(text, header), strict=True):
-        ends = [int(end) for end in re.findall(r"-?\d+", band)]
-        low = -np.inf if band.endswith("less") else ends[0]
-        high = np.inf if band.endswith("more") else ends[-1]
-        shares[(low <= total) & (total <= high)] = float(share[:-1]) / 100
+        shares[_in_span(band, total)] = float(share[:-1]) / 100
     return shares
+
+
+def _in_span(words, total):
+    ends = [int(end) for end in re.findall(r"-?\d+", words)]
+    low = -np.inf if words.endswith("less") else ends[0]
+    high = np.inf if words.endswith("more") else ends[-1]
+    return (low <= total) & (total <= high)
 
 
 def risks_and_answers(text, table):
@@ -128,6 +132,38 @@ def amounts(text, table):
         return float(found[1]) * float(found[2]) ** totals(text, table)
     amount = float(re.search(r"= (\S+) \+ total", text)[1]) + totals(text, table)
     return amount.clip(0) if "or 0 if that is negative" in text else amount
+
+
+def card_answers(text, table):
+    """The predictions of a card of any kind."""
+    verdict = re.findall(r"(?m)^Predict that \S+ (?:is|=) (.*)\.$", text)
+    if "Each class has a total" in text:
+        shares, answers = class_probabilities_and_answers(text, table)
+        if not (cut_off := re.search(r"is (\w+) wherever its probability is (\S+)% or more", text)):
+            return answers
+        is_flagged = shares.pop(cut_off[1]) >= float(cut_off[2]) / 100 - 1e-9
+        return np.where(is_flagged, cut_off[1], shares.idxmax(axis=1))
+    if "total" not in verdict[-1] or verdict[-1].endswith("at any total"):
+        return np.full(len(table), verdict[-1].split()[0])
+    if "at a total of" not in verdict[-1]:
+        return amounts(text, table)
+    total, spans = totals(text, table), re.findall(r"(\w+) at a total of ([^,]*)", verdict[-1])
+    within = [_in_span(span, total) for _, span in spans]
+    return np.select(within, [name for name, _ in spans], verdict[-1].split()[-1])
+
+
+def enter_case(page, blocks, text, table, place):
+    """Fill in the calculator of a card's page with one row."""
+    for block in blocks:
+        field, value = page.get_by_label(block.column, exact=True), table[block.column].iloc[place]
+        if block.knots:
+            field.fill("" if pd.isna(value) else str(value))
+        else:
+            options = field.locator("option").all_inner_texts()
+            fitting = [
+                words for words in options if in_band(block.column, words, text, table)[place]
+            ]
+            field.select_option(label=fitting[-1])
 
 
 def deciding_lines(text, table):
