@@ -90,6 +90,16 @@ def _numbers(meanings: Mapping[str, str | None]) -> Iterator[tuple[float, str | 
             yield value, meaning
 
 
+def are_yes_and_no(categories: Collection[str]) -> bool:
+    """Whether these are the two truth values, in any of their usual spellings."""
+    return len(categories) == 2 and bool(_truth_values(categories))
+
+
+def yes_among(categories: Collection[str]) -> str | None:
+    """Of two truth values, such as 0 and 1, the true one."""
+    return _truth_values(categories)["true"] if are_yes_and_no(categories) else None
+
+
 def _truth_values(categories: Collection[str]) -> dict[str, str | None]:
     names = {folded(name): name for name in categories}
     for yes, no in _TRUTH_WORDS:

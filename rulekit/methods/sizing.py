@@ -1,14 +1,21 @@
 """The parameters that rulekit's own learners share: size, class weights and monotone columns."""
 
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from rulekit.decision import Decision
 from rulekit.errors import InputError, suggest
 from rulekit.labels import label
 from rulekit.methods.training import Training
+from rulekit.wording import listed
+
+# A trend of so many standard errors is no chance.
+CLEAR_TREND = 3
 
 Sparsity = Annotated[
     float, Field(ge=0, le=1000, description="The price of size: higher gives a smaller model.")
@@ -24,7 +31,8 @@ Monotone = Annotated[
 Positive = Annotated[
     str | bool | int | float | None,
     Field(
-        description="Of two classes, the one that points and `monotone` are for; unset, the rarer."
+        description="Of two classes, the one that points and `monotone` are for; unset, 1, yes or "
+        "true, and else the rarer."
     ),
 ]
 
@@ -62,6 +70,35 @@ def monotone_directions(
         if any(feature.nominal and feature.name == name for feature in training.features):
             raise InputError(f"monotone names {name!r}, which holds categories; name numbers only.")
     return {name: 1 if way == "increasing" else -1 for name, way in monotone.items()}
+
+
+def warn_of_removed_columns(
+    training: Training, directions: Mapping[str, int], order: Sequence[int], used: Collection[str]
+) -> None:
+    """Name the `monotone` columns that the model lacks, and that clearly run the other way.
+
+    `order` has the classes from the lowest, and is empty for a number.
+    """
+    outcomes, removed = np.argsort(order)[training.y] if order else training.y, []
+    for feature, values in zip(training.features, training.matrix.T, strict=True):
+        if feature.name in directions and feature.name not in used:
+            known = ~np.isnan(values)
+            ranks = pd.DataFrame({"x": values[known], "y": outcomes[known]}).rank().to_numpy()
+            if known.any() and np.ptp(ranks, axis=0).all():
+                (x, both), (_, y) = np.cov(ranks.T, aweights=training.weights[known], ddof=0)
+                trend = both / np.sqrt(x * y) * np.sqrt(training.counts[known].sum())
+                if trend * directions[feature.name] < -CLEAR_TREND:
+                    removed.append(repr(feature.name))
+    if removed:
+        what, remedy = training.target, "check the direction"
+        if order:
+            what = f"the risk that {training.target} is {training.classes[order[-1]]}"
+            remedy += ", and --positive" if len(order) == 2 else ""
+        warnings.warn(
+            f"monotone removed {listed(removed, 10)} from the model, since {what} runs the other "
+            f"way there; {remedy}.",
+            stacklevel=3,
+        )
 
 
 def positive_class(training: Training, name: Any) -> int:

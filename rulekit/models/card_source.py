@@ -2,47 +2,81 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from rulekit.data import parse_numbers, read_cells
+from rulekit.data.spelling import key
+from rulekit.decision import Decision
 from rulekit.errors import InputError
-from rulekit.methods.scorecard.steering import MOST_LINES
+from rulekit.methods.scorecard.steering import MOST_LINES, as_names
 from rulekit.models.fitted_model import FittedModel
 from rulekit.rules.card.card_file import LOG_ODDS, PERCENT, card_lines
+from rulekit.rules.card.scales import Score
 from rulekit.wording import listed
 
 _NEEDED, _NUMBERS = ("column", "band", "points"), ("points", LOG_ODDS, PERCENT)
 _READ = {*_NEEDED, *_NUMBERS, "class"}
 
 
+def saved_card(card: Any, folder: Path = Path()) -> FittedModel | None:
+    """The model, if `card` is one or names its file."""
+    if isinstance(card, str | os.PathLike) and Path(card).suffix.lower() == ".json":
+        return FittedModel.read(folder / Path(card).expanduser())
+    model = getattr(card, "fitted", None)
+    return model if isinstance(model, FittedModel) else None
+
+
 def with_card_read(params: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
     """The lines then go into the model file, the store's keys and any worker, with no path."""
     card = params.get("card")
-    if isinstance(card, str | os.PathLike):
-        path = folder / Path(card).expanduser()
-        card = _saved(path) if path.suffix.lower() == ".json" else _typed(path)
+    path = folder / Path(card).expanduser() if isinstance(card, str | os.PathLike) else None
+    if model := saved_card(card, folder):
+        try:
+            lines = _of_model(model, path.name if path else "the card")
+        except InputError as error:
+            raise InputError(f"{path or 'the card'}: {error}") from None
+        return {**_inherited(model, params.get("refit")), **params, "card": lines}
+    if path:
+        card = _typed(path)
     elif isinstance(card, pd.DataFrame):
         card = _records(card.filter(_READ))
-    elif isinstance(model := getattr(card, "fitted", None), FittedModel):
-        card = _of_model(model, "the card")
     return dict(params) if card is None else {**params, "card": card}
 
 
-def _saved(path: Path) -> list[dict[str, Any]]:
-    model = FittedModel.read(path)
-    try:
-        return _of_model(model, path.name)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+def inherited_decision(asked: Decision, card: Any) -> Decision:
+    """A saved card's positive class, cost and threshold hold, unless the user gives others."""
+    if not (model := saved_card(card)) or not model.file.classes:
+        return asked
+    saved = model.file.decision
+    if asked.positive is not None and key(asked.positive) != key(model.positive or ""):
+        return asked
+    return replace(asked, positive=model.positive) if asked.threshold else saved
+
+
+def _inherited(model: FittedModel, refit: str | None) -> dict[str, Any]:
+    """The parameters that say what a saved card's totals mean."""
+    assert model.card
+    params = {"class_weight": model.file.params.get("class_weight")}
+    if words := model.file.params.get("empty_worst"):
+        # The new table need not have the columns that did not get on the card.
+        named = {key(part) for word in as_names(words) for part in (word, *word.split(","))}
+        columns = (block.column for block in model.card.look_ups.blocks)
+        params["empty_worst"] = [name for name in columns if named & {"all", key(name)}]
+    # `risks` keeps the points, which a scale would have to change.
+    if isinstance(model.card.scale, Score) and refit in ("base", "points"):
+        params |= asdict(model.card.scale.scaling)
+    return {name: value for name, value in params.items() if value}
 
 
 def _of_model(model: FittedModel, name: str) -> list[dict[str, Any]]:
     lines = enumerate(card_lines(model.rules), 1)
     return [
-        {key: line[key] for key in line if key in _READ} | {"place": f"{name}, row {number}"}
+        {field: line[field] for field in line if field in _READ}
+        | {"place": f"{name}, row {number}"}
         for number, line in lines
     ]
 

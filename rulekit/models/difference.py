@@ -1,11 +1,13 @@
 """What changed from one model to another: a card's columns, cuts and points, and the decisions."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rulekit.data.spelling import key
 from rulekit.errors import InputError
 from rulekit.models.applying import Application
 from rulekit.models.arguments import TableSource
@@ -38,12 +40,22 @@ class Difference:
         self._models = old, new
         if old.file.task != new.file.task:
             raise InputError("one model predicts classes and the other a number; give two alike.")
+        if key(old.file.target) != key(new.file.target):
+            raise InputError(
+                f"one model predicts {old.file.target!r} and the other {new.file.target!r}; "
+                "give two models of one target."
+            )
+        if old.file.classes and set(old.file.classes).isdisjoint(new.file.classes):
+            raise InputError("the two models have no class in common; give two of one target.")
         self._cards = [(card, m.rules) for m in self._models if (card := m.card)]
         if len(self._cards) < 2 and data is None:
             raise InputError(
                 "only scorecards of blocks differ band by band; add --data with a table."
             )
-        self._blocks = [_blocks(*own) for own in self._cards] if len(self._cards) == 2 else [{}, {}]
+        self._blocks: list[Blocks] = [{}, {}]
+        if len(self._cards) == 2:
+            (before, old_rules), (after, new_rules) = self._cards
+            self._blocks = [_blocks(before, old_rules, after), _blocks(after, new_rules, before)]
         self.bands = pd.DataFrame(self._bands(), columns=["column", "band", "old", "new"])
         self.rows: pd.DataFrame | None = None
         if data is not None:
@@ -112,9 +124,20 @@ class Difference:
             yield f"  Most in {listed(f'row {n} ({mean_text(change[n])})' for n in largest)}."
 
 
-def _blocks(card: Scorecard, rules: RuleSet) -> Blocks:
+def _blocks(card: Scorecard, rules: RuleSet, other: Scorecard) -> Blocks:
+    """In words that both cards share, so that equal bands read alike."""
+    twins = {block.column: block for block in other.look_ups.blocks}
+    worded = (
+        replace(
+            block,
+            never_negative=block.never_negative and twin.never_negative,
+            yes_or_no=block.yes_or_no and twin.yes_or_no,
+        )
+        for block in card.look_ups.blocks
+        for twin in [twins.get(block.column, block)]
+    )
     blocks: Blocks = {}
-    for line in lines_of(card.look_ups, rules):
+    for line in lines_of(replace(card.look_ups, blocks=tuple(worded)), rules):
         column = f"{EXTRA}s" if line.column is None else quoted(line.column)
         blocks.setdefault(column, {})[line.words] = card.points_text(line.points, rules)
     return blocks

@@ -10,6 +10,8 @@ _SAMPLE_ROWS = 4_000
 _FEWEST_ROWS = 12
 # A column that makes under this share of the errors of a constant guess.
 _NEARLY_NONE = 0.02
+# Above 0 in fewer of an outcome's rows, a column may just be a sure sign of it.
+_COMMON, _COMMON_IN_THE_RARER = 0.5, 0.25
 
 
 def is_filled_afterwards(values: np.ndarray | pd.Categorical, y: pd.Series) -> bool:
@@ -46,12 +48,37 @@ def leak_note(X: pd.DataFrame, y: pd.Series) -> str | None:
         if gives_away(_values(column)[rows], is_nominal(column), target)
         or is_filled_afterwards(column.array, y)
     ]
+    of_zeros = _note_of_zeros(X[[name for name in X if repr(name) not in leaks]], y)
     if not leaks:
-        return None
+        return of_zeros
     subject = f"{leaks[0]} alone" if len(leaks) == 1 else f"each of {listed(leaks, 4)}"
-    return (
+    note = (
         f"{subject} gives the target {y.name!r} away; if it is not known before the outcome, "
         "leave it out with --ignore."
+    )
+    return f"{note} Also, {of_zeros}" if of_zeros else note
+
+
+def _note_of_zeros(X: pd.DataFrame, y: pd.Series) -> str | None:
+    """An amount that is 0 until the outcome, such as a fee that only defaulters pay."""
+    if is_nominal(y) and y.nunique() > 2:
+        return None
+    outcomes = y.array.codes if is_nominal(y) else y.to_numpy() != 0
+    names = []
+    for name, column in X.items():
+        if not is_nominal(column) and column.min() == 0:
+            is_above = column.to_numpy() > 0
+            rates = pd.Series(is_above).groupby(outcomes).mean()
+            is_rarer = np.mean(outcomes == rates.idxmax()) < 0.5
+            is_common = rates.max() >= (_COMMON_IN_THE_RARER if is_rarer else _COMMON)
+            if is_common and is_filled_afterwards(np.where(is_above, 1, np.nan), y):
+                names.append(repr(name))
+    if not names:
+        return None
+    subject = names[0] if len(names) == 1 else f"each of {listed(names, 4)}"
+    return (
+        f"{subject} is above 0 for one outcome alone, so it probably gives the target {y.name!r} "
+        "away; if it is not known before the outcome, leave it out with --ignore."
     )
 
 

@@ -20,6 +20,7 @@ from rulekit.experiment.cells.splits import folds_of, most_folds, rows_of
 from rulekit.methods.base import TableEstimator, ask
 from rulekit.methods.prepared import Positions, takes_weights, with_numbered_categories
 from rulekit.methods.size import model_size
+from rulekit.weights import fit_weighted
 from rulekit.wording import listed
 
 Status = Literal["ok", "error", "timeout", "crashed"]
@@ -148,8 +149,8 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
 
 def _fit(entrant: Entrant, params: Mapping[str, Any], training: Dataset, protocol: Protocol) -> Any:
     estimator = entrant.build(params, protocol.seed)
-    weighted = training.weights is not None and takes_weights(estimator)
-    estimator.fit(training.X, training.y, **{"sample_weight": training.weights} if weighted else {})
+    weights = training.weights if takes_weights(estimator) else None
+    fit_weighted(estimator, training.X, training.y, weights)
     return estimator
 
 

@@ -31,6 +31,7 @@ from rulekit.methods.sizing import (
     monotone_directions,
     positive_class,
     refuse_many_classes,
+    warn_of_removed_columns,
 )
 from rulekit.methods.training import Training
 from rulekit.rules import Reasoning, Rule, RuleSet
@@ -80,11 +81,13 @@ class RuleList(RuleEstimator):
         if params.get("class_weight"):
             weights = class_weighted(training, params["class_weight"])
         extra = RULES_FOR_A_CLASS * max(0, len(training.classes) - 3)
+        directions = monotone_directions(self, training, params["monotone"] or {})
+        positive = positive_class(training, params.get("positive"))
         problem = make_problem(
             training,
             weights,
-            monotone_directions(self, training, params["monotone"] or {}),
-            positive=positive_class(training, params.get("positive")),
+            directions,
+            positive=positive,
             rules=params["max_rules"] or min(DEFAULT_RULES + extra, MOST_RULES),
             conditions=params["max_conditions"],
             sparsity=params["sparsity"],
@@ -93,6 +96,9 @@ class RuleList(RuleEstimator):
         filled = _filled(problem)
         self.features_ = filled.features
         self.rules_ = filled.covered(replace(_learned(problem), features=filled.features))
+        order = (1 - positive, positive) if len(training.classes) == 2 else ()
+        used = {feature.name for feature in self.rules_.used_features}
+        warn_of_removed_columns(training, directions, order, used)
         return self
 
 

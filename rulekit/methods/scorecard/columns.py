@@ -18,6 +18,8 @@ MOST_CATEGORIES = 60
 WIDEST_COUNT = 200
 # The outer knots of a curve leave at most this share of the rows beyond them.
 BEYOND_THE_KNOTS = 0.003
+# But they leave this many rows, so that no few rows bear a knot of their own.
+FEWEST_AT_A_KNOT = 10
 
 
 @dataclass(frozen=True)
@@ -103,10 +105,13 @@ def binned_column(
         cuts = round_cuts(distinct, QUANTILES, (), rows, fewest_in_a_band(counts.sum()))
         cuts = cuts if holds == "numbers" else list(map(_opening_a_whole_number, cuts))
     column = BinnedColumn(feature, position, steering, holds, len(cuts) + 1, tuple(cuts))
-    ends = _ends(distinct.clip(tame[0], tame[-1]), rows, cuts)
+    tamed = distinct.clip(tame[0], tame[-1])
+    limits = _ends(tamed, rows, cuts, BEYOND_THE_KNOTS)
+    fewest = min(fewest_in_a_band(counts.sum()), FEWEST_AT_A_KNOT)
+    ends = _ends(tamed, rows, cuts, np.clip(fewest / rows.sum(), BEYOND_THE_KNOTS, 0.5))
     bins = bin_numbers(distinct, cuts)
     sums, sizes = (
-        np.bincount(bins, own, column.size) for own in (distinct.clip(*ends) * rows, rows)
+        np.bincount(bins, own, column.size) for own in (distinct.clip(*limits) * rows, rows)
     )
     return replace(column, means=tuple(sums / np.maximum(sizes, 1)), ends=ends)
 
@@ -123,10 +128,12 @@ def _opening_a_whole_number(cut: Cut) -> Cut:
     return Cut(float(value), True, cut.digits)
 
 
-def _ends(distinct: np.ndarray, rows: np.ndarray, cuts: Sequence[Cut]) -> tuple[float, float]:
-    """Round numbers near the lowest and the highest value."""
+def _ends(
+    distinct: np.ndarray, rows: np.ndarray, cuts: Sequence[Cut], beyond: float
+) -> tuple[float, float]:
+    """Round numbers near the lowest and the highest value, with about that share `beyond` each."""
     running = rows.cumsum() / rows.sum()
-    low, high = distinct[running.searchsorted([BEYOND_THE_KNOTS, 1 - BEYOND_THE_KNOTS])].tolist()
+    low, high = distinct[running.searchsorted([beyond, 1 - beyond])].tolist()
     if cuts:
         low, high = min(low, cuts[0].value), max(high, cuts[-1].value)
     slack = (high - low) / 30

@@ -33,10 +33,12 @@ from rulekit.methods.sizing import (
     class_weighted,
     positive_class,
     refuse_many_classes,
+    warn_of_removed_columns,
 )
 from rulekit.methods.training import Training
 from rulekit.rules import Feature, RuleSet
 from rulekit.rules.card.card_file import LOG_ODDS
+from rulekit.rules.card.model import card_of
 from rulekit.rules.card.scales import Scaling
 
 MOST_CLASSES = 100
@@ -77,7 +79,8 @@ class ScorecardEstimator(RuleEstimator):
         if card is None and params["refit"] != "risks":
             raise InputError("refit says what to fit of a given card; add one with --card.")
         idle = ["cuts", "require", "special"]
-        idle += ["monotone", "empty_worst"] * (params["refit"] != "points")
+        if params["refit"] != "points":
+            idle.append("monotone")
         for name in (name for name in idle if card is not None and params[name]):
             remedy = "edit the card" if name in idle[:3] else "add --refit points"
             raise InputError(f"{name} can't change a given card; drop it, or {remedy}.")
@@ -105,6 +108,9 @@ class ScorecardEstimator(RuleEstimator):
             room = max(look_ups, sum(own.forced for own in steering.values()))
             limits = room, params["max_bands"], params["max_conditions"] > 1, params["sparsity"]
             self.rules_ = learner.searched(*limits)
+        directions = {name: own.direction for name, own in steering.items() if own.direction}
+        order = learner.outcome.order if isinstance(learner.outcome, RiskOutcome) else ()
+        warn_of_removed_columns(training, directions, order, _telling_columns(self.rules_))
         return self
 
     def saved_form(self, rows: TrainingRows) -> SavedForm:
@@ -144,6 +150,20 @@ class ScorecardRegressor(ScorecardEstimator, RuleRegressor):
     drops_wild_targets = True
 
     random_state: UnusedSeed = None
+
+
+def _telling_columns(rules: RuleSet) -> set[str]:
+    """Those in which the points of filled cells differ."""
+    card = card_of(rules)
+    assert card
+    return {
+        block.column
+        for block in card.look_ups.blocks
+        if len(
+            {b.points for b in block.bands if not (b.only_empty or b.is_code_among(block.bands))}
+        )
+        > 1
+    }
 
 
 def _outcome(

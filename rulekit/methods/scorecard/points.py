@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from rulekit.methods.scorecard.columns import Steering
+from rulekit.methods.scorecard.block_search import ranges_around
+from rulekit.methods.scorecard.columns import FEWEST_AT_A_KNOT, Steering
 from rulekit.methods.scorecard.losses import Loss, OrderedClasses, damping
 from rulekit.methods.scorecard.problem import Sample
-from rulekit.rules.card.blocks import Band, Block, ExtraLine, closed_at
+from rulekit.rules.card.blocks import Block, ExtraLine, closed_at
 from rulekit.rules.card.look_ups import Cells, LookUps
 
 # Each band's points are drawn to its block's mean, which matters most for a thin band. The ridge
@@ -77,8 +78,10 @@ class PointsFit:
         while True:
             for place, block in enumerate(blocks := fit.look_ups.blocks):
                 steering = self._steering.get(block.column, Steering())
-                mended = _in_order(block, steering) or _empty_at_worst(block, steering)
-                if mended or self._is_against_rates(block, steering, gain_against_rates):
+                mended = _in_order(block, steering)
+                if thin := self._thin_knots(block):
+                    mended = _without_knot(block, thin[0])
+                if mended or thin or self._is_against_rates(block, steering, gain_against_rates):
                     others = (*blocks[:place], *filter(None, [mended]), *blocks[place + 1 :])
                     fit = self.fitted(_with_blocks(fit.look_ups, others), loss, fit.eta)
                     break
@@ -118,6 +121,17 @@ class PointsFit:
         line = ExtraLine((bands[first], bands[second]), (0.0,) * len(fit.eta))
         is_new = all(line.bands != other.bands for other in fit.look_ups.extra_lines)
         return float(gains[first, second]), line if is_new else None
+
+    def _thin_knots(self, block: Block) -> list[int]:
+        """Those near so few rows that the mean printed beside them could be one person's."""
+        if not block.knots:
+            return []
+        values, feature = self._cells[block.column]
+        known = ~np.isnan(values)
+        rows = np.bincount(
+            block.locate(values[known], feature), self._sample.counts[known], len(block.knots)
+        )
+        return np.flatnonzero(rows < min(self._sample.fewest, FEWEST_AT_A_KNOT)).tolist()
 
     def _may_join(self, block: Block) -> bool:
         steering = self._steering.get(block.column, Steering())
@@ -183,13 +197,18 @@ def _in_order(block: Block, steering: Steering) -> Block | None:
     return merged(block, int(rises.argmin()), int(rises.argmin()) + 1)
 
 
-def _empty_at_worst(block: Block, steering: Steering) -> Block | None:
-    """With the empty cells in the band of most points, unless they get as many already."""
-    own = next((place for place, band in enumerate(block.bands) if band.empty), None)
-    if not steering.empty_is_worst or own is None or not block.bands[own].only_empty:
+def _without_knot(block: Block, gone: int) -> Block | None:
+    """None if no curve is left. Empty cells that went with the knot go with its neighbour."""
+    knots = block.knots[:gone] + block.knots[gone + 1 :]
+    if len(knots) < 2:
         return None
-    worst = int(block.points[:, 0].argmax())
-    return None if worst == own else merged(block, worst, own)
+    bands = list(block.bands)
+    if bands.pop(gone).empty:
+        neighbour = max(gone - 1, 0)
+        bands[neighbour] = replace(bands[neighbour], empty=True)
+    for place, fields in enumerate(ranges_around(knots)):
+        bands[place] = replace(bands[place], **fields)
+    return replace(block, bands=tuple(bands), knots=knots)
 
 
 def merged(block: Block, kept: int, gone: int) -> Block:
@@ -243,22 +262,32 @@ def _without_equal_neighbours(block: Block, steering: Steering) -> Block:
 
 
 def held_to_limits(look_ups: LookUps, steering: Mapping[str, Steering]) -> LookUps:
-    """What merging could not do: bands that the user fixed, and empty cells that share a band."""
+    """`monotone` for the bands that the user fixed, which could not be merged."""
     blocks = []
     for block in look_ups.blocks:
-        own, points = steering.get(block.column, Steering()), block.points
-        if own.direction:
-            line = points[: _in_line(block), 0] * own.direction
-            points[: len(line), 0] = isotonic_regression(line).x * own.direction
+        direction, points = steering.get(block.column, Steering()).direction, block.points
+        if direction:
+            line = points[: _in_line(block), 0] * direction
+            points[: len(line), 0] = isotonic_regression(line).x * direction
         bands = [
             replace(b, points=tuple(p)) for b, p in zip(block.bands, points.tolist(), strict=True)
         ]
-        if own.empty_is_worst:
-            bands = _with_empty_in(bands, int(points[:, 0].argmax()))
         blocks.append(replace(block, bands=tuple(bands)))
     return replace(look_ups, blocks=tuple(blocks))
 
 
-def _with_empty_in(bands: list[Band], worst: int) -> list[Band]:
-    moved = [replace(band, empty=place == worst) for place, band in enumerate(bands)]
-    return [band for band in moved if band.empty or not band.only_empty]
+def only_rewards_a_blank(block: Block, worse: int) -> bool:
+    """Whether `empty_worst` would leave all rows the same points."""
+    filled = {worse * band.points[0] for band in block.bands if not band.only_empty}
+    return filled == {(worse * block.points).max()}
+
+
+def with_empty_at_worst(block: Block, worse: int) -> Block:
+    """The empty cells move to the band of the highest risk. No band's points change."""
+    risks = worse * block.points[:, 0]
+    if any(
+        band.empty and risk == risks.max() for band, risk in zip(block.bands, risks, strict=True)
+    ):
+        return block
+    moved = (replace(band, empty=bool(n == risks.argmax())) for n, band in enumerate(block.bands))
+    return replace(block, bands=tuple(band for band in moved if band.empty or not band.only_empty))

@@ -53,13 +53,13 @@ def _rising(cuts: dict[str, list[float]]) -> dict[str, list[float]]:
     return cuts
 
 
-def _as_names(value: Any) -> Any:
+def as_names(value: Any) -> Any:
     return [str(name) for name in (value if isinstance(value, list | tuple | set) else [value])]
 
 
 Numbers = Annotated[list[float], Field(min_length=1, max_length=MOST_CUTS)]
 NumbersByColumn = Annotated[dict[str, Numbers], BeforeValidator(_as_numbers_by_column)]
-Names = Annotated[list[str], BeforeValidator(_as_names)]
+Names = Annotated[list[str], BeforeValidator(as_names)]
 
 Cuts = Annotated[
     Annotated[NumbersByColumn, AfterValidator(_rising)] | None,

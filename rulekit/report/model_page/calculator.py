@@ -6,11 +6,14 @@ from dataclasses import asdict
 from importlib import resources
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rulekit.decision import SLACK
 from rulekit.rules import RuleSet
 from rulekit.rules.card.blocks import Block
 from rulekit.rules.card.model import Scorecard
-from rulekit.rules.card.reasons import sentences
+from rulekit.rules.card.reasons import baseline, sentences
+from rulekit.rules.features import UNSEEN, Feature
 from rulekit.rules.quoting import quoted
 
 REASONS = 4
@@ -26,7 +29,10 @@ def calculator(card: Scorecard, rules: RuleSet) -> Calculator:
     script = resources.files(__package__).joinpath("templates/calculator.js").read_text("utf-8")
     columns = [block.column for block in card.look_ups.blocks]
     content = {
-        "blocks": list(map(_block, card.look_ups.blocks)),
+        "blocks": [
+            _block(block, rules.features_by_name[block.column], card.scale.worse)
+            for block in card.look_ups.blocks
+        ],
         "lines": [
             {
                 "words": card.look_ups.line_words(line),
@@ -50,24 +56,29 @@ def calculator(card: Scorecard, rules: RuleSet) -> Calculator:
     return Calculator(content, script, f"sha256-{digest}")
 
 
-def _block(block: Block) -> dict[str, Any]:
-    """A choice for each band and one for an empty cell or, for a curve, a number to type."""
-    texts, situations = sentences(block), block.situations
-    filled = [(place, band) for place, band in enumerate(block.bands) if not band.only_empty]
-    empty = next((place for place, band in enumerate(block.bands) if band.empty), -1)
+def _block(block: Block, feature: Feature, worse: int) -> dict[str, Any]:
+    """A choice for each range or category and for an empty cell or, for a curve, a number."""
+    single = block.by_category(feature)
+    texts, situations = sentences(single), single.situations
+    filled = [place for place, band in enumerate(block.bands) if not band.only_empty]
+    commonest = max(filled, key=lambda n: getattr(block.bands[n].figures, "rows", 0), default=0)
+    places = [] if block.knots else filled
+    if feature.categories:
+        codes = [feature.codes[name] for band in single.bands for name in band.categories]
+        codes += [] if block.yes_or_no else [UNSEEN]
+        places = block.locate(np.array(codes, dtype=float), feature).tolist()
     choices = [
         {"words": situations.words(n), "band": place, "reason": texts[n]}
-        for n, (place, _) in enumerate([] if block.knots else filled)
+        for n, place in enumerate(places)
     ]
-    commonest = max(
-        range(len(filled)), key=lambda n: getattr(filled[n][1].figures, "rows", 0), default=0
-    )
+    empty = next((place for place, band in enumerate(block.bands) if band.empty), -1)
+    first = places.index(commonest) if commonest in places else 0
     return {
         "column": quoted(block.column),
         "choices": [*choices, {"words": "empty", "band": empty, "reason": texts[-1]}],
-        "first": block.knots[commonest] if block.knots else commonest,
+        "first": block.knots[commonest] if block.knots else first,
         "points": block.points.tolist(),
-        "mean": block.mean_points[0],
+        "baseline": baseline(block, worse),
         "knots": block.knots,
         "stretches": texts if block.knots else [],
     }

@@ -9,8 +9,9 @@ from typing import Literal
 
 import numpy as np
 
+from rulekit.categories import are_yes_and_no
 from rulekit.rules.conditions import Interval, IsEmpty, OneOf
-from rulekit.rules.features import Feature
+from rulekit.rules.features import UNSEEN, Feature
 from rulekit.rules.numbers import number
 from rulekit.rules.quoting import quoted
 from rulekit.rules.sql.terms import Column, Operand, Term, case
@@ -85,6 +86,8 @@ class Block:
     A band of a single number may lie within a range, and then takes that number from it. With
     `knots`, one for each range, the points run in proportion from knot to knot; the ranges then
     only say which rows are counted beside each knot. `mean_points` is that of the training rows.
+    The last three fields say what the training rows held, so that the card's words can leave out
+    what does not occur. They change no points.
     """
 
     column: str
@@ -92,6 +95,33 @@ class Block:
     bands: tuple[Band, ...]
     knots: tuple[float, ...] = ()
     mean_points: tuple[float, ...] = ()
+    never_empty: bool = False
+    never_negative: bool = False
+    yes_or_no: bool = False
+
+    def as_seen_in(self, values: np.ndarray, feature: Feature) -> "Block":
+        """With what these encoded training values show of the column."""
+        known = values[~np.isnan(values)]
+        amounts = known[~np.isin(known, self.codes)]
+        return replace(
+            self,
+            never_empty=len(known) == len(values),
+            never_negative=not feature.nominal and len(amounts) > 0 and bool(amounts.min() >= 0),
+            yes_or_no=are_yes_and_no(feature.categories or ()) and UNSEEN not in known,
+        )
+
+    def by_category(self, feature: Feature) -> "Block":
+        """The same points from a band for each category, so that a row's band is its own value."""
+        if not feature.categories:
+            return self
+        codes = np.array([*feature.codes.values(), UNSEEN, np.nan], dtype=float)
+        *named, of_other, of_empty = map(tuple, self.points_of(codes, feature).tolist())
+        bands = [
+            Band(points, categories=(name,))
+            for name, points in zip(feature.codes, named, strict=True)
+            if name
+        ]
+        return replace(self, bands=(*bands, Band(of_other, other=True), Band(of_empty, empty=True)))
 
     @property
     def points(self) -> np.ndarray:
@@ -145,7 +175,8 @@ class Block:
         if band.is_range:
             parts = [self._knot_words(place) if self.knots else self._range_words(band)]
         is_alone = all(own is band or own.only_empty for own in self.bands)
-        parts += ["any value" if is_alone and not parts else "other"] * band.other
+        if band.other and not (self.yes_or_no and parts):
+            parts.append("any value" if is_alone and not parts else "other")
         parts += ["or empty" if parts else "empty"] * band.empty
         return ", ".join(parts)
 
@@ -159,7 +190,7 @@ class Block:
         if self.knots:
             bands = [Band((), low, high) for low, high in pairwise([None, *self.knots, None])]
         bands += [] if any(band.other for band in bands) else [Band((), other=True)]
-        return Block(self.column, self.holds, (*bands, Band((), empty=True)))
+        return replace(self, bands=(*bands, Band((), empty=True)), knots=())
 
     def check(self, feature: Feature) -> None:
         """Raises ValueError unless a block from a file can be applied."""
@@ -213,6 +244,8 @@ class Block:
         if low is None:
             if self.holds == "whole numbers" and not has_high and (high or 0) % 5:
                 high, has_high = (high or 0) - 1, True
+            if self.never_negative and has_high and high == 0:
+                return "0"
             return f"{_figure(high)} or less" if has_high else f"under {_figure(high)}"
         if high is None:
             return f"{_figure(low)} or more" if has_low else f"over {_figure(low)}"
@@ -225,6 +258,8 @@ class Block:
 
     def _knot_words(self, place: int) -> str:
         ends = {0: " or less", len(self.knots) - 1: " or more"}
+        if self.never_negative and self.knots[0] == 0:
+            del ends[0]
         return f"at {_figure(self.knots[place])}{ends.get(place, '')}"
 
     def _sql_curve(self, x: Column, points: list[float]) -> Term:

@@ -1,5 +1,6 @@
 """Prediction intervals for a number, from saved quantiles of the residuals."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -22,6 +23,12 @@ class Residuals:
         """It leaves out equally many rows on each side, but always holds the prediction."""
         lower, upper = (self._bound(predictions, (1 + side * level) / 2) for side in (-1, 1))
         return np.minimum(lower, predictions), np.maximum(upper, predictions)
+
+    def highest_level(self, rows: int) -> float:
+        """Of n residuals, the outermost two hold a new one in n - 1 of n + 1 cases."""
+        in_a_group = rows / len(self.centres)
+        level = min((in_a_group - 1) / (in_a_group + 1), 1 - 2 * self.levels[0])
+        return math.floor(round(100 * level, 6)) / 100
 
     def check(self) -> None:
         rising = all(a < b for a, b in pairwise([0, *self.levels, 1]))

@@ -1,19 +1,21 @@
 """A card as a PMML 4.4 Scorecard, with the reasons of `predict` as its reason codes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from rulekit import __version__
+from rulekit.categories import INNER_BLANKS, NUMBER, OUTER_BLANKS, CategoryTables
 from rulekit.errors import InputError
 from rulekit.rules.card.blocks import Band, Block, ExtraLine
 from rulekit.rules.card.card_file import require_own_bands
 from rulekit.rules.card.model import Scorecard, card_of
-from rulekit.rules.card.reasons import sentences
+from rulekit.rules.card.reasons import baseline, sentences
 from rulekit.rules.card.scales import Amount, Risks, Score
 from rulekit.rules.numbers import number
 from rulekit.rules.rule_set import RuleSet
@@ -64,6 +66,31 @@ def _joined(operator: str, tests: Sequence[Element]) -> Element:
     return _tag("CompoundPredicate", *tests, booleanOperator=operator)
 
 
+def _mapped(name: str, field: str, table: Mapping[Any, str]) -> Element:
+    """A field that looks another up in the table, and is missing if it is not there."""
+    rows = []
+    for key, category in table.items():
+        rows.append(row := _tag("row", _tag("key"), _tag("category")))
+        row[0].text, row[1].text = key if isinstance(key, str) else number(key), category
+    pair = _tag("FieldColumnPair", field=field, column="key")
+    values = _tag("MapValues", pair, _tag("InlineTable", *rows), outputColumn="category")
+    return _derived(name, values)
+
+
+def _derived(name: str, formula: Element, kind: str = "string") -> Element:
+    optype = "categorical" if kind == "string" else "continuous"
+    return _tag("DerivedField", formula, name=name, optype=optype, dataType=kind)
+
+
+def _escaped(characters: str) -> str:
+    """For a regular expression."""
+    return "".join(f"\\u{ord(character):04x}" for character in characters)
+
+
+def _ref(field: str) -> Element:
+    return _tag("FieldRef", field=field)
+
+
 class _Document:
     def __init__(self, card: Scorecard, rules: RuleSet, source: Source) -> None:
         self._card, self._rules, self._source = card, rules, source
@@ -71,12 +98,23 @@ class _Document:
     def root(self, reasons: int) -> Element:
         card, blocks = self._card, self._card.look_ups.blocks
         # An unseen category is valid, and belongs to the band `other`.
-        mined = (_tag("MiningField", name=b.column, invalidValueTreatment="asIs") for b in blocks)
+        mined = (
+            _tag(
+                "MiningField",
+                name=self._header(block),
+                invalidValueTreatment="asMissing"
+                if block.column in self._source.lenient
+                else "asIs",
+            )
+            for block in blocks
+        )
+        readings = [field for block in blocks for field in self._category_fields(block)]
         look_ups = [*map(self._block, blocks), *map(self._extra_line, card.look_ups.extra_lines)]
         model = _tag(
             "Scorecard",
             _tag("MiningSchema", *mined),
             _tag("Output", *self._outputs(reasons)),
+            *([_tag("LocalTransformations", *readings)] if readings else []),
             _tag("Characteristics", *look_ups),
             modelName=self._rules.target,
             functionName="regression",
@@ -96,6 +134,14 @@ class _Document:
         ElementTree.indent(root)
         return root
 
+    def _header(self, block: Block) -> str:
+        return self._source.headers.get(block.column, block.column)
+
+    def _value(self, block: Block) -> str:
+        """The field that the bands test."""
+        is_nominal = self._rules.features_by_name[block.column].nominal
+        return self._free(f"{block.column} (category)") if is_nominal else self._header(block)
+
     def _field(self, block: Block) -> Element:
         feature, source = self._rules.features_by_name[block.column], self._source
         spellings = source.spellings.get(block.column, {})
@@ -103,10 +149,47 @@ class _Document:
         gaps |= {text for text, meaning in spellings.items() if meaning is None}
         values = (_tag("Value", value=text, property="missing") for text in sorted(gaps))
         optype, kind = ("categorical", "string") if feature.nominal else ("continuous", "double")
-        return _tag("DataField", *values, name=block.column, optype=optype, dataType=kind)
+        return _tag("DataField", *values, name=self._header(block), optype=optype, dataType=kind)
 
-    def _block(self, block: Block) -> Element:
+    def _category_fields(self, block: Block) -> Iterator[Element]:
+        """`CategoryTables.find` in PMML: a cell as typed, then folded, then as a number."""
+        name, source = block.column, self._source
+        if not (categories := self._rules.features_by_name[name].categories):
+            return
+        spellings, missing = source.spellings.get(name, {}), source.missing.get(name, ())
+        tables = CategoryTables(categories, spellings, missing, source.gaps)
+        typed, plain, amount = (self._free(f"{name} ({n})") for n in ("text", "folded", "number"))
+        outer_blanks = f"^[{_escaped(OUTER_BLANKS)}]+|[{_escaped(OUTER_BLANKS)}]+$"
+        # The functions on text refuse a missing value, so a word stands for it meanwhile.
+        cell, empty = _ref(self._header(block)), "(empty)"
+        while empty in categories:
+            empty = f"({empty})"
+        trimmed = _apply("replace", cell, outer_blanks, "")
+        yield _derived(typed, _apply("if", _apply("isMissing", cell), empty, trimmed))
+        joined = _apply("replace", _ref(typed), f"[{_escaped(INNER_BLANKS)}]", "")
+        yield _derived(plain, _apply("lowercase", _apply("replace", joined, "[.]+$", "")))
+        is_number = _apply("matches", _ref(typed), f"^{NUMBER}$")
+        yield _derived(amount, _apply("if", is_number, _ref(typed)), "double")
+
+        # An engine lowers every letter, so categories that differ in an accented one are listed.
+        as_typed = {c: c for c in categories if not c.isascii()} | tables.exact
+        look_ups: dict[str, Mapping[Any, str | None]] = {
+            typed: as_typed,
+            plain: {key.lower(): category for key, category in tables.folded.items()},
+            amount: tables.numbers,
+        }
+        found = _ref(typed)
+        for field, table in reversed(look_ups.items()):
+            if table := {key: category or empty for key, category in table.items() if key != ""}:
+                yield _mapped(result := self._free(f"{field} found"), field, table)
+                found = _apply("if", _apply("isMissing", _ref(result)), found, _ref(result))
+        yield _derived(result := self._free(f"{name} (found)"), found)
+        is_filled = _apply("isNotIn", _ref(result), empty, "")
+        yield _derived(self._value(block), _apply("if", is_filled, _ref(result)))
+
+    def _block(self, whole: Block) -> Element:
         """The first attribute that holds counts, so the empty cell comes first and `other` last."""
+        block = whole.by_category(self._rules.features_by_name[whole.column])
         situations, texts = block.situations, sentences(block)
         filled = [band.points[0] for band in block.bands if not band.only_empty]
         of_empty = next((band.points[0] for band in block.bands if band.empty), 0)
@@ -121,14 +204,15 @@ class _Document:
                 points = of_empty if band.empty else filled[place] if place < len(filled) else 0
                 attribute.set("partialScore", number(points))
             attributes.append(attribute)
-        # Just beyond the mean, since an engine takes a block that lies at it for a reason.
-        baseline = round(block.mean_points[0] + self._card.scale.worse * 1e-6, 12)
-        return _tag("Characteristic", *attributes, name=block.column, baselineScore=baseline)
+        # Just beyond the baseline, since an engine takes a block that lies at it for a reason.
+        worse = self._card.scale.worse
+        score = round(baseline(whole, worse) + worse * 1e-6, 12)
+        return _tag("Characteristic", *attributes, name=block.column, baselineScore=score)
 
     def _curve(self, block: Block) -> Element:
         pairs = zip(block.knots, block.points[:, 0].tolist(), strict=False)
         norms = (_tag("LinearNorm", orig=knot, norm=points) for knot, points in pairs)
-        return _tag("NormContinuous", *norms, field=block.column, outliers="asExtremeValues")
+        return _tag("NormContinuous", *norms, field=self._value(block), outliers="asExtremeValues")
 
     def _extra_line(self, line: ExtraLine) -> Element:
         look_ups, (points,) = self._card.look_ups, line.points
@@ -150,23 +234,21 @@ class _Document:
         earlier = (block.bands[n] for n in order[: order.index(place)])
         taken = [self._test(block, own) for own in earlier if not own.only_empty]
         free = [_joined("xor", [_tag("True"), _joined("or", taken)])] if taken else []
-        is_filled = _tag("SimplePredicate", field=block.column, operator="isNotMissing")
+        is_filled = _tag("SimplePredicate", field=self._value(block), operator="isNotMissing")
         tests = [_joined("and", [is_filled, self._test(block, band), *free])]
-        is_empty = _tag("SimplePredicate", field=block.column, operator="isMissing")
+        is_empty = _tag("SimplePredicate", field=self._value(block), operator="isMissing")
         return _joined("or", tests * (not band.only_empty) + [is_empty] * band.empty)
 
     def _test(self, block: Block, band: Band) -> Element:
         def compared(operator: str, value: float | str) -> Element:
-            return _tag("SimplePredicate", field=block.column, operator=operator, value=value)
+            return _tag("SimplePredicate", field=self._value(block), operator=operator, value=value)
 
         if band.only_empty:
-            return _tag("SimplePredicate", field=block.column, operator="isMissing")
+            return _tag("SimplePredicate", field=self._value(block), operator="isMissing")
         if band.other:
             return _tag("True")
         if band.categories:
-            spellings = self._source.spellings.get(block.column, {}).items()
-            also = [text for text, meaning in spellings if meaning in band.categories]
-            return _joined("or", [compared("equal", name) for name in (*band.categories, *also)])
+            return _joined("or", [compared("equal", name) for name in band.categories])
         above = "greaterOrEqual" if band.has_low else "greaterThan"
         below = "lessOrEqual" if band.has_high else "lessThan"
         ends = (above, band.low), (below, band.high)

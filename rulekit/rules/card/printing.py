@@ -120,7 +120,7 @@ def cautions(blocks: Sequence[Block], scale: Scale) -> list[str]:
 def _rewards_a_blank(block: Block, worse: int) -> bool:
     points = worse * block.points[:, 0]
     of_empty = next((own for own, band in zip(points, block.bands, strict=True) if band.empty), 0)
-    return bool(of_empty < points.max())
+    return not block.never_empty and bool(of_empty < points.max())
 
 
 def _runs_against_means(block: Block) -> bool:

@@ -2,6 +2,7 @@
 
 The reasons are the blocks in which the row's points lie furthest on the bad side of the training
 mean, as in the commentary to the US Regulation B. On a tie, the block higher on the card leads.
+Where empty cells draw the mean past the best filled band, that band takes the mean's place.
 """
 
 from __future__ import annotations
@@ -16,9 +17,10 @@ from rulekit.errors import InputError
 from rulekit.rules.card.blocks import Block, ExtraLine
 from rulekit.rules.card.look_ups import cells_of
 from rulekit.rules.card.model import Scorecard, card_of
+from rulekit.rules.features import UNSEEN, Feature
 from rulekit.rules.rule_set import RuleSet
 from rulekit.rules.sql.query import Query
-from rulekit.rules.sql.terms import Term, as_real, case, total
+from rulekit.rules.sql.terms import Column, Term, as_real, case, total
 
 MOST_REASONS = 100
 _SLACK = 1e-6
@@ -66,11 +68,13 @@ class Details:
         if not self.reasons:
             return columns
         excess = np.zeros((max(self.reasons, len(look_ups.blocks)), len(matrix)))
-        codes, texts = np.full(excess.shape, -1, np.int16), list[str]()
+        codes, texts = np.full(excess.shape, -1, np.int32), list[str]()
         for place, block in enumerate(look_ups.blocks):
             excess[place] = self._excess(points[place][:, 0], block)
-            codes[place] = len(texts) + block.situations.locate(*cells[block.column])
-            texts += sentences(block)
+            values, feature = cells[block.column]
+            single = block.by_category(feature)
+            codes[place] = len(texts) + single.situations.locate(values, feature)
+            texts += sentences(single)
         codes[excess <= _SLACK] = -1
         worst = np.take_along_axis(codes, np.argsort(-excess, axis=0, kind="stable"), axis=0)
         # Two bands of a typed card can read alike.
@@ -97,20 +101,14 @@ class Details:
         pairs = zip(points, blocks, strict=False)
         excess = query.step("excess", (self._excess(as_real(own), block) for own, block in pairs))
         ranks = query.step("rank", (_sql_rank(excess, place) for place in range(len(blocks))))
-        texts = [
-            block.situations.sql_by_band(
-                query.columns[name], features[name], sentences(block), None
-            )
-            for block in blocks
-            for name in [block.column]
-        ]
+        texts = [_sql_sentence(b, query.columns[b.column], features[b.column]) for b in blocks]
         for rank in range(1, self.reasons + 1):
             branches = zip((own.equals(rank) for own in ranks), texts, strict=True)
             outputs[f"reason_{rank}"] = case(*branches, otherwise=None)
         return outputs
 
     def _excess(self, points: Any, block: Block) -> Any:
-        return (points - block.mean_points[0]) * self.card.scale.worse
+        return (points - baseline(block, self.card.scale.worse)) * self.card.scale.worse
 
     def _point_names(self) -> Iterator[str]:
         lines = iter(range(1, len(self.card.look_ups.extra_lines) + 1))
@@ -126,10 +124,33 @@ class Details:
         return (stem + ending for stem in ("total", *stems) for ending in endings)
 
 
+def baseline(block: Block, worse: int) -> float:
+    """The points beyond which the block is a reason: its mean, or else its best filled band's."""
+    filled = [
+        worse * band.points[0]
+        for band in block.bands
+        if not (band.only_empty or band.is_code_among(block.bands))
+        and (band.figures is None or band.figures.rows)
+    ]
+    return worse * max(worse * block.mean_points[0], min(filled, default=-np.inf))
+
+
 def sentences(block: Block) -> list[str]:
     """One for each of the block's `situations`."""
     own = block.situations
     return [own.sentence(place) for place in range(len(own.bands))]
+
+
+def _sql_sentence(block: Block, x: Column, feature: Feature) -> Term:
+    single = block.by_category(feature)
+    texts = sentences(single)
+    if not feature.categories:
+        return single.situations.sql_by_band(x, feature, texts, None)
+    # By position, since the query names only the categories that the bands tell apart.
+    codes = [*feature.codes.values(), UNSEEN]
+    places = single.situations.locate(np.array(codes, dtype=float), feature)
+    branches = ((int(code), texts[place]) for code, place in zip(codes, places, strict=True))
+    return case(*branches, of=x, otherwise=texts[-1])
 
 
 def _sql_rank(excess: list[Term], place: int) -> Term:

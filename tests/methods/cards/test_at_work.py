@@ -120,7 +120,7 @@ def test_the_calculator_agrees_with_predict(card, tmp_path):
                     continue
                 options = field.locator("option").all_inner_texts()
                 fitting = [o for o in options if pencil.in_band(block.column, o, text, rows)[place]]
-                field.select_option(label=fitting[-1])
+                field.select_option(label=value if value in options else fitting[-1])
             assert float(page.locator("[name=total]").inner_text()) == pytest.approx(
                 own["total"], 1e-5
             )

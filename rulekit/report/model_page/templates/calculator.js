@@ -53,7 +53,7 @@ function update() {
   form.elements.total.value = named(totals);
   [form.elements.risk.value, form.elements.prediction.value] = answer(totals, card.scale);
   const reasons = own
-    .map((found, n) => ({ text: found.reason, excess: card.worse * (found.points[0] - card.blocks[n].mean) }))
+    .map((found, n) => ({ text: found.reason, excess: card.worse * (found.points[0] - card.blocks[n].baseline) }))
     .filter((found) => found.excess > 1e-6)
     .sort((a, b) => b.excess - a.excess)
     .slice(0, card.reasons);
