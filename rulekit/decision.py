@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from rulekit.categories import yes_among
 from rulekit.errors import InputError, suggest
 from rulekit.labels import label
 
@@ -40,7 +41,7 @@ class Decision:
         return cls(name, 1 / (1 + cost), cost)
 
     def among(self, classes: Sequence[str], sizes: Sequence[float]) -> "Decision":
-        """With `positive` spelt as one of `classes`. Of two, it is by default the rarer."""
+        """With `positive` spelt as one of `classes`. Of two, it has a `default_positive`."""
         if self == Decision():
             return self
         if not classes:
@@ -51,7 +52,7 @@ class Decision:
                     f"name the class that the cost or threshold is for with --positive; "
                     f"{suggest('', classes)}"
                 )
-            return replace(self, positive=classes[int(sizes[1] <= sizes[0])])
+            return replace(self, positive=default_positive(classes, sizes))
         alike = [name for name in classes if name.casefold() == self.positive.strip().casefold()]
         if self.positive not in classes and len(alike) != 1:
             raise InputError(f"no class {self.positive!r}; {suggest(self.positive, classes)}")
@@ -130,6 +131,15 @@ class Calibration:
 
 def _plain(value: float) -> str:
     return np.format_float_positional(value, trim="-")
+
+
+def default_positive(classes: Sequence[str], sizes: Sequence[float]) -> str:
+    """Of two classes, 1, yes or true, and else the rarer."""
+    return yes_among(classes) or rarer_class(classes, sizes)
+
+
+def rarer_class(classes: Sequence[str], sizes: Sequence[float]) -> str:
+    return classes[int(sizes[1] <= sizes[0])]
 
 
 def _checked(name: str, value: object, limit: float) -> float:

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from rulekit.models.outcomes import Evaluation
     from rulekit.report.model_page.writing import ModelPage
     from rulekit.report.validation.result import Validation
+    from rulekit.weights import Meaning
 
 PathLike = str | os.PathLike[str]
 
@@ -103,12 +104,20 @@ class Model:
             raise InputError(f"no format {format!r}; {suggest(format, map(str, RuleFormat))}")
         if top is not None and format in (RuleFormat.sql, RuleFormat.csv, RuleFormat.pmml):
             raise InputError(f"{format} needs all rules to give the model's answers; drop --top.")
-        if format == RuleFormat.pmml and not dialect:
+        if format == RuleFormat.pmml:
+            if dialect or proba or points:
+                raise InputError(
+                    "--dialect, --proba and --points are for SQL, and PMML always gives the total "
+                    "and any probabilities; drop them, or give --format sql."
+                )
             details = Details.asked(self.rules, False, reasons)
             source = sql_source(self.fitted.file, self.rules, table)
-            return RuleFormat.pmml.write(
+            document = RuleFormat.pmml.write(
                 self.rules, source=source, reasons=details.reasons if details else 4
             )
+            for demand in source.demands:
+                warnings.warn(demand, stacklevel=2)
+            return document
         if format != RuleFormat.sql:
             if dialect or proba or points or reasons is not None:
                 raise InputError(
@@ -208,6 +217,7 @@ class Model:
         by: str | Sequence[str] = (),
         period: str | None = None,
         weights: str | None = None,
+        weights_are: Meaning | None = None,
         groups: str | None = None,
         positive: object = None,
         threshold: float | None = None,
@@ -231,7 +241,9 @@ class Model:
             n: own.fitted.deciding(positive, threshold, miss_cost)
             for n, own in {"model": self, **others}.items()
         }
-        asked = Questions([by] if isinstance(by, str) else list(by), period, weights, groups)
+        asked = Questions(
+            [by] if isinstance(by, str) else list(by), period, weights, groups, weights_are
+        )
         return Validation(models, data, asked, reading)
 
     def report(

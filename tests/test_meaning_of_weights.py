@@ -1,5 +1,6 @@
 """Whole weights are counts or exposures, and exposures buy neither rules nor names."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +79,31 @@ def test_an_estimator_asks_about_large_weights_and_can_be_told():
         rulekit.make_method("scorecard").fit(X, y, weights)
     with as_counts():
         assert rulekit.make_method("scorecard").fit(X, y, weights).rules_.base.rows == weights.sum()
+
+
+def test_validation_takes_weights_as_training_did_and_else_asks():
+    def width(model, **more):
+        found = json.loads(model.validate(MONTHS, **more).to_json())
+        accuracy = found["models"][0]["overall"]["accuracy"]
+        return accuracy["high"] - accuracy["low"]
+
+    weighted = rulekit.fit(MONTHS, weights="exposure", weights_are="relative")
+    plain = rulekit.fit(MONTHS, ignore="exposure")
+
+    assert (
+        width(weighted) > width(plain) > 2 * width(plain, weights="exposure", weights_are="counts")
+    )
+    with pytest.raises(InputError, match="--weights-are"):
+        width(plain, weights="exposure")
+
+
+def test_counts_stay_counts_in_the_folds_of_a_run(no_workers, tmp_path):
+    DOSES.to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "c.yaml").write_text(
+        "{datasets: [{path: t.csv, weights: n}], methods: [scorecard], cv: {folds: 2}}"
+    )
+
+    assert set(rulekit.run(tmp_path / "c.yaml", tmp_path / "out").folds["status"]) == {"ok"}
 
 
 def test_fractions_are_no_counts():

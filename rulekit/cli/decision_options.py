@@ -6,7 +6,9 @@ import typer
 
 Positive = Annotated[
     str | None,
-    typer.Option(metavar="CLASS", help="The class to find; of two, by default the rarer."),
+    typer.Option(
+        metavar="CLASS", help="The class to find; by default 1, yes or true, or the rarer."
+    ),
 ]
 MissCost = Annotated[
     float | None,

@@ -85,6 +85,9 @@ def fit(
         notify(file.decision.sentence(quoted(file.target), quoted(str(file.decision.positive))))
         if file.calibration:
             notify("The probabilities that this acts on were calibrated on inner folds.")
+    elif len(file.classes) == 2 and "positive" in file.params:
+        taken = quoted(str(model.fitted.positive))
+        notify(f"The positive class, whose risk the model gives, is {taken}; see --positive.")
     if held := file.body.training_rows_held():
         notify(f"The file holds {held}, so share it only as you would them.")
     elif model.fitted.predictor.rules is not None:

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -38,6 +38,10 @@ def validate(
     miss_cost: MissCost = None,
     threshold: Threshold = None,
     weights: Weights = None,
+    weights_are: Annotated[
+        Literal["counts", "relative"] | None,
+        typer.Option(metavar="KIND", help="counts of identical rows, or relative, like exposures."),
+    ] = None,
     groups: Annotated[
         str | None,
         typer.Option(metavar="COL", help="Rows that agree here are one case, in the intervals."),
@@ -62,7 +66,7 @@ def validate(
         for name in names
     }
     columns = [part.strip() for word in by or () for part in word.split(",") if part.strip()]
-    asked = Questions(list(dict.fromkeys(columns)), period, weights, groups)
+    asked = Questions(list(dict.fromkeys(columns)), period, weights, groups, weights_are)
     with working(f"Validating on {data}"):
         found = Validation(models, data, asked, read_options(table).model_dump())
         if out:

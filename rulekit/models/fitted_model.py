@@ -1,10 +1,10 @@
 """A model file, ready to answer."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rulekit.decision import Decision
+from rulekit.decision import Decision, rarer_class
 from rulekit.errors import InputError
 from rulekit.methods.saved.base import Predictor
 from rulekit.methods.table import is_trained_for_probabilities
@@ -51,13 +51,13 @@ class FittedModel:
 
     @property
     def positive(self) -> str | None:
-        """The class that figures are about: the one that was named or, of two, the rarer."""
+        """The class that figures are about: the one that `fit` recorded, or else the rarer."""
         if self.file.decision.positive is not None or len(self.class_shares) != 2:
             return self.file.decision.positive
         if (rules := self.predictor.rules) is not None:
             card = self.card
             return rules.outcomes[card.scale.rated_classes(rules)[0] if card else rules.focus or 0]
-        return Decision(threshold=0.5).among(self.file.classes, self.class_shares).positive
+        return rarer_class(self.file.classes, self.class_shares)
 
     def deciding(
         self, positive: object, threshold: float | None, miss_cost: float | None = None
@@ -70,6 +70,8 @@ class FittedModel:
             named = Decision.asked(positive).among(file.classes, self.class_shares)
             # The model's cost and threshold were for its own positive class.
             decision = decision if named.positive == decision.positive else named
+        else:
+            decision = replace(decision, positive=self.positive)
         decision = decision.at(threshold, miss_cost).among(file.classes, self.class_shares)
         if threshold is not None or miss_cost is not None:
             if not self.predictor.gives_probabilities:

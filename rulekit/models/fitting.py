@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from rulekit.data import Dataset, DatasetSpec, Task
 from rulekit.data.dataset import is_nominal
-from rulekit.decision import Calibration, Decision
+from rulekit.decision import Calibration, Decision, default_positive, rarer_class
 from rulekit.errors import InputError
 from rulekit.evaluation.calibration import calibration_of, held_out, inner_fits
 from rulekit.labels import label
@@ -29,7 +29,7 @@ from rulekit.methods.steps.stepped import method_behind, with_steps
 from rulekit.methods.steps.table import find_step, make_step
 from rulekit.methods.table import METHODS, built_in_behind, canonical_name, make_method
 from rulekit.models.arguments import TableSource, dataset_of, require_task, spec_of
-from rulekit.models.card_source import with_card_read
+from rulekit.models.card_source import inherited_decision, with_card_read
 from rulekit.models.digests import fitted_digest, table_digest
 from rulekit.models.fitted_model import FittedModel, no_threshold_for, warn_if_uncalibrated
 from rulekit.models.model_file import (
@@ -43,7 +43,7 @@ from rulekit.models.model_file import (
 from rulekit.models.profiling import profile_of
 from rulekit.models.trimming import trimmed
 from rulekit.rules.features import with_positions
-from rulekit.weights import fit_weighted
+from rulekit.weights import are_counts, fit_weighted
 from rulekit.wording import listed
 
 SEED = 0
@@ -69,6 +69,7 @@ class Fitting:
         self._method = _savable(method, params)
         if foreign := [k for k in CARD_PARAMETERS if k in params and self._method != "scorecard"]:
             raise InputError(f"{foreign[0]} is for a scorecard, not for {self._method}; drop one.")
+        decision = inherited_decision(decision, params.get("card"))
         params = with_card_read(params)
         is_scaled = any(params.get(name) is not None for name in DEFAULT_SCALING)
         task = task or ("classification" if decision != Decision() or is_scaled else None)
@@ -209,10 +210,17 @@ def why_unsavable(estimator: Any) -> str | None:
 def _settled(decision: Decision, estimator: Any, method: str, training: Dataset) -> Decision:
     """With its positive class found, and passed on to a method that speaks of one class."""
     params = estimator.get_params(deep=False)
-    if decision.threshold and decision.positive is None and params.get("positive") is not None:
-        decision = replace(decision, positive=label(params["positive"]))
     sizes = dict(sorted(training.class_weights().items()))
-    decision = decision.among(list(sizes), list(sizes.values()))
+    classes, weights = list(sizes), list(sizes.values())
+    if decision.positive is None and params.get("positive") is not None:
+        if decision.threshold or len(classes) == 2:
+            decision = replace(decision, positive=label(params["positive"]))
+    elif decision.positive is None and len(classes) == 2 and params.get("card") is None:
+        # A model file that names no positive class means the rarer.
+        positive = default_positive(classes, weights)
+        if positive != rarer_class(classes, weights):
+            decision = replace(decision, positive=positive)
+    decision = decision.among(classes, weights)
     if decision.threshold and not hasattr(estimator, "predict_proba"):
         raise no_threshold_for(method)
     if len(sizes) == 2 and decision.positive is not None and params.get("positive", "") is None:
@@ -272,6 +280,8 @@ def _model_file(
 ) -> ModelFile:
     positions = positions or {}
     choices = spec and spec.model_dump(mode="json", exclude=_WHERE_DATA_ARE, exclude_defaults=True)
+    if choices is not None and (weights := training.weights) is not None and (weights != 1).any():
+        choices["weights_are"] = "counts" if are_counts(weights) else "relative"
     roles = {"weights": training.weights_column, "groups": spec and spec.groups}
     classes = tuple(map(label, getattr(estimator, "classes_", ())))
     sizes, inner = _class_sizes(training), method_behind(estimator)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from rulekit.data.spelling import key
 from rulekit.data.table import Column
 from rulekit.evaluation import drift, validation
 from rulekit.evaluation.intervals import effective_size
@@ -22,7 +23,7 @@ from rulekit.models.profiling import classes_of, scores_of
 from rulekit.rules.card.look_ups import cells_of
 from rulekit.rules.card.scales import Amount
 from rulekit.rules.features import encode
-from rulekit.weights import are_counts
+from rulekit.weights import Meaning, are_counts, meaning_of_column
 
 
 class NewRows:
@@ -35,6 +36,7 @@ class NewRows:
         reading: Mapping[str, Any],
         weights: str | None,
         also: Sequence[str],
+        weights_are: Meaning | None = None,
     ) -> None:
         """`also` names further columns to keep, which `column` then gives."""
         self.model, self._profile, self._card = model, model.file.profile, model.card
@@ -43,7 +45,14 @@ class NewRows:
         self._cells: dict[str, list[pa.Array]] = {name: [] for name in also}
         self._places: dict[str | None, list[np.ndarray]] = {}
         self._points: dict[str, float] = {}
+        trained = model.file.trained_with.get("weights")
+        weights_column = weights or (None if trained is None else str(trained))
+        is_as_trained = weights is None or key(weights) == key(str(trained))
+        saved = (model.file.choices or {}).get("weights_are") if is_as_trained else None
+        tables = []
         for part in application.parts(watch=False):
+            if weights_column and not (weights_are or saved):
+                tables.append(part.cells)
             gatherer.add(part)
             if not part.rows.start:
                 self.numbers = part.block.numbers
@@ -51,10 +60,21 @@ class NewRows:
                     self._cells[name] += column.cells.chunks
             self._add_bands(part, gatherer.last_weights)
         self.held, self.weights = gatherer.predictions(), gatherer.row_weights
+        self.weights_are: Meaning = "counts"
+        if weights_column and (self.weights != 1).any():
+            if saved and not weights_are:
+                weights_are = (
+                    "counts" if saved == "counts" and are_counts(self.weights) else "relative"
+                )
+            table = pd.concat(tables) if tables else pd.DataFrame()
+            table = table[[name for name in table if key(str(name)) != key(weights_column)]]
+            self.weights_are = meaning_of_column(
+                self.weights, table, self.held.outcomes, weights_are, self.source, weights_column
+            )
         self.places = {name: np.concatenate(own) for name, own in self._places.items()}
         self._is_weighted, self.inside = bool((self.weights != 1).any()), None
         if self._card and isinstance(self._card.scale, Amount) and self._card.scale.residuals:
-            lower, upper = model.rules.interval(self.held.predicted, validation.INTERVAL)
+            lower, upper = self._card.scale.interval(self.held.predicted, validation.INTERVAL)
             self.inside = (lower <= self.held.outcomes) & (self.held.outcomes <= upper)
 
     def column(self, name: str) -> Column:
@@ -62,7 +82,7 @@ class NewRows:
         return Column(self.source, name, cells, np.arange(1, len(cells) + 1))
 
     def sample(self, groups: np.ndarray | None) -> Sample:
-        return Sample(self.held.weights, are_counts(self.weights[self.weights > 0]), groups)
+        return Sample(self.held.weights, self.weights_are == "counts", groups)
 
     def figures(self, sample: Sample, rows: np.ndarray, positive: str | None) -> Figures:
         """Of those of the rows at these positions that have an outcome."""
@@ -83,7 +103,7 @@ class NewRows:
         """None for a model without training shares. The rows are one of so many `parts`."""
         if not (profile := self._profile) or not (weights := self.weights[rows]).any():
             return None
-        size, found = effective_size(weights, are_counts(weights)), {}
+        size, found = effective_size(weights, self.weights_are == "counts"), {}
         for name, places in self.places.items():
             bands = profile.prediction if name is None else profile.columns[name]
             old = bands.training(self._is_weighted)

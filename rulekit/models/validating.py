@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import PurePath
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from rulekit.evaluation.validation import Figures
 from rulekit.models.arguments import TableSource
 from rulekit.models.fitted_model import FittedModel
 from rulekit.models.new_rows import NewRows
+from rulekit.weights import Meaning
 
 FORMAT_VERSION = 1
 MOST_GROUPS, MOST_PERIODS = 200, 1_200
@@ -36,6 +37,12 @@ class Questions:
     period: str | None = None
     weights: str | None = None
     groups: str | None = None
+    weights_are: Meaning | None = None
+
+    def __post_init__(self) -> None:
+        if self.weights_are not in (None, *get_args(Meaning)):
+            remedy = suggest(self.weights_are, get_args(Meaning))
+            raise InputError(f"weights can't be {self.weights_are!r}; {remedy}")
 
     @property
     def dated(self) -> tuple[str, str] | None:
@@ -56,10 +63,12 @@ def validated(
     first, dated = next(iter(models.values())), asked.dated
     _require_one_target(models)
     also = [*asked.by, *filter(None, [dated and dated[0], asked.groups])]
-    each = {
-        name: NewRows(model, data, reading, asked.weights, also * (model is first))
-        for name, model in models.items()
-    }
+    each: dict[str, NewRows] = {}
+    weights_are = asked.weights_are
+    for name, model in models.items():
+        kept = also if model is first else []
+        each[name] = NewRows(model, data, reading, asked.weights, kept, weights_are)
+        weights_are = each[name].weights_are
     rows = next(iter(each.values()))
     if not len(rows.held):
         raise InputError(f"{rows.source}: it has no rows.")

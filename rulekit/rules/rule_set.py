@@ -53,7 +53,7 @@ class RuleSet(RuleBase):
         """The bounds between which this share of the outcomes should lie, for predicted numbers."""
         if isinstance(level, bool) or not isinstance(level, Real) or not 0 < level < 1:
             raise InputError(f"the interval can't be {level!r}; give a share such as 0.9.")
-        return self.combination.interval(np.asarray(predictions, dtype=float), level)
+        return self.combination.interval(self, np.asarray(predictions, dtype=float), level)
 
     def rule_text(self, rule: Rule) -> str:
         return self.combination.rule_text(rule, self)

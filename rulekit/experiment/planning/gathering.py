@@ -70,8 +70,8 @@ def gather(file: ConfigFile, own: dict[str, UserFunction], loaded: Dataset | Non
                     remedy = f"name one anew, as in {{{source}, name: {dataset.name}-2}}"
                     raise InputError(f"{dataset.name!r} is listed twice; {remedy}.")
                 scoring = found.scoring[dataset.name] = scoring_for(dataset, entry, config, own)
-                if (rarer := scoring.decision.positive) and not config.has_positive:
-                    note = f"the cost is for missing {rarer!r}, the rarer class."
+                if (positive := scoring.decision.positive) and not config.has_positive:
+                    note = f"the cost is for missing {positive!r}; `positive` chooses the class."
                     dataset = replace(dataset, notes=(*dataset.notes, note))
                 dataset = _with_splits(_drawn_again(dataset, entry, config.cv), config.cv, given)
                 found.datasets.append(dataset)

@@ -2,7 +2,7 @@
 
 from rulekit.data import Dataset
 from rulekit.data.dataset import is_nominal
-from rulekit.decision import Decision
+from rulekit.decision import Decision, rarer_class
 from rulekit.errors import InputError, suggest
 from rulekit.experiment.cells.scoring import Scoring
 from rulekit.experiment.cells.user_files import UserFunction
@@ -55,5 +55,5 @@ def scoring_for(
         remedy = f"name it with `positive` or --positive: {listed(map(repr, classes))}"
         raise InputError(f"a cost is for one of {dataset.name}'s classes; {remedy}.")
     decision = Decision.asked(positive, config.miss_cost, config.threshold).among(classes, sizes)
-    rarer = classes[sizes[1] <= sizes[0]] if len(classes) == 2 else None
+    rarer = rarer_class(classes, sizes) if len(classes) == 2 else None
     return Scoring(decision, rarer, own, pooled)

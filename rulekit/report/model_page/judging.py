@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ from rulekit.report.model_page.stability import Stability
 from rulekit.report.model_page.time_order import dated_tables, side_by_side
 from rulekit.rules.card.model import card_of
 from rulekit.rules.quoting import quoted
+from rulekit.weights import Meaning, are_counts, unit_of
 from rulekit.wording import counted
 
 _IN_TIME_ORDER = (
@@ -75,8 +76,15 @@ def judge(
     if test is not None:
         reading = {key: value for key, value in choices.items() if key not in SPLITTING}
         held, basis = _tested(Application(model, test, reading), table)
+        # The test rows' weights mean what the training rows' do.
+        are_whole = are_counts(held.weights) and (
+            table.weights is None or are_counts(table.weights)
+        )
+        meaning: Meaning = "counts" if are_whole else "relative"
+        held = replace(held, weights=held.weights / unit_of(held.weights, meaning))
+        asked = Questions(weights_are=meaning)
         with warnings.catch_warnings(action="ignore"):
-            validation = validated({"the model": model}, test, Questions(), reading)
+            validation = validated({"the model": model}, test, asked, reading)
     lines = [] if card_of(rules) else lines_of(rules, table)
     stability: Stability | CutStability | None = None
     folds = []

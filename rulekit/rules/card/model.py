@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rulekit.decision import Decision
+from rulekit.errors import InputError
 from rulekit.latex_text import latex_paragraphs, latex_table
 from rulekit.rules.card import printing
 from rulekit.rules.card.blocks import Block, ExtraLine
@@ -26,7 +27,7 @@ from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.rule_set import RuleSet
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, case, every, total
-from rulekit.wording import markdown_text
+from rulekit.wording import counted, markdown_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,10 +91,18 @@ class Scorecard(Combination):
     def probabilities(self, rules: RuleBase, votes: Votes) -> np.ndarray:
         return self.scale.probabilities(rules, votes.scores)
 
-    def interval(self, predictions: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    def interval(
+        self, rules: RuleBase, predictions: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         if isinstance(self.scale, Amount) and self.scale.residuals:
+            rows = rules.base.rows if rules.base else 0
+            if rows and level > (highest := self.scale.residuals.highest_level(rows)):
+                raise InputError(
+                    f"the interval can't be {level:g}; with {counted(rows, 'training row')}, "
+                    f"the highest level is {highest:g}."
+                )
             return self.scale.interval(predictions, level)
-        return super().interval(predictions, level)
+        return super().interval(rules, predictions, level)
 
     def default(self, rules: RuleBase) -> str | float:
         totals = np.array([self.starts], dtype=float)

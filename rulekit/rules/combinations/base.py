@@ -146,7 +146,9 @@ class Combination(ABC):
     def conclusion(self, rule: Rule, rules: RuleBase) -> str:
         """What follows THEN."""
 
-    def interval(self, predictions: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    def interval(
+        self, rules: RuleBase, predictions: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(
             "this model has no intervals; they come with a scorecard for a number, so fit one."
         )

@@ -119,6 +119,47 @@ def test_fit_says_what_monotone_removed(method):
         rulekit.fit(LOANS, method, params={"monotone": {"debt": "decreasing"}})
 
 
+@pytest.mark.parametrize("labels", [(0, 1), ("No", "Yes"), (False, True)])
+def test_yes_is_positive_even_if_it_is_commoner(labels, cli, tmp_path):
+    repaid = np.where(LOANS["default"] == "no", labels[1], labels[0])
+    LOANS.drop(columns="default").assign(repaid=repaid).to_csv(tmp_path / "t.csv", index=False)
+
+    done = cli(
+        "fit", tmp_path / "t.csv", "--set", "monotone={debt: decreasing}", "--out", tmp_path / "m"
+    )
+
+    model = rulekit.load(tmp_path / "m")
+    assert model.fitted.positive == str(labels[1]) and "debt" in blocks_of(model)
+    assert "positive class" in done.err and "removed" not in done.err
+    assert rulekit.fit(tmp_path / "t.csv", "c45").fitted.positive == str(labels[1])
+
+
+def test_a_saved_card_brings_its_cost_and_scale(tmp_path):
+    saved = rulekit.fit(LOANS, miss_cost=4, pdo=40, base_score=500, empty_worst="all")
+    saved.save(tmp_path / "card.json")
+
+    again = rulekit.fit(LOANS, card=tmp_path / "card.json", refit="base")
+
+    assert again.rules.decision == saved.rules.decision
+    assert again.fitted.card.scale == saved.fitted.card.scale
+    assert (again.predict(LOANS) != saved.predict(LOANS)).mean() < 0.01
+    assert rulekit.fit(LOANS, card=saved, miss_cost=2).rules.decision.miss_cost == 2
+
+
+@pytest.mark.parametrize(("rows", "highest"), [(40, 0.95), (2000, 0.99)])
+def test_an_interval_needs_enough_rows(rows, highest):
+    model = rulekit.fit(LOANS[:rows], target="debt")
+
+    assert "upper" in model.predict(LOANS, interval=highest)
+    with pytest.raises(InputError, match=f"the highest level is {highest}"):
+        model.predict(LOANS, interval=0.999)
+
+
+def test_pmml_refuses_the_flags_of_sql():
+    with pytest.raises(InputError, match="are for SQL"):
+        card_of_applicants().rules_as("pmml", proba=True)
+
+
 def test_diff_refuses_two_targets():
     other = rulekit.fit(applicants().rename(columns={"y": "z"}))
 
