@@ -4,12 +4,14 @@
 to their unseen rows, and `calibration_of` fits a `Calibration` to them.
 """
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
@@ -34,18 +36,32 @@ LEAST_SLOPE = 0.01
 
 
 class InnerFit(NamedTuple):
+    """`probabilities` of the `unseen` rows have a column for each of the estimator's `classes_`.
+
+    There is one such array for each setting, since one fit can serve a whole sweep.
+    """
+
     estimator: Any
     unseen: Dataset
+    probabilities: Sequence[Any]
 
 
 def inner_fits(
-    training: Dataset, fit: Callable[[Dataset], Any], seed: int, *, takes_weights: bool
+    training: Dataset,
+    fit: Callable[[Dataset], Any],
+    predict: Callable[[Any, pd.DataFrame], Sequence[Any]],
+    seed: int,
+    *,
+    takes_weights: bool,
+    learn_from_all: bool = False,
 ) -> list[InnerFit]:
     """Groups stay together, and with times each fit is tested on later rows.
 
-    The list is empty if the rows allow no folds.
+    With `learn_from_all`, only the unseen rows are capped. The list is empty if the rows allow no
+    folds.
     """
-    rows = _rows_to_spend(training, copy_counts=takes_weights)
+    most = max(MOST_ROWS, len(training.y)) if learn_from_all else MOST_ROWS
+    rows = _rows_to_spend(training, most, copy_counts=takes_weights)
     folds = min(FOLDS, most_folds(rows.y, rows.groups)[0])
     try:
         splits = list(folds_of(rows, folds, seed, for_tuning=True)) if folds > 1 else []
@@ -55,17 +71,20 @@ def inner_fits(
     for train, test in splits:
         if rows.y.take(train).nunique() < 2:
             continue
+        # The rows are in a random order, so the first are a fair sample.
+        unseen = rows_of(rows, test[: math.ceil(len(test) * min(1, MOST_ROWS / len(rows.y)))])
         try:
             with warnings.catch_warnings(action="ignore"):  # the fit on all rows gives these
-                fits.append(InnerFit(fit(rows_of(rows, train)), rows_of(rows, test)))
+                estimator = fit(rows_of(rows, train))
+                fits.append(InnerFit(estimator, unseen, predict(estimator, unseen.X)))
         except (InputError, ValueError):
             # A part may be too small for settings that suit the whole, such as many neighbours.
             continue
     return fits
 
 
-def _rows_to_spend(training: Dataset, *, copy_counts: bool) -> Dataset:
-    """At most MOST_ROWS, with each class at its share, whatever the order of the table.
+def _rows_to_spend(training: Dataset, most: int, *, copy_counts: bool) -> Dataset:
+    """At `most` so many, with each class at its share, whatever the order of the table.
 
     With `copy_counts`, weights that are counts become copies of their rows. Held out whole, a
     count would take from the training part just those rows that agree with it.
@@ -77,7 +96,7 @@ def _rows_to_spend(training: Dataset, *, copy_counts: bool) -> Dataset:
     classes = training.y.astype(str).to_numpy()
     tie_breaks = [key for key in (training.groups, training.times) if key is not None]
     order = np.lexsort([weights, *tie_breaks, hashes, np.unique(classes, return_inverse=True)[1]])
-    count = int(min(copies.sum(), MOST_ROWS))
+    count = int(min(copies.sum(), most))
     evenly_spaced = (np.arange(count) + 0.5) * copies.sum() / count
     drawn = order[np.searchsorted(copies[order].cumsum(), evenly_spaced)]
     # Mixed again, since some methods learn badly from one class after another.
@@ -86,14 +105,15 @@ def _rows_to_spend(training: Dataset, *, copy_counts: bool) -> Dataset:
 
 
 def held_out(
-    fits: Sequence[InnerFit], probabilities: Sequence[Any], classes: Sequence[str]
+    fits: Sequence[InnerFit], classes: Sequence[str], setting: int = 0
 ) -> Predictions | None:
-    """The unseen rows of these `classes`, with each fit's `probabilities` of its own `classes_`.
+    """All fits' unseen rows of the model's `classes`, with their weights and probabilities.
 
     It is None if they have too few classes, or no probabilities, to calibrate on.
     """
     folds, place = [], {name: position for position, name in enumerate(classes)}
-    for (estimator, unseen), given in zip(fits, probabilities, strict=True):
+    for estimator, unseen, probabilities in fits:
+        given = probabilities[setting]
         columns = [place.get(label(name), -1) for name in estimator.classes_]
         if np.shape(given) != (len(unseen.y), len(columns)) or not np.isfinite(given).all():
             return None

@@ -5,7 +5,7 @@ from typing import Any
 from rulekit.methods.base import is_unchanged
 from rulekit.methods.prepared import Prepared
 from rulekit.methods.steps.stepped import method_behind
-from rulekit.methods.table import built_in_behind, is_trained_for_probabilities
+from rulekit.methods.table import METHODS, built_in_behind, is_trained_for_probabilities
 
 # scikit-learn's that are fitted by their likelihood, or are calibrated already.
 _TRAINED_IN_SKLEARN = frozenset(
@@ -20,6 +20,16 @@ _TRAINED_IN_SKLEARN = frozenset(
         "MLPClassifier",
     }
 )
+
+
+def depends_on_density(estimator: Any) -> bool:
+    """Whether a calibration from a sample of the rows would not hold for a fit on all of them.
+
+    The more rows there are, the nearer are the neighbours of every class, and the closer to even
+    are the shares of the fuzzy-rough methods. Their fit only stores the rows, so it costs little.
+    """
+    name = built_in_behind(method_behind(estimator))
+    return name is not None and METHODS[name].module.startswith("neighbours.")
 
 
 def needs_calibration(estimator: Any) -> bool:

@@ -19,7 +19,7 @@ from rulekit.evaluation.calibration import calibration_of, held_out, inner_fits
 from rulekit.labels import label
 from rulekit.methods.base import is_unchanged
 from rulekit.methods.prepared import takes_weights
-from rulekit.methods.probabilities import needs_calibration
+from rulekit.methods.probabilities import depends_on_density, needs_calibration
 from rulekit.methods.saved.base import TrainingRows, distinct
 from rulekit.methods.scorecard.estimator import DEFAULT_SCALING
 from rulekit.methods.scorecard.steering import likely_codes, steering_of
@@ -178,9 +178,15 @@ def calibration_for(estimator: Any, training: Dataset) -> Calibration | None:
         fit_weighted(again, rows.X, rows.y, rows.weights if is_weighted else None)
         return again
 
-    fits = inner_fits(training, fitted_on, SEED, takes_weights=is_weighted)
-    probabilities = [fit.estimator.predict_proba(fit.unseen.X) for fit in fits]
-    held = held_out(fits, probabilities, list(map(label, estimator.classes_)))
+    fits = inner_fits(
+        training,
+        fitted_on,
+        lambda fit, X: [fit.predict_proba(X)],
+        SEED,
+        takes_weights=is_weighted,
+        learn_from_all=depends_on_density(estimator),
+    )
+    held = held_out(fits, list(map(label, estimator.classes_)))
     return None if held is None else calibration_of(held)
 
 

@@ -57,9 +57,14 @@ def table(rows=90, **roles):
     return Dataset("t", X, pd.Series(np.resize(list("aab"), rows), dtype="category"), **roles)
 
 
-def parts(dataset, takes_weights=True):
+def parts(dataset, **options):
     fits = inner_fits(
-        dataset, lambda rows: SimpleNamespace(rows=rows), 0, takes_weights=takes_weights
+        dataset,
+        lambda rows: SimpleNamespace(rows=rows),
+        lambda *_: [],
+        0,
+        takes_weights=True,
+        **options,
     )
     return [(fit.estimator.rows, fit.unseen) for fit in fits]
 
@@ -93,3 +98,11 @@ def test_the_rows_spent_are_capped_and_keep_the_classes_shares(monkeypatch):
 @pytest.mark.parametrize("roles", [{"groups": np.zeros(90, int)}, {"times": np.zeros(90)}])
 def test_rows_that_allow_no_folds_give_no_fits(roles):
     assert parts(table(**roles)) == []
+
+
+def test_a_neighbour_method_learns_from_all_rows_and_is_asked_about_a_few(monkeypatch):
+    monkeypatch.setattr(calibration, "MOST_ROWS", 45)
+
+    found = parts(table(900), learn_from_all=True)
+
+    assert [(len(learnt.y), len(unseen.y)) for learnt, unseen in found] == [(600, 15)] * 3

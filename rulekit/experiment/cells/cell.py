@@ -5,27 +5,32 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from rulekit.data import Dataset, Split
-from rulekit.decision import Decision
+from rulekit.decision import Calibration, Decision
 from rulekit.errors import InputError
+from rulekit.evaluation.calibration import calibration_of, held_out, inner_fits
+from rulekit.evaluation.folds import folds_of, most_folds, rows_of
 from rulekit.experiment.cells.causes import cause_of
 from rulekit.experiment.cells.damage import Damage
 from rulekit.experiment.cells.entrant import Entrant
 from rulekit.experiment.cells.scoring import Scoring
-from rulekit.experiment.cells.splits import folds_of, most_folds, rows_of
-from rulekit.methods.base import TableEstimator, ask
+from rulekit.labels import label
+from rulekit.methods.base import Answer, TableEstimator, ask
 from rulekit.methods.prepared import Positions, takes_weights, with_numbered_categories
+from rulekit.methods.probabilities import depends_on_density, needs_calibration
 from rulekit.methods.size import model_size
 from rulekit.weights import fit_weighted
 from rulekit.wording import listed
 
 Status = Literal["ok", "error", "timeout", "crashed"]
-# From a fitted estimator, its training rows, its decision and its positions to a model file's text.
-ModelWriter = Callable[[Any, Dataset, Decision, Positions], str | None]
+# From a fitted estimator, its training rows, decision, positions and calibration to a model file.
+ModelWriter = Callable[[Any, Dataset, Decision, Positions, Calibration | None], str | None]
 
 
 @dataclass(frozen=True)
@@ -112,13 +117,11 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
     start, clock = time.perf_counter(), [time.process_time()]
     tuned = _tune(job, training) if entrant.spec.tune else {}
     clock.append(time.process_time() if tuned else clock[0])
-    estimator = _fit(entrant, job.settings[0] | tuned, training, protocol)
+    settings = [setting | tuned for setting in job.settings]
+    estimator = _fit(entrant, settings[0], training, protocol)
+    calibrations = _calibrations(job, settings, estimator, training)
     fitted, clock = time.perf_counter(), [*clock, time.process_time()]
-    if len(job.settings) == 1:
-        answers = [ask(estimator, test.X)]
-    else:
-        values = [setting[str(entrant.swept)] for setting in job.settings]
-        answers = estimator.answer_sweep(test.X, entrant.swept, values)
+    answers = list(map(_calibrated, _answers(entrant, settings, estimator, test.X), calibrations))
     spent = (np.diff([*clock, time.process_time()]) / len(answers)).tolist()
     shared = Outcome(
         "ok",
@@ -131,7 +134,7 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
     )
     if protocol.write_model:
         model = not entrant.swept and protocol.write_model(
-            estimator, as_read, job.scoring.decision, positions
+            estimator, as_read, job.scoring.decision, positions, calibrations[0]
         )
         shared = replace(shared, model=model or "")
     size = model_size(estimator, entrant.size.load() if entrant.size else None)
@@ -152,6 +155,53 @@ def _fit(entrant: Entrant, params: Mapping[str, Any], training: Dataset, protoco
     weights = training.weights if takes_weights(estimator) else None
     fit_weighted(estimator, training.X, training.y, weights)
     return estimator
+
+
+def _answers(
+    entrant: Entrant, settings: Sequence[Mapping[str, Any]], estimator: Any, X: pd.DataFrame
+) -> list[Answer]:
+    """For each of the settings. Several are those of a sweep that one fit serves."""
+    if len(settings) == 1:
+        return [ask(estimator, X)]
+    values = [setting[str(entrant.swept)] for setting in settings]
+    return estimator.answer_sweep(X, entrant.swept, values)
+
+
+def _calibrations(
+    job: Job, settings: Sequence[Mapping[str, Any]], estimator: Any, training: Dataset
+) -> list[Calibration | None]:
+    """For each of the settings. Only a run with a cost or a threshold pays for any."""
+    is_asked = job.scoring.decision.threshold is not None and hasattr(estimator, "classes_")
+    if not (is_asked and needs_calibration(estimator)):
+        return [None] * len(settings)
+    fit = partial(_fit, job.entrant, settings[0], protocol=job.protocol)
+
+    def predict(inner: Any, X: pd.DataFrame) -> list[np.ndarray | None]:
+        return [answer.probabilities for answer in _answers(job.entrant, settings, inner, X)]
+
+    fits = inner_fits(
+        training,
+        fit,
+        predict,
+        job.protocol.seed,
+        takes_weights=takes_weights(estimator),
+        learn_from_all=depends_on_density(estimator),
+    )
+    classes = list(map(label, estimator.classes_))
+    calibrations = []
+    for place in range(len(settings)):
+        held = held_out(fits, classes, place)
+        calibrations.append(None if held is None else calibration_of(held))
+    if None in calibrations:
+        notice = "inner folds gave nothing to calibrate on, so the threshold acts on raw shares."
+        warnings.warn(notice, stacklevel=2)
+    return calibrations
+
+
+def _calibrated(answer: Answer, calibration: Calibration | None) -> Answer:
+    if calibration is None or answer.probabilities is None:
+        return answer
+    return replace(answer, probabilities=calibration.apply(answer.probabilities))
 
 
 def _tune(job: Job, training: Dataset) -> dict[str, Any]:
@@ -200,8 +250,11 @@ def _inner_scores(
             if place in errors:
                 continue
             try:
-                fitted = _fit(job.entrant, job.settings[0] | candidate, inner, job.protocol)
-                scored = scoring.of_answer(fitted, ask(fitted, held.X), held)
+                setting = job.settings[0] | candidate
+                fitted = _fit(job.entrant, setting, inner, job.protocol)
+                [calibration] = _calibrations(job, [setting], fitted, inner)
+                answer = _calibrated(ask(fitted, held.X), calibration)
+                scored = scoring.of_answer(fitted, answer, held)
                 scores[place, fold] = scored.scores.get(job.protocol.metric, np.nan)
             except Exception as error:
                 errors[place], scores[place] = error, np.nan

@@ -24,7 +24,7 @@ from rulekit.methods.training import holds_numbers, learn_features, one_hot
 from rulekit.rules.features import Feature, encode
 
 # What a step raises on rows or labels that it does not take.
-_REFUSALS = (TypeError, ValueError, LookupError)
+_REFUSALS = (TypeError, ValueError, LookupError, AttributeError, RuntimeError)
 
 
 class ForeignStep(Step):
