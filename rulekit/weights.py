@@ -96,11 +96,11 @@ def fit_weighted(estimator: Any, X: Any, y: Any, weights: np.ndarray | None) -> 
         estimator.fit(X, y)
         return
     with as_counts():
-        estimator.fit(X, y, sample_weight=weights if are_counts(weights) else _mean_of_one(weights))
+        estimator.fit(X, y, sample_weight=weights if are_counts(weights) else _as_cases(weights))
 
 
 def decided_weights(weights: np.ndarray, X: pd.DataFrame, y: Any) -> np.ndarray:
-    """An estimator's `sample_weight`: counts as they are, and relative weights with a mean of 1.
+    """An estimator's `sample_weight`: counts as they are, and relative weights scaled to cases.
 
     Where the table does not tell, small whole weights are counts, as scikit-learn requires.
     """
@@ -113,10 +113,16 @@ def decided_weights(weights: np.ndarray, X: pd.DataFrame, y: Any) -> np.ndarray:
             "exposures; fit counts within `with rulekit.weights.as_counts():`, and divide "
             "relative weights by their mean."
         )
-    return _mean_of_one(weights) if meaning == "relative" else weights
+    return _as_cases(weights) if meaning == "relative" else weights
 
 
-def _mean_of_one(weights: np.ndarray) -> np.ndarray:
+def design_effect(weights: np.ndarray) -> float:
+    """Of decided weights: so many rows tell as much as one would without weights (Kish 1965)."""
+    return 1.0 if are_counts(weights) else float(np.mean(weights**2) / np.mean(weights) ** 2)
+
+
+def _as_cases(weights: np.ndarray) -> np.ndarray:
+    """Relative weights, scaled to add up to as many equal rows as would be as precise."""
     shares = weights / weights.max()
-    # An exact sum, so that the order of the rows changes no digit.
-    return shares / (math.fsum(shares) / np.count_nonzero(shares))
+    # Exact sums, so that the order of the rows changes no digit.
+    return shares * (math.fsum(shares) / math.fsum(shares**2))

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 EXPOSURES = pd.read_csv(Path(__file__).parent / "failing" / "exposure-weights.csv")
 MONTHS = EXPOSURES.assign(exposure=EXPOSURES["exposure"] % 12 + 1)
+SKEWED = EXPOSURES.assign(exposure=np.random.default_rng(0).lognormal(7, 1.5, 400).round() + 10)
 DOSES = pd.DataFrame(
     [
         (dose, outcome, 45 if (outcome == "ill") == (dose > 5) else 5)
@@ -31,7 +32,9 @@ def expanded(table, column):
 
 
 @pytest.mark.parametrize("method", ["scorecard", "rule-list"])
-@pytest.mark.parametrize(("table", "stated"), [(EXPOSURES, None), (MONTHS, "relative")])
+@pytest.mark.parametrize(
+    ("table", "stated"), [(EXPOSURES, None), (SKEWED, None), (MONTHS, "relative")]
+)
 def test_exposures_on_noise_give_no_rule_and_no_name(method, table, stated):
     model = rulekit.fit(table, method, weights="exposure", weights_are=stated)
 

@@ -23,6 +23,7 @@ from rulekit.methods.refined.wording import CrispReader
 from rulekit.methods.sizing import ClassWeight, Sparsity, class_weighted, refuse_many_classes
 from rulekit.methods.training import Training
 from rulekit.rules import Reasoning, Rule
+from rulekit.weights import design_effect
 
 REASONING = Reasoning(conjunction="product", combination="committed")
 # Time grows with the square of the number of classes.
@@ -83,9 +84,10 @@ class RefinedCBRBCS(RuleClassifier):
     def _learn(self, training: Training) -> list[Rule]:
         weights = class_weighted(training, self.class_weight)
         weights = np.maximum(weights / weights.mean(), 1e-12)
+        sparsity = self.sparsity * design_effect(training.weights)
         if self.variant == "bells":
             inputs = training.in_canonical_order()
-            return learn_bells(inputs, weights, self.sparsity, self.random_state)
+            return learn_bells(inputs, weights, sparsity, self.random_state)
         rng, inputs = np.random.default_rng(self.random_state), as_inputs(training)
         features = promising_features(inputs, weights, rng)
         encoding = learn_encoding(inputs, weights, features, robust=True)
@@ -94,4 +96,4 @@ class RefinedCBRBCS(RuleClassifier):
             CrispReader(inputs, encoding),
         )
         limits = self.max_rules, self.max_conditions or MAX_CONDITIONS
-        return exported(Search(sample, reader, self.sparsity, *limits, rng).run(), reader)
+        return exported(Search(sample, reader, sparsity, *limits, rng).run(), reader)

@@ -36,6 +36,7 @@ from rulekit.methods.sizing import (
 from rulekit.methods.training import Training
 from rulekit.rules import Reasoning, Rule, RuleSet
 from rulekit.rules.numbers import round_to_scale
+from rulekit.weights import design_effect
 
 MOST_CLASSES = 100
 DEFAULT_RULES, MOST_RULES = 8, 100
@@ -90,7 +91,7 @@ class RuleList(RuleEstimator):
             positive=positive,
             rules=params["max_rules"] or min(DEFAULT_RULES + extra, MOST_RULES),
             conditions=params["max_conditions"],
-            sparsity=params["sparsity"],
+            sparsity=params["sparsity"] * design_effect(training.weights),
             seed=params["random_state"] or 0,
         )
         filled = _filled(problem)
