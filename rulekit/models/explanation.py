@@ -66,9 +66,9 @@ class Explanation:
         if decision := content.get("decision"):
             yield Decision(**decision).sentence(target, quoted(decision["positive"]))
         if calibration := content.get("calibration"):
-            classes = list(map(quoted, shares))
-            yield Calibration(**calibration).sentence(classes, quoted(decision["positive"]))
             before = content["uncalibrated_probabilities"]
+            positive = content["decision"]["positive"]
+            yield Calibration(**calibration).sentence(list(map(quoted, before)), quoted(positive))
             parts = (f"{quoted(label)} {before[label]:.4f}" for label in likeliest)
             yield f"Before calibration: {listed(parts, _CLASSES_PRINTED)}"
         if empty := [name for name, value in content["cells"].items() if value is None]:

@@ -44,7 +44,7 @@ def test_a_kept_model_has_the_calibration_that_was_scored(run, table):
     scored = rulekit.Results("results/mine").predictions("risks").query("fold == 0")
     rows = risks(rows=450).iloc[scored["row"] - 1]
     assert model.fitted.file.calibration is not None
-    np.testing.assert_allclose(model.predict_proba(rows)["bad"], scored["bad"], 1e-4)
+    np.testing.assert_allclose(model.predict_proba(rows)["bad"], scored["p(bad)"], 1e-4)
 
 
 def test_a_run_without_a_decision_makes_no_inner_fit(run, monkeypatch):
