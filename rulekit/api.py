@@ -16,8 +16,15 @@ from rulekit.errors import InputError
 from rulekit.experiment.config.file import ConfigFile, read_config
 from rulekit.experiment.line_up import GIVEN_CARD, comparison_plan, default_folder
 from rulekit.experiment.metrics import implied_task
-from rulekit.experiment.planning.plan import SAVED_DATA, Notify, Plan, make_plan
-from rulekit.experiment.repeating import config_of, differences, is_results_folder
+from rulekit.experiment.notices import Notices, Notify
+from rulekit.experiment.planning.plan import SAVED_DATA, Plan, make_plan
+from rulekit.experiment.repeating import (
+    config_of,
+    differences,
+    folder_holding,
+    is_results_folder,
+    with_data_found,
+)
 from rulekit.experiment.results import Results
 from rulekit.experiment.runner import Progress, run_plan
 from rulekit.experiment.selection import Names
@@ -103,13 +110,16 @@ def compare(
 def planned(config: PathLike) -> Plan:
     if is_results_folder(config):
         return make_plan(config_of(Results(config)), _saved_text)
-    return make_plan(_with_cards_read(read_config(Path(config))), _saved_text)
+    file = read_config(Path(config))
+    if folder := folder_holding(file):
+        file = replace(file, config=with_data_found(file.config, folder, folder))
+    return make_plan(_with_cards_read(file), _saved_text)
 
 
 def folder_for(config: PathLike, plan: Plan, out: PathLike | None) -> Path:
     """A repeat never takes the place of the run that it checks."""
     if not is_results_folder(config):
-        return Path(out or Path("results", plan.config.folder_name))
+        return Path(out or folder_holding(plan.source) or Path("results", plan.config.folder_name))
     original = Path(config).resolve()
     folder = Path(out or os.path.relpath(original.with_name(f"{original.name}-repeat")))
     if folder.resolve() == original:
@@ -146,8 +156,8 @@ def execute(
     plan: Plan,
     out: Path,
     *,
-    notify: Notify,
-    status: Notify | None = None,
+    notices: Notices,
+    status: Notify,
     progress: Progress = lambda *_: None,
     jobs: int | None = None,
     force: bool = False,
@@ -161,15 +171,20 @@ def execute(
         workers=None if jobs == -1 else jobs,
         scheduler=scheduler,
         force=force,
-        notify=notify,
-        status=status or notify,
+        notices=notices,
+        status=status,
         progress=progress,
         draw_sweeps=_draw_sweeps,
     )
 
 
 def _quietly(plan: Plan, out: Path, **options: Any) -> Results:
-    return execute(plan, out, notify=warnings.warn, status=lambda line: None, **options)
+    results = execute(
+        plan, out, notices=Notices(warnings.warn), status=lambda line: None, **options
+    )
+    for note in results.manifest.outdated_notes():
+        warnings.warn(note, stacklevel=3)
+    return results
 
 
 def _as_file(dataset: Dataset, spec: DatasetSpec, path: Path) -> tuple[bytes, DatasetSpec]:

@@ -46,6 +46,7 @@ def compare(
     from rulekit.decision import Decision
     from rulekit.experiment.line_up import comparison_plan, default_folder
     from rulekit.experiment.metrics import implied_task
+    from rulekit.experiment.notices import Notices
     from rulekit.experiment.recommendation import recommend
     from rulekit.report.terminal.comparison_text import comparison_view
 
@@ -58,7 +59,13 @@ def compare(
         plan = comparison_plan(spec, dataset, folder, metric, decision, given)
     with progress_display() as progress:
         results = api.execute(
-            plan, folder, notify=notify, progress=progress, jobs=jobs, force=force
+            plan,
+            folder,
+            notices=Notices(notify),
+            status=notify,
+            progress=progress,
+            jobs=jobs,
+            force=force,
         )
     advice = recommend(results)
     show(comparison_view(results, advice, output().width))

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rulekit.cli.console import notify, output, progress_display, show, working
+from rulekit.wording import counted
 
 if TYPE_CHECKING:
     from rulekit.experiment.planning.plan import Plan
     from rulekit.experiment.results import Results
+
+MOST_NOTICE_LINES = 5
 
 Jobs = Annotated[
     int | None,
@@ -56,6 +59,7 @@ def run(
 ) -> None:
     """Cross-validate a config's methods on its data sets."""
     from rulekit import api
+    from rulekit.experiment.notices import FILE_NAME, Notices
     from rulekit.experiment.repeating import differences, is_results_folder
     from rulekit.experiment.results import Results
     from rulekit.experiment.runner import preview
@@ -70,11 +74,13 @@ def run(
     if dry_run:
         show(preview_view(preview(plan, folder, force=force, notify=notify), output().width))
         return
+    notices = Notices(notify, MOST_NOTICE_LINES)
     with progress_display() as progress:
         results = api.execute(
             plan,
             folder,
-            notify=notify,
+            notices=notices,
+            status=notify,
             progress=progress,
             jobs=jobs,
             force=force,
@@ -83,14 +89,17 @@ def run(
     shown = results.only(methods or (), datasets or ())
     show(run_view(shown, output().width))
     if is_results_folder(config):
-        before = Results(config).only(methods or (), datasets or ())
-        show("\n".join(["", *differences(before, shown)]))
-    finish(results, f"for the tests, run: rulekit stats {shlex.quote(str(folder))}")
+        show("\n".join(differences(Results(config), results)))
+    for note in results.manifest.outdated_notes():
+        notify(note)
+    next_step = f"for the tests, run: rulekit stats {shlex.quote(str(folder))}"
+    if notices.unsaid:
+        next_step = f"its {FILE_NAME} has {counted(notices.unsaid, 'more notice')}; {next_step}"
+    finish(shown, next_step)
 
 
 def _debug(plan: "Plan", folder: Path) -> None:
     from rulekit.experiment.runner import run_in_foreground
-    from rulekit.wording import counted
 
     try:
         passed = run_in_foreground(plan, folder, notify)

@@ -14,9 +14,8 @@ from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.evaluation.folds import most_folds
 from rulekit.experiment.config.file import config_file
-from rulekit.experiment.config.keys import FORMAT_VERSION, file_safe
-from rulekit.experiment.config.yaml_values import yaml_text
-from rulekit.experiment.planning.plan import SAVED_CONFIG, Plan, make_plan
+from rulekit.experiment.config.keys import file_safe
+from rulekit.experiment.planning.plan import Plan, make_plan
 
 # What is had without looking at the columns.
 GUESSES = ("majority", "mean")
@@ -116,11 +115,9 @@ def comparison_plan(
     }
     file = config_file(content, out, lambda place, problem: InputError(problem))
     plan = make_plan(file, None, loaded=dataset)
-    heading = "# `rulekit compare` writes this file anew each time; edit a copy.\n"
-    text = heading + yaml_text({"format_version": FORMAT_VERSION} | content)
     if plan.config.metric == "accuracy" and not decision.threshold:
         notices += _rare_class_notice(dataset, plan.config.positive)
-    return replace(plan, notices=plan.notices + notices, attachments={SAVED_CONFIG: text.encode()})
+    return replace(plan, notices=plan.notices + notices)
 
 
 def _name(spec: DatasetSpec) -> str:

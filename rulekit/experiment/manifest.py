@@ -2,17 +2,18 @@
 
 import json
 import platform
+import re
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 import rulekit
 from rulekit.errors import InputError
-from rulekit.experiment.config.keys import Config
-from rulekit.wording import listed
+from rulekit.experiment.config.keys import Config, MethodSpec
+from rulekit.wording import counted, listed
 
 FILE_NAME = "manifest.json"
 FORMAT_VERSION = 4
@@ -30,6 +31,9 @@ def _inside_the_folder(name: str) -> str:
 OwnFile = Annotated[str, AfterValidator(_inside_the_folder)]
 # By metric, then method, then data set.
 PublishedFigures = dict[str, dict[str, dict[str, float]]]
+# A data set and a method.
+Pair = tuple[str, str]
+Outdated = Literal["data", "folds", "settings", "code"]
 
 
 class DatasetRecord(BaseModel):
@@ -50,17 +54,83 @@ class DatasetRecord(BaseModel):
     predictions: OwnFile | None = Field(None, description="The file that keeps them, if any.")
 
 
+class KeptScores(BaseModel):
+    """Scores of one method that a partial run left as they were, and what they were made with."""
+
+    method: str
+    datasets: list[str]
+    outdated: Outdated | None = Field(None, description="What is known to have changed since.")
+    settings: dict[str, Any]
+    parameters: dict[str, Any]
+    code: str
+    user_code: str | None
+    versions: dict[str, str]
+
+    def change_in(self, now: "Manifest") -> Outdated | None:
+        """A parameter that only one release has is no sign of a change, nor is rulekit's source."""
+        parameters = now.parameters.get(self.method, {})
+        if self.settings != now.settings_of(self.method) or any(
+            parameters.get(name, value) != value for name, value in self.parameters.items()
+        ):
+            return "settings"
+        if self.user_code and self.user_code != now.user_code.get(self.method):
+            return "code"
+        return None
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     config: Config = Field(description="With its name, metric and methods' names filled in.")
     datasets: list[DatasetRecord]
     left_out: dict[str, str] = Field(description="The reason for each optional data set.")
-    code: dict[str, str] = Field(description="A hash of each method's source code.")
+    code: dict[str, str] = Field(description="A hash of each method's source, and all it imports.")
+    user_code: dict[str, str] = Field({}, description="A hash of the user's own files alone.")
     parameters: dict[str, dict[str, Any]] = Field({}, description="With each method's defaults.")
     origin: str = Field("", description="From this folder to that of the config's data paths.")
     versions: dict[str, str]
     published: PublishedFigures = Field({}, description="The figures of the paper's tables.")
+    kept: list[KeptScores] = Field([], description="The scores that come from earlier runs.")
+    config_hash: str = Field("", description="Of config.yaml as rulekit wrote it.")
     files: list[OwnFile] = Field(description="All that a later run may replace or remove.")
+
+    def settings_of(self, method: str) -> dict[str, Any]:
+        """The keys of the config that decide this method's scores."""
+        config = self.config
+        spec = next(spec for spec in config.methods if (spec.name or spec.method) == method)
+        settings = _method_keys(spec, config)
+        settings["cv"] = config.cv.model_dump(exclude={"splits"}, exclude_defaults=True)
+        settings |= config.model_dump(
+            include={"positive", "miss_cost", "threshold"}, exclude_none=True
+        )
+        return settings | ({"metric": config.chosen_metric} if spec.tune else {})
+
+    def origin_of(self, dataset: str, method: str) -> KeptScores:
+        """What one of the folder's scores was made with."""
+        for scores in self.kept:
+            if scores.method == method and dataset in scores.datasets:
+                return scores
+        return KeptScores(
+            method=method,
+            datasets=[dataset],
+            settings=self.settings_of(method),
+            parameters=self.parameters.get(method, {}),
+            code=self.code.get(method, ""),
+            user_code=self.user_code.get(method),
+            versions=self.versions,
+        )
+
+    def outdated_notes(self) -> list[str]:
+        """A sentence, if any kept score is known not to be what its config gives today."""
+        if not (outdated := [scores for scores in self.kept if scores.outdated]):
+            return []
+        count = counted(sum(len(scores.datasets) for scores in outdated), "score")
+        causes = " or ".join(dict.fromkeys(str(scores.outdated) for scores in outdated))
+        methods = listed(dict.fromkeys(scores.method for scores in outdated), 3)
+        datasets = listed(dict.fromkeys(n for scores in outdated for n in scores.datasets), 3)
+        return [
+            f"Out of date, from other {causes}: {count} of {methods} on {datasets}; "
+            "run the whole config before you compare or publish them."
+        ]
 
     def text(self) -> str:
         content = self.model_dump(mode="json")
@@ -92,7 +162,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def changes(old: Manifest, new: Manifest) -> list[str]:
-    """What sets a run apart from the one whose folder it updates."""
+    """What sets a run apart from the one whose folder it updates.
+
+    Of code, only the user's own counts: most edits to rulekit's source change no score.
+    """
     (old_data, old_methods, old_rest), (data, methods, rest) = _parts(old), _parts(new)
     found = [
         *_added_and_removed(old_data, data),
@@ -100,7 +173,7 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
         *_altered("the data of", old_data, data),
         *_altered("the folds of", *_folds_on_the_same_data(old, new)),
         *_altered("the settings of", old_methods, methods),
-        *_altered("the code of", old.code, new.code),
+        *_altered("the code of", old.user_code, new.user_code),
         *_altered("the version of", old.versions, new.versions),
     ]
     return found + list(_altered("the key", old_rest, rest))
@@ -114,11 +187,35 @@ def _folds_on_the_same_data(old: Manifest, new: Manifest) -> Iterator[dict[str, 
 
 
 def _parts(manifest: Manifest) -> tuple[dict[str, Any], ...]:
+    config = manifest.config
+    apart = {"datasets", "methods", "format_version", "published"}
+    rest = config.model_dump(mode="json", exclude=apart)
+    rest["cv"]["splits"] = bool(config.cv.splits)
+    rest["metrics"] = [(name, entry.lower_is_better) for name, entry in config.own_metrics]
     return (
         {dataset.name: dataset.content_hash for dataset in manifest.datasets},
-        {str(method.name): method.model_dump(mode="json") for method in manifest.config.methods},
-        manifest.config.model_dump(mode="json", exclude={"datasets", "methods", "format_version"}),
+        {str(spec.name): (_method_keys(spec, config), spec.skip) for spec in config.methods},
+        rest,
     )
+
+
+def _method_keys(spec: MethodSpec, config: Config) -> dict[str, Any]:
+    """Without the paths to its code, since a folder's config.yaml names copies of those files."""
+
+    def without_path(reference: str) -> str:
+        return re.split("[.:]", reference)[-1]
+
+    keys = spec.model_dump(
+        mode="json", exclude={"name", "skip", "categories"}, exclude_defaults=True
+    )
+    keys["method"] = without_path(spec.method)
+    if spec.steps:
+        keys["steps"] = [without_path(step.step) for step in spec.steps]
+    if spec.size:
+        keys["size"] = without_path(spec.size)
+    if spec.gets_positions(config.categories):
+        keys["categories"] = "positions"
+    return keys
 
 
 def _added_and_removed(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:

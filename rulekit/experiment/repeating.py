@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+import pandas as pd
+
 from rulekit.errors import InputError
 from rulekit.experiment import manifest as manifests
-from rulekit.experiment.config.file import ConfigFile
-from rulekit.experiment.planning.plan import COPIES
+from rulekit.experiment.config.file import SAVED_CONFIG, ConfigFile
+from rulekit.experiment.config.keys import Config
 from rulekit.experiment.results import Results
 from rulekit.wording import counted, listed
 
@@ -17,11 +19,28 @@ def is_results_folder(path: str | os.PathLike[str]) -> bool:
     return Path(path, manifests.FILE_NAME).is_file()
 
 
+def folder_holding(file: ConfigFile) -> Path | None:
+    """The results folder whose config.yaml this is, unless it has been given another name."""
+    folder = file.folder
+    is_saved = file.path == folder / SAVED_CONFIG and (folder / "folds.csv").is_file()
+    if is_saved and is_results_folder(folder) and Results(folder).name == file.config.name:
+        return folder
+    return None
+
+
 def config_of(results: Results) -> ConfigFile:
-    """The data are sought where they were, and then here and in or beside the folder."""
     folder, manifest = results.folder, results.manifest
-    places = [*[folder / manifest.origin] * bool(manifest.origin), Path(), folder, folder.parent]
-    base = next(place for place in places if place.is_dir())
+    origins = [folder / manifest.origin] if manifest.origin else []
+    base = next(place for place in (*origins, Path()) if place.is_dir())
+    config = with_data_found(manifest.config, base, folder)
+    source = folder / manifests.FILE_NAME
+    file = ConfigFile(config, base, lambda _, problem: InputError(f"{source}: {problem}"))
+    return replace(file, repeated=folder)
+
+
+def with_data_found(config: Config, base: Path, folder: Path) -> Config:
+    """The data are sought from `base`, and then here and in or beside the results `folder`."""
+    places = [base, Path(), folder, folder.resolve().parent]
 
     def found(name: str) -> str:
         spellings = Path(name).expanduser(), Path(PurePosixPath(name.replace("\\", "/")).name)
@@ -35,37 +54,64 @@ def config_of(results: Results) -> ConfigFile:
         raise InputError(f"{folder}: it needs the data file {name}; put that beside the folder.")
 
     entries = []
-    for entry in manifest.config.datasets:
+    for entry in config.datasets:
         files = {key: getattr(entry, key) for key in ("path", "test")}
         moved = {
             key: found(own) for key, own in files.items() if own and (key, own) != ("test", "own")
         }
         entries.append(entry.model_copy(update=moved))
-    config = manifest.config.model_copy(update={"datasets": entries})
-    source = folder / manifests.FILE_NAME
-    file = ConfigFile(config, base, lambda _, problem: InputError(f"{source}: {problem}"))
-    return replace(file, copies=folder / COPIES)
+    return config.model_copy(update={"datasets": entries})
 
 
 def differences(old: Results, new: Results) -> Iterator[str]:
-    """What the repeat had that the run had not, and then how their scores differ."""
+    """What the repeat had that the run had not, how their scores differ, and which it checked."""
     if causes := manifests.changes(old.manifest, new.manifest):
         yield f"Unlike {old.folder}, the repeat has {'; '.join(causes)}."
     same = True
     for metric in (name for name in old.metrics if name in new.metrics):
-        before, after = old.scores(metric), new.scores(metric).reindex_like(old.scores(metric))
-        gaps = (after - before).abs().stack().dropna()
-        moved = gaps[gaps > 1e-7 * before.abs().stack().reindex(gaps.index).clip(lower=1)]
+        before, after = _all_scores(old, metric), _repeated_scores(old, new, metric)
+        checked, moved = moved_scores(before, after)
         if len(moved) and (same or metric == old.metric):
-            dataset, method = moved.idxmax()
+            place = dataset, _, method = moved.idxmax()
             yield (
-                f"{metric} differs in {len(moved)} of {counted(len(gaps), 'score')}, those of "
-                f"{listed(moved.index.unique(1), 5)}; most for {method} on {dataset}, "
-                f"{before.at[dataset, method]:.6g} then and {after.at[dataset, method]:.6g} now."
+                f"{metric} differs in {len(moved)} of {counted(checked, 'score')}, those of "
+                f"{listed(moved.index.unique(-1), 5)}; most for {method} on {dataset}, "
+                f"{before.stack()[place]:.6g} then and {after.stack()[place]:.6g} now."
             )
         same &= not len(moved)
-    before, after = old.scores().notna(), new.scores().reindex_like(old.scores()).notna()
-    if lacking := int((before & ~after).to_numpy().sum()):
-        yield f"The repeat lacks {counted(lacking, 'score')} that {old.folder} has."
-    if same and (before & after).any(axis=None):
-        yield f"Every {'other ' * bool(lacking)}score is as in {old.folder}."
+    held = _all_scores(old, old.metric).notna()
+    repeated = held & _repeated_scores(old, new, old.metric).notna()
+    count, total = (int(table.to_numpy().sum()) for table in (repeated, held))
+    if not count:
+        yield f"No score of {old.folder} was repeated."
+    elif count < total:
+        methods = listed(repeated.columns[repeated.any()], 6)
+        datasets = listed(repeated.index[repeated.any(axis="columns")].unique(0), 6)
+        verdict = f", and {'it is' if count == 1 else 'they are'} as before" if same else ""
+        yield (
+            f"Checked {count:,} of the {total:,} scores in {old.folder} ({methods} on {datasets})"
+            f"{verdict}. The other {total - count:,} went unchecked."
+        )
+    elif same:
+        yield f"Every score is as in {old.folder}."
+
+
+def _all_scores(results: Results, metric: str) -> pd.DataFrame:
+    """A row for each data set and level of a study, or else for each data set and 0."""
+    vary = results.config.vary
+    levels = {level: results.at_level(level) for level in vary.levels} if vary else {0: results}
+    return pd.concat({level: at.scores(metric) for level, at in levels.items()}).swaplevel()
+
+
+def _repeated_scores(old: Results, new: Results, metric: str) -> pd.DataFrame:
+    """Shaped like the old run's, and without those that the new one only kept."""
+    scores = _all_scores(new, metric)
+    for kept in new.manifest.kept:
+        scores.loc[scores.index.isin(kept.datasets, level=0), kept.method] = float("nan")
+    return scores.reindex_like(_all_scores(old, metric))
+
+
+def moved_scores(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, pd.Series]:
+    """How many scores both tables have, and the gap of each that differs by more than rounding."""
+    gaps = (after - before).abs().stack().dropna()
+    return len(gaps), gaps[gaps > 1e-7 * before.abs().stack().reindex(gaps.index).clip(lower=1)]

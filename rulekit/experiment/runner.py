@@ -1,6 +1,6 @@
 """A run, from a plan to its results folder."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -10,14 +10,17 @@ import pandas as pd
 
 from rulekit.experiment.cells.cell import Job, Outcome
 from rulekit.experiment.cells.cell import compute as compute_here
+from rulekit.experiment.config.file import SAVED_CONFIG
 from rulekit.experiment.forecast import Forecast
 from rulekit.experiment.manifest import changes
-from rulekit.experiment.planning.plan import Notify, Plan
+from rulekit.experiment.notices import Notices, Notify
+from rulekit.experiment.planning.plan import Cell, Plan
 from rulekit.experiment.repeating import is_results_folder
 from rulekit.experiment.results import Results
 from rulekit.experiment.saving import store as stores
 from rulekit.experiment.saving.folder import DrawSweeps, Folder, locked
 from rulekit.experiment.workers.pool import Finished, run_locally
+from rulekit.methods.table import METHODS
 from rulekit.wording import counted, listed
 
 MAX_WARNINGS = 3
@@ -33,26 +36,31 @@ def run_plan(
     workers: int | None,
     scheduler: str | None,
     force: bool,
-    notify: Notify,
+    notices: Notices,
     status: Notify,
     progress: Progress,
     draw_sweeps: DrawSweeps,
 ) -> Results:
-    """`notify` gets what a user should know of the data and methods; `status`, how it goes."""
+    """`notices` gets what a user should know of the data and methods; `status`, how it goes."""
     with ExitStack() as stack:
         # An unreachable scheduler is bad input, and so leaves no folder behind.
-        compute = stack.enter_context(_computer(plan, workers, scheduler, notify))
+        compute = stack.enter_context(_computer(plan, workers, scheduler, notices.add))
         stack.enter_context(locked(out))
         store = stack.enter_context(stores.open_store(out))
         asked = plan.narrowed()
         plan = plan.narrowed(store.find(plan).outcomes) if plan.selection else plan
-        folder = _checked_folder(plan, out, store, force, notify, status)
+        folder = Folder(out, plan, store, force=force)
+        # Notices wait until all is known to be good, so that an error stands alone.
+        for notice in _first_notices(plan, folder):
+            notices.add(notice)
         store.set_note("name", plan.config.name)
         if force:
             store.forget(asked.keys)
-        outcomes = _stored(plan, out, store, notify)
+        outcomes = _stored(plan, out, store, notices.add)
         kept, total = len(outcomes), len(plan.keys) - len(outcomes)
         status(f"{plan.config.name}: {counted(total, 'cell')} to compute, {kept:,} already stored.")
+        if since := _since_the_last_run(folder):
+            status(since)
         if total:
             jobs = plan.jobs(outcomes)
             forecast = Forecast(jobs, {own.content_hash: own.X.size or 1 for own in plan.datasets})
@@ -64,18 +72,28 @@ def run_plan(
                     outcomes.update((key, outcome.without_bulk()) for key, outcome in pairs)
                     forecast.add(job, found)
                     progress(len(outcomes) - kept, total, forecast.seconds_left)
-        for line in _warnings(plan, outcomes):
-            notify(line)
-        return folder.write(outcomes, draw_sweeps)
+        # A reproduction's methods and data sets are the paper's, so advice on them is no use.
+        is_reproduction = plan.config.published is not None
+        _add_warnings(plan, outcomes, notices, of_built_in_aloud=not is_reproduction)
+        for note in plan.background:
+            notices.add(note, aloud=not is_reproduction)
+        results = folder.write(outcomes, notices.text(), draw_sweeps)
+        if folder.summary:
+            status(folder.summary)
+        return results
 
 
 def preview(plan: Plan, out: Path, *, force: bool, notify: Notify) -> pd.DataFrame:
     """For each data set and method, how many cells are stored and how many are to do."""
-    plan = plan.narrowed()
+    asked = plan.narrowed()
     with stores.open_store(out, create=False) as store:
-        _checked_folder(plan, out, store, force, notify, notify)
-        stored = {} if force else _stored(plan, out, store, notify)
-    lines = [(c.dataset.name, c.entrant.label, c.key in stored) for c in plan.cells]
+        plan = plan.narrowed(store.find(plan).outcomes)
+        folder = Folder(out, plan, store, force=force)
+        for line in (*_first_notices(plan, folder), *plan.background, _since_the_last_run(folder)):
+            if line:
+                notify(line)
+        stored = {} if force else _stored(asked, out, store, notify)
+    lines = [(c.dataset.name, c.entrant.label, c.key in stored) for c in asked.cells]
     table = pd.DataFrame(lines, columns=["dataset", "method", "stored"])
     table["to_do"] = ~table["stored"]
     return table.groupby(["dataset", "method"], sort=False, as_index=False).sum()
@@ -116,19 +134,28 @@ def _computer(
         yield lambda jobs: run_on_cluster(client, jobs, datasets, notify)
 
 
-def _checked_folder(
-    plan: Plan, out: Path, store: stores.Store, force: bool, notify: Notify, status: Notify
-) -> Folder:
-    folder = Folder(out, plan, store)
-    folder.check(force)
-    # Notices wait until all is known to be good, so that an error stands alone.
-    for notice in plan.notices:
-        notify(notice)
-    if folder.previous and (found := changes(folder.previous, folder.manifest())):
-        status(f"Since the last run in {out}: {'; '.join(found)}.")
-        if (out / "report.html").exists():
-            status(f"Its report will be out of date until you run `rulekit report {out}`.")
-    return folder
+def _first_notices(plan: Plan, folder: Folder) -> Iterator[str]:
+    kept = {dataset for dataset, _ in folder.kept.pairs}
+    for name, reason in plan.left_out.items():
+        yield f"Kept as it was: {reason}" if name in kept else f"Left out: {reason}"
+    if folder.holds_edited_config:
+        yield f"{SAVED_CONFIG} in the results folder has edits, so it stays, but was not run."
+    yield from plan.notices
+
+
+def _since_the_last_run(folder: Folder) -> str:
+    if not folder.previous:
+        return ""
+    # A data set whose scores are kept has not been removed.
+    now = folder.manifest
+    absent = [record for record in folder.kept.records if record not in now.datasets]
+    now = now.model_copy(update={"datasets": [*absent, *now.datasets]})
+    if not (found := changes(folder.previous, now)):
+        return ""
+    line = f"Since the last run in {folder.path}: {'; '.join(found)}."
+    if (folder.path / "report.html").exists():
+        line += f" Its report will be out of date until you run `rulekit report {folder.path}`."
+    return line
 
 
 def _stored(plan: Plan, out: Path, store: stores.Store, notify: Notify) -> dict[str, Outcome]:
@@ -139,14 +166,22 @@ def _stored(plan: Plan, out: Path, store: stores.Store, notify: Notify) -> dict[
     return outcomes
 
 
-def _warnings(plan: Plan, outcomes: dict[str, Outcome]) -> Iterator[str]:
-    """What the methods said while fitting: each thing once, and a few for each method."""
-    where: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+def _add_warnings(
+    plan: Plan, outcomes: dict[str, Outcome], notices: Notices, *, of_built_in_aloud: bool
+) -> None:
+    """What the methods said while fitting: each thing once, and a few of each method's aloud."""
+    where: dict[str, list[Cell]] = defaultdict(list)
     for cell in plan.cells:
         for warning in outcomes[cell.key].warnings:
-            where[cell.entrant.label][warning][cell.dataset.name] = None
-    for method, warnings in where.items():
-        said = [f"{method} on {listed(datasets, 5)}: {what}" for what, datasets in warnings.items()]
-        yield from said[:MAX_WARNINGS]
-        if len(said) > MAX_WARNINGS:
-            yield f"{method} gave {counted(len(said) - MAX_WARNINGS, 'more warning')}."
+            where[warning].append(cell)
+    said: Counter[str] = Counter()
+    for warning, cells in where.items():
+        methods = listed(dict.fromkeys(cell.entrant.label for cell in cells), 5)
+        datasets = listed(dict.fromkeys(cell.dataset.name for cell in cells), 5)
+        aloud = of_built_in_aloud or any(c.entrant.spec.method not in METHODS for c in cells)
+        said[methods] += int(aloud)
+        aloud = aloud and said[methods] <= MAX_WARNINGS
+        notices.add(f"{methods} on {datasets}: {warning}", aloud=aloud)
+    for methods, count in said.items():
+        if count > MAX_WARNINGS:
+            notices.add(f"{methods} gave {counted(count - MAX_WARNINGS, 'more warning')}.")

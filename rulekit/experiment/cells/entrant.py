@@ -69,6 +69,13 @@ class Entrant:
     def steps(self) -> list[str]:
         return [own.step for own in self.spec.steps]
 
+    @property
+    def user_code_hash(self) -> str | None:
+        """None if none of its code is in a user's file."""
+        files = (self.user_code, *self.step_code, self.size.code if self.size else None)
+        hashes = [code.own_hash for code in files if code]
+        return digest(hashes)[:12] if hashes else None
+
     def build(self, extra: Mapping[str, Any], seed: int) -> Any:
         *each, params = shared_out({**self.spec.params, **extra}, self.steps)
         estimator = configure(self.estimator_class(), self.task, params, prepare=self.spec.prepare)

@@ -118,6 +118,11 @@ class UserCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return cls(str(file.parent.resolve()), file.stem, modules)
 
     @property
+    def own_hash(self) -> str:
+        """Of these files alone."""
+        return _hashed(self.modules)
+
+    @property
     def fingerprint(self) -> str:
         """Code that imports rulekit can reach any of it, as through `make_method`."""
         names = (name for _, source in self.modules.values() for name in _imports(source, ""))

@@ -3,7 +3,7 @@
 import typing
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -19,26 +19,31 @@ _TEXT_KEYS = frozenset(
     | {"paper", "says", "note", "against", "dataset", "data_from", "positive", "claims_of"}
 )
 
+# A results folder's own config, and its folder for copies of a user's code and other small files.
+SAVED_CONFIG, COPIES = "config.yaml", "inputs"
+
 # From a place in the config and a problem there to the error that the user sees.
 Blame = Callable[[Sequence[str | int], str], InputError]
 
 
 @dataclass(frozen=True)
 class ConfigFile:
-    """The config's paths are relative to `folder`.
+    """The config's paths are relative to `folder`. `path` is the YAML file, if there is one.
 
-    When a results folder is repeated, `copies` is where it keeps the files other than the data.
+    `repeated` is the results folder that is being repeated, which holds all files but the data.
     """
 
     config: Config
     folder: Path
     error: Blame
-    copies: Path | None = None
+    path: Path | None = None
+    repeated: Path | None = None
 
     def path_of(self, name: str) -> Path:
         """Where to read a file that the config names."""
-        copy = self.copies and self.copies / copy_name(name)
-        return copy if copy and copy.is_file() else self.folder / name
+        folders = (self.repeated / COPIES, self.repeated) if self.repeated else ()
+        copies = (folder / copy_name(name) for folder in folders)
+        return next((copy for copy in copies if copy.is_file()), self.folder / name)
 
     @contextmanager
     def at(self, *place: str | int) -> Iterator[None]:
@@ -65,7 +70,7 @@ def read_config(name: str | Path) -> ConfigFile:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise source.error(["format_version"], "written for a newer rulekit; upgrade rulekit.")
     named = source.content | {"name": source.content.get("name") or source.path.stem}
-    return config_file(named, source.path.parent, source.error)
+    return replace(config_file(named, source.path.parent, source.error), path=source.path)
 
 
 def config_file(content: Mapping[str, Any], folder: Path, blame: Blame) -> ConfigFile:

@@ -1,7 +1,7 @@
 """YAML as people mean it: `1e-3` and `1/30` are numbers, `010` is ten, and a key is text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -153,11 +153,13 @@ def _is_split_number(left: yaml.Node, right: yaml.Node) -> bool:
     return digits and right.start_mark.index == left.end_mark.index + 1
 
 
-def yaml_text(content: dict[str, Any]) -> str:
-    """What `YamlFile` reads back as `content`."""
-    return yaml.dump(
-        content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
-    )
+def yaml_text(content: dict[str, Any], long_lists: Collection[str] = ()) -> str:
+    """What `YamlFile` reads back as `content`. The keys in `long_lists` get a line for an item."""
+    document = _Dumper(None, sort_keys=False, default_flow_style=None).represent_data(content)
+    for key, value in document.value:
+        if key.value in long_lists:
+            value.flow_style = False
+    return yaml.serialize(document, Dumper=_Dumper, allow_unicode=True)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -32,12 +32,18 @@ _KEEL_PARTITION = re.compile(r"([^/\\]+-\d+[a-z]*)-\d+(?:tra|tst)\.dat$", re.IGN
 
 @dataclass
 class Gathered:
-    """`scoring` is by data set. `left_out` gives the reason for each optional one."""
+    """`scoring` is by data set. `left_out` gives the reason for each optional one.
+
+    `cautions` put scores in doubt, `notices` say how a user's table was read, and `background`
+    describes the named data sets.
+    """
 
     datasets: list[Dataset] = field(default_factory=list)
     scoring: dict[str, Scoring] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    cautions: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    background: list[str] = field(default_factory=list)
 
 
 def with_task(file: ConfigFile) -> tuple[ConfigFile, Dataset | None]:
@@ -75,15 +81,17 @@ def gather(file: ConfigFile, own: dict[str, UserFunction], loaded: Dataset | Non
                     dataset = replace(dataset, notes=(*dataset.notes, note))
                 dataset = _with_splits(_drawn_again(dataset, entry, config.cv), config.cv, given)
                 found.datasets.append(dataset)
-                if entry.path or (loaded and not place):
+                if is_users := entry.path or (loaded and not place):
                     found.notices.append(dataset.summary())
                 for note in filter(None, [*dataset.notes, dataset.overlap]):
                     named = note.startswith((dataset.name, entry.path or dataset.name))
-                    found.notices.append(note if named else f"{dataset.name}: {note}")
+                    kind = found.notices if is_users else found.background
+                    if note in (*dataset.cautions, dataset.overlap):
+                        kind = found.cautions
+                    kind.append(note if named else f"{dataset.name}: {note}")
     if not found.datasets:
         raise file.error(["datasets"], f"none can be had: {next(iter(found.left_out.values()))}")
-    found.notices += [f"Left out: {reason}" for reason in found.left_out.values()]
-    found.notices += _partitions_listed_singly(config.datasets)
+    found.cautions += _partitions_listed_singly(config.datasets)
     return found
 
 

@@ -1,7 +1,7 @@
 """Everything that a run will do, checked before any of it starts."""
 
 import hashlib
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, product
@@ -22,7 +22,7 @@ from rulekit.experiment.cells.source_code import (
     module_fingerprint,
 )
 from rulekit.experiment.cells.user_files import UserFunction, file_and_name
-from rulekit.experiment.config.file import ConfigFile, copy_name
+from rulekit.experiment.config.file import COPIES, ConfigFile, copy_name
 from rulekit.experiment.config.keys import LEAVE_ONE_OUT, Config
 from rulekit.experiment.config.values import find_name
 from rulekit.experiment.manifest import PublishedFigures
@@ -33,11 +33,7 @@ from rulekit.experiment.selection import Names, selected
 from rulekit.methods.prepared import takes_weights
 
 MAX_CELLS = 2_000_000
-ATTACHMENTS = SAVED_CONFIG, SAVED_DATA = "config.yaml", "data.parquet"
-
-# The folder for a run's copies of the config's other files, such as a user's code.
-COPIES = "inputs"
-Notify = Callable[[str], None]
+SAVED_DATA = "data.parquet"
 
 
 class Cell(NamedTuple):
@@ -60,11 +56,13 @@ class Cell(NamedTuple):
 class Plan:
     """Each of `datasets` has its `splits`. `left_out` gives the reason for each optional one.
 
-    `attachments` are files for the results folder; later runs never remove those of ATTACHMENTS.
+    `attachments` are files for the results folder; `source` is the config as it was read.
     `origin` is where the data's paths start. `selection` has the data sets and methods to
-    compute, if not all.
+    compute, if not all. `notices` has the weightiest first, and `background` those that only
+    describe a named data set.
     """
 
+    source: ConfigFile
     config: Config
     datasets: list[Dataset]
     entrants: list[Entrant]
@@ -72,6 +70,7 @@ class Plan:
     scoring: dict[str, Scoring]
     left_out: dict[str, str]
     notices: list[str]
+    background: list[str]
     published: PublishedFigures
     attachments: dict[str, bytes] = field(default_factory=dict)
     origin: Path | None = None
@@ -186,7 +185,12 @@ def make_plan(
         "metrics": [entry for _, entry in config.own_metrics],
     }
     config, figures, remarks = resolve_published(file, config.model_copy(update=resolved), names)
-    notices = [*found.notices, *_notices(config, entrants, found.datasets), *remarks]
+    notices = [
+        *found.cautions,
+        *_notices(config, entrants, found.datasets),
+        *remarks,
+        *found.notices,
+    ]
     protocol = Protocol(
         config.cv.seed,
         config.chosen_metric,
@@ -196,10 +200,21 @@ def make_plan(
         keep_predictions="predictions" in config.keep or config.cv.folds == LEAVE_ONE_OUT,
         write_model=write_model if "models" in config.keep else None,
     )
-    datasets, scoring, left_out = found.datasets, found.scoring, found.left_out
     has_paths = any(entry.path or entry.test not in (None, "own") for entry in config.datasets)
-    kept = dict(_copies(file, config, entrants, own)), file.folder if has_paths else None
-    return Plan(config, datasets, entrants, protocol, scoring, left_out, notices, figures, *kept)
+    return Plan(
+        source=file,
+        config=config,
+        datasets=found.datasets,
+        entrants=entrants,
+        protocol=protocol,
+        scoring=found.scoring,
+        left_out=found.left_out,
+        notices=notices,
+        background=found.background,
+        published=figures,
+        attachments=dict(_copies(file, config, entrants, own)),
+        origin=file.folder if has_paths else None,
+    )
 
 
 def _copies(

@@ -1,7 +1,7 @@
 """Writing a results folder: one run at a time, and never over a file that is not rulekit's."""
 
 import json
-import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -16,20 +16,29 @@ from rulekit.data import Dataset, write_csv
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment import manifest as manifests
+from rulekit.experiment import notices
 from rulekit.experiment.cells.splits import ratio_of_test_to_training, splits_digest
+from rulekit.experiment.config.file import COPIES, SAVED_CONFIG
 from rulekit.experiment.config.keys import file_safe
 from rulekit.experiment.manifest import DatasetRecord, Manifest
-from rulekit.experiment.planning.plan import ATTACHMENTS, Plan
+from rulekit.experiment.planning.plan import SAVED_DATA, Plan
 from rulekit.experiment.planning.split_file import splits_table
 from rulekit.experiment.results import Results
+from rulekit.experiment.saving.kept import CannotKeep, Kept
+from rulekit.experiment.saving.saved_config import config_text, text_hash, way_from
 from rulekit.experiment.saving.store import Store
 from rulekit.experiment.saving.tables import Outcomes, place_columns, predictions_table, tables
+from rulekit.wording import listed
 
 _TABLES = ("folds", "timings", "sweeps", "tuning", "search")
 _STEP_TABLES = ("steps", "columns", "columns_kept", "rows_kept")
 _STATS, _SPLITS, _SWEEP_FIGURE = "stats.json", "splits.csv", "sweeps.png"
+# New files are written to the first. It is then renamed the second, which means that it is whole.
+_WRITING, _WRITTEN = ".writing", ".written"
 
 DrawSweeps = Callable[[Results, Path], None]
+# By a file's name, what writes it to a given path.
+Writers = dict[str, Callable[[Path], None]]
 
 
 @contextmanager
@@ -39,6 +48,7 @@ def locked(path: Path) -> Iterator[None]:
         try:
             path.mkdir(parents=True, exist_ok=True)
             stack.enter_context(filelock.FileLock(path / ".lock", timeout=0))
+            _put_in_place(path)
         except filelock.Timeout:
             raise InputError(f"{path}: another run is using it; wait, or set --out.") from None
         except OSError as error:
@@ -46,18 +56,45 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-class Folder:
-    """The place for one plan's results. Making one changes nothing on disk."""
+def _put_in_place(path: Path) -> None:
+    """Move a run's new files over the old ones. If that is cut short, the next run ends it."""
+    shutil.rmtree(path / _WRITING, ignore_errors=True)
+    written = path / _WRITTEN
+    if (manifest := written / manifests.FILE_NAME).is_file():
+        # Without a manifest, nobody takes a mix of old and new tables for a finished run.
+        for name in (manifests.FILE_NAME, _STATS):
+            (path / name).unlink(missing_ok=True)
+        files = [file for file in written.rglob("*") if file.is_file() and file != manifest]
+        for file in (*files, manifest):
+            target = path / file.relative_to(written)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
+    shutil.rmtree(written, ignore_errors=True)
 
-    def __init__(self, path: Path, plan: Plan, store: Store) -> None:
+
+class Folder:
+    """The place for one plan's results. Making one changes nothing on disk.
+
+    It refuses a folder in which the run would overwrite or lose something. `force` takes over
+    that of another config.
+    """
+
+    def __init__(self, path: Path, plan: Plan, store: Store, *, force: bool) -> None:
         self.path, self._plan, self._store = path, plan, store
         has_manifest = (path / manifests.FILE_NAME).exists()
         self.previous = manifests.read_manifest(path) if has_manifest else None
         # The store also knows of a run that was stopped before its manifest.
         self._own = {*(self.previous.files if self.previous else ()), *(store.note("files") or ())}
         self._stems = _file_stems(dataset.name for dataset in plan.datasets)
+        self._runs_own_config = plan.source.path is not None and (
+            plan.source.path.resolve() == (path / SAVED_CONFIG).resolve()
+        )
+        self.summary = ""
+        self._check(force)
+        self.manifest = self._manifest()
+        self.kept = self._kept(force)
 
-    def check(self, force: bool) -> None:
+    def _check(self, force: bool) -> None:
         name = self._plan.config.name
         holder = self._store.note("name") or (self.previous and self.previous.config.name)
         if holder and holder != name and not force:
@@ -70,41 +107,98 @@ class Folder:
                 remedy = "move it away, or choose another --out"
                 raise InputError(f"{self.path / file}: not written by rulekit; {remedy}.")
 
-    def manifest(self, files: Iterable[str] = ()) -> Manifest:
+    def _kept(self, force: bool) -> Kept:
+        plan, name = self._plan, self._plan.config.name
+        earlier = (
+            Results(self.path) if self.previous and self.previous.config.name == name else None
+        )
+        try:
+            is_partial = plan.selection or plan.left_out
+            if is_partial and not self.previous and (self.path / "folds.csv").exists():
+                raise CannotKeep(f"its {manifests.FILE_NAME} is missing")
+            return Kept(plan, self.manifest, earlier)
+        except InputError as error:
+            if force and not plan.selection:
+                return Kept(plan, self.manifest, None)
+            cause = str(error) if isinstance(error, CannotKeep) else "a table of it is damaged"
+            if plan.selection:
+                part, remedy = "this part of the config", "run the whole config"
+            else:
+                part, remedy = f"a run without {listed(plan.left_out)}", "drop them with --force"
+            raise InputError(
+                f"{self.path}: {part} would lose the other scores there, since {cause}; "
+                f"{remedy}, or choose another --out."
+            ) from None
+
+    @property
+    def holds_edited_config(self) -> bool:
+        """Whether config.yaml has a user's changes, and is not what this run was started from."""
+        return not (self._runs_own_config or self._may_write_config())
+
+    def _may_write_config(self) -> bool:
+        if self._runs_own_config:
+            return False
+        if not (file := self.path / SAVED_CONFIG).exists():
+            return True
+        if self.previous and self.previous.format_version < 4:  # it told users to edit a copy
+            return SAVED_CONFIG in self.previous.files
+        as_written = [text_hash(config_text(self._plan, self.path).encode())]
+        as_written += [self.previous.config_hash] if self.previous else []
+        return file.is_file() and text_hash(file.read_bytes()) in as_written
+
+    def _manifest(self) -> Manifest:
+        """That of the plan alone, without its files."""
         plan = self._plan
+        user_code = {entrant.label: entrant.user_code_hash for entrant in plan.entrants}
         return Manifest(
             config=plan.config,
             datasets=[self._record(dataset) for dataset in plan.datasets],
             left_out=plan.left_out,
             code={entrant.label: entrant.code_fingerprint[:12] for entrant in plan.entrants},
+            user_code={label: code for label, code in user_code.items() if code},
             parameters={own.label: own.parameters(plan.protocol.seed) for own in plan.entrants},
-            origin=_way_from(self.path, plan.origin) if plan.origin else "",
+            origin=way_from(self.path, plan.origin) if plan.origin else "",
             versions=manifests.installed_versions(),
             published=plan.published,
-            files=sorted(files),
+            files=[],
         )
 
-    def write(self, outcomes: Outcomes, draw_sweeps: DrawSweeps) -> Results:
-        made = tables(self._plan, outcomes, self._store.predictions)
-        writers = {name: partial(write_csv, table) for name, table in made}
-        for file, key in self._model_files().items():
-            if outcomes[key].status == "ok" and self._store.model(key):
-                writers[file] = partial(self._write_model, key)
-        for dataset in self._plan.datasets:
-            if kept := self._predictions_file(dataset):
-                writers[kept] = partial(self._write_predictions, dataset, outcomes)
-        if "splits" in self._plan.config.keep:
-            writers[_SPLITS] = partial(write_csv, splits_table(self._plan.datasets))
-        for file, content in self._plan.attachments.items():
-            writers[file] = partial(_write_bytes, content)
-        # Earlier attachments stay, since this very run may have been started from them.
-        files = {*writers, *self._other_files(), *(self._own & set(ATTACHMENTS))}
+    def write(self, outcomes: Outcomes, notice_text: str, draw_sweeps: DrawSweeps) -> Results:
+        """Also sets `summary`, a line on how the scores stand to the folder's earlier ones."""
+        plan, kept = self._plan, self.kept
+        made = dict(tables(plan, outcomes, self._store.predictions))
+        checked, moved = kept.checked_against(made[f"{plan.config.chosen_metric}.csv"])
+        provenance = kept.provenance(changed_methods={method for _, method in moved.index})
+        self.summary = kept.summary(checked, moved, provenance)
+        if "splits" in plan.config.keep:
+            made[_SPLITS] = splits_table(plan.datasets)
+        writers: Writers = {
+            name: partial(write_csv, table) for name, table in kept.merged(made).items()
+        }
+        writers |= self._bulky_writers(outcomes)
+        contents = self._attachments()
+        if notice_text:
+            contents[notices.FILE_NAME] = notice_text.encode(errors="replace")
+        config_hash = self.previous.config_hash if self.previous else ""
+        if self._may_write_config():
+            contents[SAVED_CONFIG] = config_text(plan, self.path).encode()
+            config_hash = text_hash(contents[SAVED_CONFIG])
+        writers |= {file: partial(_write_bytes, content) for file, content in contents.items()}
+        files = {*writers, _STATS, *self._files_that_stay(SAVED_CONFIG in writers)}
+        files |= {_SWEEP_FIGURE} if "sweeps.csv" in files else set()
+        names = [record.name for record in kept.records]
+        update = {
+            "datasets": kept.records,
+            "left_out": {name: why for name, why in plan.left_out.items() if name not in names},
+            "kept": provenance,
+            "config_hash": config_hash,
+            "files": sorted(files),
+        }
+        manifest = self.manifest.model_copy(update=update)
+        writers[manifests.FILE_NAME] = partial(_write_bytes, manifest.text().encode())
         self._store.set_note("files", sorted(self._own | files))
-        # Without a manifest, nobody takes a mix of old and new tables for a finished run.
-        self._remove([manifests.FILE_NAME, _STATS, *(self._own - files)])
-        for file, write in writers.items():
-            write(self.path / file)
-        _write_bytes(self.manifest(files).text().encode(), self.path / manifests.FILE_NAME)
+        self._replace_files(writers)
+        self._remove(self._own - files - {SAVED_CONFIG})
         results = Results(self.path)
         statistics = json.dumps(results.statistics(), indent=2, allow_nan=False)
         _write_bytes(f"{statistics}\n".encode(), self.path / _STATS)
@@ -112,6 +206,47 @@ class Folder:
             draw_sweeps(results, self.path / _SWEEP_FIGURE)
         self._store.set_note("files", sorted(files))
         return results
+
+    def _replace_files(self, writers: Writers) -> None:
+        """All or none, so that a run that is stopped leaves the earlier scores whole."""
+        try:
+            for file, write in writers.items():
+                write(self.path / _WRITING / file)
+            (self.path / _WRITING).rename(self.path / _WRITTEN)
+            _put_in_place(self.path)
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot write to it: {error.strerror}.") from None
+        finally:
+            shutil.rmtree(self.path / _WRITING, ignore_errors=True)
+
+    def _bulky_writers(self, outcomes: Outcomes) -> Writers:
+        """Models and predictions, which are read from the store one at a time."""
+        writers: Writers = {}
+        for file, key in self._model_files().items():
+            if outcomes[key].status == "ok" and self._store.model(key):
+                writers[file] = partial(self._write_model, key)
+        for dataset in self._plan.datasets:
+            if predictions := self._predictions_file(dataset):
+                writers[predictions] = partial(self._write_predictions, dataset, outcomes)
+        return writers
+
+    def _attachments(self) -> dict[str, bytes]:
+        """The folder's own config names the copies themselves, which need no second copy."""
+        return {
+            file: content
+            for file, content in self._plan.attachments.items()
+            if not (self._runs_own_config and file.startswith(f"{COPIES}/{COPIES}/"))
+        }
+
+    def _files_that_stay(self, writes_config: bool) -> set[str]:
+        """The kept scores' models, and what this run or an edited config may be started from."""
+        folders = [] if writes_config else [f"{COPIES}/"]
+        if self.previous:
+            datasets = _file_stems(record.name for record in self.previous.datasets)
+            methods = _file_stems(spec.name or spec.method for spec in self.previous.config.methods)
+            folders += [f"models/{datasets[d]}/{methods[m]}/" for d, m in self.kept.pairs]
+        starts = tuple(folders)
+        return {file for file in self._own if file == SAVED_DATA or file.startswith(starts)}
 
     def _table_files(self) -> list[str]:
         """Those that this run may write."""
@@ -123,7 +258,7 @@ class Folder:
 
     def _other_files(self) -> list[str]:
         plan = self._plan
-        files = [_STATS, *plan.attachments]
+        files = [_STATS, notices.FILE_NAME, *self._attachments()]
         files += filter(None, map(self._predictions_file, plan.datasets))
         files += [_SPLITS] if "splits" in plan.config.keep else []
         return files + [_SWEEP_FIGURE] * any(cell.setting for cell in plan.cells)
@@ -172,7 +307,8 @@ class Folder:
             if cell.dataset is dataset and outcomes[cell.key].status == "ok"
         ]
         header = [*place_columns(self._plan), "row", "actual", "prediction"]
-        write_csv(pd.concat(parts) if parts else pd.DataFrame(columns=header), path)
+        table = pd.concat(parts) if parts else pd.DataFrame(columns=header)
+        write_csv(self.kept.merged_lines(str(self._predictions_file(dataset)), table), path)
 
     def _remove(self, files: Iterable[str]) -> None:
         for file in map(Path, files):
@@ -182,12 +318,6 @@ class Folder:
                 (self.path / file).unlink()
                 for parent in file.parents[:-1]:
                     (self.path / parent).rmdir()
-
-
-def _way_from(folder: Path, to: Path) -> str:
-    with suppress(ValueError):  # on another drive
-        return Path(os.path.relpath(to.resolve(), folder.resolve())).as_posix()
-    return ""
 
 
 def _write_bytes(content: bytes, path: Path) -> None:

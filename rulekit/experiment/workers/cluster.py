@@ -22,7 +22,7 @@ from rulekit.data import Dataset
 from rulekit.errors import InputError
 from rulekit.experiment.cells.cell import Job, Outcome
 from rulekit.experiment.cells.source_code import digest, libraries_fingerprint, package_fingerprint
-from rulekit.experiment.planning.plan import Notify
+from rulekit.experiment.notices import Notify
 from rulekit.experiment.workers.pool import Finished
 from rulekit.experiment.workers.worker import CRASHED, Worker
 

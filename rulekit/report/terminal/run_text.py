@@ -6,7 +6,6 @@ import pandas as pd
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from rulekit.experiment.metrics import METRICS
 from rulekit.experiment.results import Results
 from rulekit.report.sections.score_sections import best_values_table, score_table
 from rulekit.report.terminal.tables import text_report_table, text_table
@@ -14,13 +13,22 @@ from rulekit.wording import counted
 
 MAX_FAILURE_LINES = 8
 MAX_SEARCH_ROWS = 20
+_SIZES = {
+    "rules": "rules that can fire",
+    "nominal_rules": "nominal rules",
+    "leaves": "leaves",
+    "columns_kept": "columns kept",
+    "rows_kept": "rows kept",
+    "unfired": "% rows unfired",
+}
 
 
 def run_view(results: Results, width: int) -> Group:
     vary = results.config.vary
     levels = [results.at_level(level) for level in vary.levels] if vary else [results]
-    parts = [*(_scores(each, width) for each in levels), *_sizes(results, width)]
-    return Group(*parts, *_sweeps(results, width), *_search(results, width))
+    details = [*_search(results, width), *_sweeps(results, width), *_sizes(results, width)]
+    # The scores come last, so that they stay in view.
+    return Group(*details, *(_scores(each, width) for each in levels))
 
 
 def preview_view(cells: pd.DataFrame, width: int) -> Group:
@@ -59,28 +67,20 @@ def _at(results: Results) -> str:
 
 
 def _sizes(results: Results, width: int) -> Iterator[RenderableType]:
-    """Rule counts, with the nominal ones beside them; then the rows that no rule reaches."""
-    sizes = results.scores("rules")
-    for extra, word in (("nominal_rules", "nominal"), ("leaves", "leaves")):
-        if extra in results.metrics:
-            sizes = pd.concat([sizes, results.scores(extra).add_suffix(f" ({word})")], axis=1)
-    yield from _figures(f"Rules that can fire{_at(results)}", sizes, width)
-    for metric in ("columns_kept", "rows_kept"):
-        if metric in results.metrics:
-            yield from _figures(METRICS[metric].title + _at(results), results.scores(metric), width)
-    if "unfired" in results.metrics:
-        unfired = results.scores("unfired")
-        title = METRICS["unfired"].heading + _at(results)
-        yield from _figures(title, unfired.loc[:, unfired.max() > 0], width)
-
-
-def _figures(title: str, table: pd.DataFrame, width: int) -> Iterator[RenderableType]:
-    if (table := table.dropna(axis="columns", how="all")).empty:
-        return
-    footer = table.mean(skipna=False).to_frame("mean").T if len(table) > 1 else table[:0]
-    cells = pd.concat([table, footer]).map("{:,.1f}".format, na_action="ignore")
-    cells = cells.astype(object).fillna("-").rename_axis("dataset")
-    yield text_table(title, cells, width, footer_rows=len(footer))
+    """A line for each measure of size. The folder's tables have every data set's figures."""
+    shown = [name for name in _SIZES if name in results.metrics]
+    means = {}
+    for name in shown:
+        table = results.scores(name).dropna(axis="columns", how="all")
+        if table.any(axis=None):
+            # Empty where a data set is lacking, since such a mean could not be compared.
+            means[_SIZES[name]] = table.mean(skipna=False)
+    table = pd.DataFrame(means, index=results.methods).dropna(how="all").dropna(axis=1, how="all")
+    if not table.empty:
+        cells = table.T.map("{:,.1f}".format, na_action="ignore").astype(object).fillna("-")
+        count = len(results.datasets)
+        over = f", mean of {count} data sets" if count > 1 else ""
+        yield text_table(f"Model size{_at(results)}{over}", cells, width)
 
 
 def _sweeps(results: Results, width: int) -> Iterator[RenderableType]:
