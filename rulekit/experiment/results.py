@@ -286,6 +286,7 @@ class Results:
     ) -> Comparison:
         """The statistical tests, on all but the `extras`. `control` defaults to the config's."""
         metric = self.metric_named(metric)
+        further.setdefault("extras", self.extras)
         comparison = compare_methods(
             self.scores(metric),
             metric=metric,
@@ -293,7 +294,7 @@ class Results:
             control=control or self.config.control,
             alpha=alpha,
             folds=self.fold_scores(metric).droplevel(0) if len(self.datasets) == 1 else None,
-            **({"extras": self.extras} | further),
+            **further,
         )
         notes = [f"{name} could not be had, and was left out." for name in self.manifest.left_out]
         if self.swept:

@@ -105,7 +105,7 @@ def test_latex_keeps_names_whole_and_editable():
     tex = latex_table(ReportTable(headers, rows, names=4), "datasets")
 
     assert "effective-restrictions & catalogue &" in tex and "& 0123456789ab &" in tex
-    assert r"data/\allowbreak{}a\_\allowbreak{}long" in tex and "penalty" not in tex
+    assert r"data/\allowbreak{}a\_\allowbreak{}long" in tex and r"\penalty" not in tex
 
 
 def test_a_wide_table_loses_no_column_on_paper_and_marks_touch_their_figures(tmp_path):

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from rulekit.report.claims.judging import judge_claims
+from rulekit.report.sections.published_sections import agreement_table
 from tests.report.pages import page_pictures, page_text
 from tests.report.runs import made_up_run, write_config
 from tests.stats.tables import T_ROWS, table
@@ -63,6 +64,18 @@ def test_the_report_and_the_terminal_show_the_readings(run, cli):
     assert "kindly C d1: 70.00 to 95.00 75.00 95.00 6 / 0" in text
     assert any("d6" in svg and svg.endswith("(%) A B C") for svg in page_pictures(run.folder))
     assert (run.folder / "report" / "f1-bars.pdf").exists()
+
+
+def test_each_reading_is_set_against_the_papers_scores(tmp_path):
+    tmp_path.joinpath("paper.csv").write_text("dataset,C\nd1,94\nd2,92\nd3,80\n")
+    paper = {"tables": "paper.csv", "readings": READINGS}
+    results = made_up_run(tmp_path, SCORES, published=paper)
+
+    assert agreement_table(results, "accuracy").rows == [
+        ["C", "ours", "15.33", "1 of 3"],  # 70, 70 and 80
+        ["C", "kindly", "6.33", "1 of 3"],
+        ["C", "harshly", "38.67", "0 of 3"],
+    ]
 
 
 def test_claims_and_tables_can_come_from_another_config(tmp_path):

@@ -72,7 +72,10 @@ def run_document(results: Results, comparison: Comparison, judgements: Judgement
         "To repeat the run": run_sections.repeat_parts(results),
     }
     lead = [results.config.description, _extent(results.scores(), comparison)]
-    return _document(results.name, lead, parts, comparison.metric)
+    document = _document(results.name, lead, parts, comparison.metric)
+    charts = results.config.published.figures if results.config.published else ()
+    bars = [f"{chart.metric}-bars" for chart in charts]
+    return replace(document, for_article={*document.for_article, *bars})
 
 
 def joined_document(joined: JoinedScores, comparison: Comparison) -> Document:
@@ -152,6 +155,8 @@ def _readings(results: Results, metric: str, judgements: Judgements) -> Iterator
     if not (results.config.published and results.config.published.readings):
         return
     yield published.readings_table(results, metric)
+    if agreement := published.agreement_table(results, metric):
+        yield agreement
     if any(judgement.seen == "fails" for judgement in judgements):
         yield published.failures_table(judgements)
         yield from published.readings_by_claim(judgements)

@@ -30,6 +30,7 @@ DIGITS_PER_LINE_HEIGHT = 2.2
 PROSE_GAP = 0.7  # lines between rows of sentences
 # LaTeX holds only so many floats that wait for a page.
 FLOATS_AT_ONCE = 10
+_WHOLE_NAMES = r"\hyphenpenalty=10000 \exhyphenpenalty=10000"
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
@@ -191,7 +192,7 @@ def _floats(
     )
     for number, rows in enumerate(pages):
         first = rf"{_caption(caption)}\label{{tab:{label}}}"
-        start = [rf"\begin{{{environment}}}[!htbp]", r"\centering"]
+        start = [rf"\begin{{{environment}}}[!htbp]", r"\centering", _WHOLE_NAMES]
         start.append(r"\addtocounter{table}{-1}\caption[]{Continued.}" if number else first)
         start += [rf"\smallskip\footnotesize\setlength{{\tabcolsep}}{{{layout.padding}pt}}"]
         start += [_SHRINK, rf"\begin{{tabular}}{{{columns}}}", *head]
@@ -262,13 +263,11 @@ def _entry(
 
 
 def _breakable(text: str, width: float) -> str:
-    """With its names kept whole, but for those wider than their column, such as a long path."""
+    """Only a word wider than its column, such as a long path, may be broken."""
     words = []
     for word in text.split():
         if _length(Entry(word)) > width:
             words.append(r"\allowbreak{}".join(map(latex_text, _pieces(word, width))))
-        elif re.search(r"\w-\w", word):
-            words.append(rf"\mbox{{{latex_text(word)}}}")
         else:
             words.append(latex_text(word))
     return " ".join(words)

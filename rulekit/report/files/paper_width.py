@@ -6,14 +6,17 @@ from dataclasses import replace
 from rulekit.report.sections.document import Entry, ReportRow, ReportTable, as_entries
 
 # In digits of the page's printed tables, on A4 or letter paper.
-SHEET_WIDTH = 104
+SHEET_WIDTH = 108
 PADDING = 3
+# Longer words in the first columns wrap.
+WIDEST_NAMES = 25
 
 
 def parts_on_paper(table: ReportTable) -> list[ReportTable]:
     """Each has the names and an even share of the figures. None, if the table fits as it is."""
     lines = [as_entries(row) for row in (table.headers, *table.rows, *table.foot)]
     widths = [max(map(_width, column)) + PADDING for column in zip(*lines, strict=True)]
+    widths[: table.names] = [min(width, WIDEST_NAMES) for width in widths[: table.names]]
     figures, size = widths[table.names :], table.group_size
     if sum(widths) <= SHEET_WIDTH or len(figures) <= size:
         return []
@@ -28,8 +31,8 @@ def parts_on_paper(table: ReportTable) -> list[ReportTable]:
 
 
 def _width(entry: Entry) -> int:
-    spread = len(entry.spread) + 3 if entry.spread else 0
-    return len(entry.text) + spread + (6 if entry.rank else 0) + 2 * len(entry.mark)
+    spread = len(entry.spread) + 1 if entry.spread else 0  # in smaller type, like the rank
+    return len(entry.text) + spread + (4 if entry.rank else 0) + len(entry.mark)
 
 
 def _part(table: ReportTable, start: int, stop: int) -> ReportTable:

@@ -13,6 +13,10 @@ from rulekit.report.notation import score_format, score_text
 from rulekit.report.sections.document import Entry, Folded, ReportRow, ReportTable
 from rulekit.wording import counted, joined
 
+# A reading that closes this share of the distance to holding is a near miss.
+NEAR_MISS = 0.75
+# A score in percent this near to the published one counts as a match.
+CLOSE_POINTS = 2
 _TALLY_WORDS = {
     "holds": ("holds", "hold"),
     "fails": ("fails", "fail"),
@@ -89,26 +93,47 @@ def evidence_text(judgement: Judgement) -> str:
     return " ".join(filter(None, parts))
 
 
+def claim_remarks(judgement: Judgement) -> Iterator[str]:
+    """What a reader must know before taking a claim for refuted, or for untested."""
+    if judgement.with_stand_ins:
+        yield from (judgement.stand_in_remark, judgement.evidence)
+    if judgement.outcome == "fails" and judgement.claim.note:
+        yield judgement.claim.note
+    if remark := reading_remark(judgement):
+        yield remark
+
+
+def reading_remark(judgement: Judgement) -> str:
+    """The other readings that make a failed claim hold, or one that nearly does."""
+    if holds := _readings_with(judgement, "holds"):
+        return f"It holds with: {'; '.join(holds)}."
+    if miss := judgement.nearest_miss:
+        _, nearest = miss
+        if nearest.shortfall <= (1 - NEAR_MISS) * judgement.shortfall:
+            return _nearest_miss_text(judgement)
+    return ""
+
+
 def _other_readings(judgement: Judgement) -> str:
     if not judgement.readings:
         return ""
     tried = f"{counted(len(judgement.readings), 'other reading')} tried"
     sentences = [f"Of {tried}, none makes it hold."]
-    if holds := readings_with(judgement, "holds"):
+    if holds := _readings_with(judgement, "holds"):
         sentences = [f"Of {tried}, it holds with: {'; '.join(holds)}."]
     elif judgement.nearest_miss:
-        sentences.append(nearest_miss_text(judgement))
-    if undecided := readings_with(judgement, "can't be tested here"):
+        sentences.append(_nearest_miss_text(judgement))
+    if undecided := _readings_with(judgement, "can't be tested here"):
         sentences.append(f"It can't be tested with: {'; '.join(undecided)}.")
     return " ".join(sentences)
 
 
-def readings_with(judgement: Judgement, outcome: Outcome) -> list[str]:
+def _readings_with(judgement: Judgement, outcome: Outcome) -> list[str]:
     """The readings under which the claim has that outcome, on the run's data."""
     return [reading.says for reading, again in judgement.readings if again.seen == outcome]
 
 
-def nearest_miss_text(judgement: Judgement) -> str:
+def _nearest_miss_text(judgement: Judgement) -> str:
     assert judgement.nearest_miss
     reading, again = judgement.nearest_miss
     return f"It comes nearest with: {reading.says}. {again.evidence}"
@@ -183,6 +208,27 @@ def readings_table(results: Results, metric: str) -> ReportTable:
         "The last column counts the data sets on which it rises and falls."
     )
     return ReportTable(headers, rows, names=3, caption=caption, file="readings")
+
+
+def agreement_table(results: Results, metric: str) -> ReportTable | None:
+    """How near each reading brings a method to the paper's scores, if it prints them in percent.
+
+    A mean gap can hide a reading that matches on half of the data sets and is far off on the rest.
+    """
+    figures, scores = results.manifest.published.get(metric, {}), results.scores(metric)
+    readings = results.config.published.readings if results.config.published else []
+    rows: list[ReportRow] = []
+    for method, printed in figures.items():
+        others = {each.says: each.use[method] for each in readings if method in each.use}
+        for says, column in ({"ours": method} | others).items() if others else ():
+            gaps = (scores[column] - pd.Series(printed, dtype=float)).abs().dropna()
+            matches = f"{(gaps <= CLOSE_POINTS).sum()} of {len(gaps)}"
+            rows.append([method, says, score_text(gaps.mean(), ".2f"), matches])
+    if not rows or not results.metric_info(metric).percent:
+        return None
+    headers = ["method", "reading", "mean absolute gap", f"within {CLOSE_POINTS} points on"]
+    caption = f"{results.metric_info(metric).heading} under each reading, against the paper's."
+    return ReportTable(headers, rows, names=2, caption=caption, file="agreement")
 
 
 def means_table(pair: SideBySide) -> ReportTable:

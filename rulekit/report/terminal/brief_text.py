@@ -1,7 +1,7 @@
 """What `rulekit stats` prints of results folders without --full: the conclusions, in brief."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rulekit.experiment.results import Results
 from rulekit.report.claims.judging import Judgement, judge_claims
@@ -14,9 +14,6 @@ from rulekit.report.terminal.stats_text import claim_line, conclusion_sections
 from rulekit.report.verdict import TEST_NAMES
 from rulekit.stats import Comparison
 from rulekit.wording import counted, joined, printable
-
-# A reading that closes this share of the distance to holding is a near miss.
-NEAR_MISS = 0.5
 
 
 def paper_text(
@@ -33,7 +30,7 @@ def paper_text(
     for number, judgement in enumerate(judgements, 1):
         label, indent = f"{number:>3} ", " " * 4
         claims.append(wrapped(claim_line(judgement), width, label, indent))
-        if remark := " ".join(_remarks(judgement)):
+        if remark := " ".join(published.claim_remarks(judgement)):
             remarks.append(wrapped(remark, width, label, indent))
     if note := published.paper_note(results):
         remarks.append(wrapped(note, width, "  ", "    "))
@@ -41,20 +38,6 @@ def paper_text(
     if remarks:
         blocks.append("\n".join(["On these claims", *remarks]))
     return "\n\n".join([*blocks, "--full adds every test, and the evidence for each claim."])
-
-
-def _remarks(judgement: Judgement) -> Iterator[str]:
-    """What a reader must know before taking a claim for refuted, or for untested."""
-    if judgement.with_stand_ins:
-        yield from (judgement.stand_in_remark, judgement.evidence)
-    if judgement.outcome == "fails" and judgement.claim.note:
-        yield judgement.claim.note
-    if holds := published.readings_with(judgement, "holds"):
-        yield f"It holds with: {'; '.join(holds)}."
-    elif miss := judgement.nearest_miss:
-        _, nearest = miss
-        if nearest.shortfall <= (1 - NEAR_MISS) * judgement.shortfall:
-            yield published.nearest_miss_text(judgement)
 
 
 def overview_text(runs: dict[str, tuple[Results, Comparison]], width: int) -> str:
