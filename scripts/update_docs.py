@@ -11,8 +11,12 @@ A block lies between two lines of this form, and the first says what goes in:
     run NAME                 the top and the foot of the first table that `rulekit run NAME` prints
     frontier                 accuracy against model size, from benchmarks/frontier.csv
     verdict NAME             the statistical verdict, in words; of a study, each level's
+    claims NAME              each claim's verdict, and any other reading that makes it hold
+    readings NAME            only the failed claims that another reading makes hold, or nearly
+    means NAME METRIC...     each method's means, without the readings' stand-ins
     published NAME           the means of the paper's first table, beside the run's
     table NAME FILE          report/FILE.md, such as claims, accuracy, size or loss
+    table NAME FILE ROW...   only its rows that begin with one of these names
     picture NAME FILE        report/FILE.svg, such as cd, size or levels, saved in docs/images/
 """
 
@@ -29,16 +33,21 @@ from rich.console import Console
 
 from rulekit.errors import InputError, suggest
 from rulekit.experiment.results import Results, find_results
-from rulekit.report.claims.judging import Outcome, judge_claims
+from rulekit.report.claims.judging import Judgement, Outcome, judge_claims
 from rulekit.report.figures.plotting import save_figure
 from rulekit.report.files.contents import run_document
 from rulekit.report.files.markdown import markdown_table
-from rulekit.report.notation import score_text
+from rulekit.report.notation import score_format, score_text
 from rulekit.report.sections.document import Part, Picture, ReportRow, ReportTable
 from rulekit.report.sections.level_sections import level_verdicts
-from rulekit.report.sections.published_sections import means_table, paper_of, side_by_side
+from rulekit.report.sections.published_sections import (
+    means_table,
+    paper_of,
+    reading_remark,
+    side_by_side,
+)
 from rulekit.report.terminal.run_text import run_view
-from rulekit.wording import markdown_text
+from rulekit.wording import listed, markdown_text
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^(<!-- results: ([^\n]+?) -->\n)(.*?)^(<!-- /results -->)$", re.M | re.S)
@@ -90,12 +99,23 @@ class Blocks:
                 results = self._results(name)
                 verdicts = level_verdicts(results, results.compare())
                 return "\n\n".join(markdown_text(" ".join(own)) for own in verdicts)
+            case ["claims", name]:
+                return "\n".join(map(_claim_item, judge_claims(self._results(name))))
+            case ["readings", name]:
+                judgements = filter(reading_remark, judge_claims(self._results(name)))
+                return "\n".join(map(_claim_item, judgements))
+            case ["means", name, *metrics] if metrics:
+                return markdown_table(_means(self._results(name), metrics))
             case ["published", name]:
                 if (pair := next(side_by_side(self._results(name)), None)) is None:
                     raise InputError(f"{page}: results/{name} has no published table.")
                 return markdown_table(replace(means_table(pair), caption=f"{pair.title}."))
             case ["table", name, file]:
                 return "\n".join(map(markdown_table, self._filed(name, ReportTable, file)))
+            case ["table", name, file, *first_cells]:
+                (table,) = self._filed(name, ReportTable, file)
+                rows = [row for row in table.rows if row[0] in first_cells]
+                return markdown_table(replace(table, rows=rows))
             case ["picture", name, file]:
                 (picture,) = self._filed(name, Picture, file)
                 path = self.root / "docs" / "images" / f"{name}-{file}.svg"
@@ -132,6 +152,28 @@ def _summary(runs: list[Results]) -> ReportTable:
             counts = [str(outcomes.count(outcome)) for outcome in get_args(Outcome)]
             rows.append([paper_of(results), results.name, *counts])
     return ReportTable(["paper", "config", "hold", "fail", "can't be tested here"], rows, names=2)
+
+
+def _claim_item(judgement: Judgement) -> str:
+    seen = judgement.with_stand_ins and f"With stand-in data it {judgement.with_stand_ins}."
+    text = " ".join(filter(None, [judgement.claim.says, seen, reading_remark(judgement)]))
+    return f"- **{judgement.outcome.capitalize()}:** {markdown_text(text)}"
+
+
+def _means(results: Results, metrics: list[str]) -> ReportTable:
+    """A method that lacks a data set has no mean, and gets no row."""
+    stand_ins = results.config.published.stand_ins if results.config.published else set()
+    means = pd.DataFrame({name: results.scores(name).mean(skipna=False) for name in metrics})
+    means = means.drop(index=list(stand_ins)).dropna(how="all")
+    styles = [score_format(name, means[name]) for name in metrics]
+    rows: list[ReportRow] = [
+        [str(method), *map(score_text, figures, styles)] for method, figures in means.iterrows()
+    ]
+    caption = f"Means over {len(results.datasets)} data sets." if results.datasets[1:] else ""
+    if extras := [method for method in results.extras if method in means.index]:
+        caption += f" Not the paper's: {listed(extras)}."
+    headers = ["method", *(results.metric_info(name).heading for name in metrics)]
+    return ReportTable(headers, rows, caption=caption.strip())
 
 
 def _frontier(path: Path) -> ReportTable:

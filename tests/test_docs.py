@@ -98,8 +98,8 @@ def test_the_examples_run_and_print_what_is_shown(
         assert shows(step.prints, printed), f"{step.text}\nprints:\n{printed}"
 
 
-def test_the_readme_shows_a_card_that_is_checked():
-    assert any("points" in step.prints for step in steps(ROOT / "README.md"))
+def test_the_guide_shows_a_card_that_is_checked():
+    assert any("points" in step.prints for step in steps(ROOT / "docs/guide/first-card.md"))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -42,6 +42,13 @@ def test_every_shipped_config_has_its_results():
     assert configs == set(QUICK_PART)
 
 
+def test_the_note_on_table4_quotes_what_bells_scores():
+    note = read_config("table4").config.published.claims[0].note
+    accuracy = rulekit.Results(RESULTS / "sensitivity").scores()["bells"].mean()
+
+    assert f"reach {accuracy:.0f}%" in note
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("name", "dataset"), QUICK_PART.items())
 def test_a_fresh_run_gives_the_shipped_figures(name, dataset, no_workers, tmp_path):

@@ -34,6 +34,13 @@ def test_blocks_are_filled_and_the_rest_is_kept(root):
     assert "](docs/images/t-cd.svg)" in text and (root / "docs/images/t-cd.svg").exists()
 
 
+def test_claims_and_means_have_blocks_of_their_own(root):
+    (root / "README.md").write_text(block("claims t") + block("means t accuracy f1"))
+    update(root)
+    text = (root / "README.md").read_text()
+    assert "- **Holds:** A wins." in text and "| A | 88.33 | 11.67 |" in text
+
+
 @pytest.mark.parametrize(
     "text",
     [block("tabel t"), block("verdict u"), f"<!-- results: run t -->\nx\n{block('summary')}"],
