@@ -73,6 +73,7 @@ class Search:
     max_rules: int | None
     max_conditions: int
     rng: np.random.Generator
+    design_effect: float = 1.0  # of uneven row weights, by which chance gains more
 
     def run(self) -> ThresholdRules:
         gaussians, noise = self._gaussian_start()
@@ -87,7 +88,7 @@ class Search:
         The size penalty rises and the limits tighten by rounds, so that the remaining rules can
         take over from those that are dropped.
         """
-        rule_penalty = RULE_PENALTY * self._size_factor + CHANCE_GAIN
+        rule_penalty = RULE_PENALTY * self._size_factor + CHANCE_GAIN * self.design_effect
         growth_penalties = CONDITION_PENALTY * self._size_factor, rule_penalty
         for left in reversed(range(ROUNDS)):
             rules, limits = with_one_condition_a_column(rules, self.reader), Limits()

@@ -65,7 +65,7 @@ def _block(block: Block, feature: Feature, worse: int) -> dict[str, Any]:
     places = [] if block.knots else filled
     if feature.categories:
         codes = [feature.codes[name] for band in single.bands for name in band.categories]
-        codes += [] if block.yes_or_no else [UNSEEN]
+        codes += [] if block.yes_or_no else [int(UNSEEN)]
         places = block.locate(np.array(codes, dtype=float), feature).tolist()
     choices = [
         {"words": situations.words(n), "band": place, "reason": texts[n]}

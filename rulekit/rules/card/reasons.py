@@ -71,9 +71,9 @@ class Details:
         codes, texts = np.full(excess.shape, -1, np.int32), list[str]()
         for place, block in enumerate(look_ups.blocks):
             excess[place] = self._excess(points[place][:, 0], block)
-            values, feature = cells[block.column]
+            encoded, feature = cells[block.column]
             single = block.by_category(feature)
-            codes[place] = len(texts) + single.situations.locate(values, feature)
+            codes[place] = len(texts) + single.situations.locate(encoded, feature)
             texts += sentences(single)
         codes[excess <= _SLACK] = -1
         worst = np.take_along_axis(codes, np.argsort(-excess, axis=0, kind="stable"), axis=0)
