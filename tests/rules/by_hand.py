@@ -96,11 +96,54 @@ class Printed:
             centres = [float(self.centres[rule.conclusion]) for rule in self.rules]
             weights = [*votes, 1 - max(degrees)]
             return np.average([*centres, float(self.default)], weights=weights)
-        return self._class(votes) if any(votes) else self.default
+        cut_off = re.search(r"is (\w+) wherever its probability is (\S+)% or more", self.head)
+        if cut_off and self.rules:
+            shares = self._corrected(self._probabilities(self._scores(votes)))
+            if shares.pop(cut_off[1]) >= float(cut_off[2]) / 100 - 1e-9:
+                return cut_off[1]
+            return list(shares)[_first_highest(list(shares.values()))]
+        if not any(votes):
+            return self.default
+        scores = self._scores(votes)
+        return list(scores)[_first_highest(list(scores.values()))]
 
-    def _class(self, votes):
+    def _probabilities(self, scores):
+        if found := re.search(
+            r"share of all the scores or, if those are all 0: (.*?)\.(?: |$)", self.how
+        ):
+            priors = _numbers_by_name(found[1])
+            if not any(scores.values()):
+                return _normalised(scores | priors)
+            return _normalised(scores | {name: scores.get(name, 0) for name in priors})
+        formula = re.search(r"in proportion to exp\(score\)(.*?)\.(?: |$)", self.how)[1]
+        floor = formula.removeprefix(" - 1 + ") or 1
+        floor = 1 / len(scores) if floor == "1 / (number of classes)" else float(floor)
+        return _normalised({name: math.expm1(score) + floor for name, score in scores.items()})
+
+    def _corrected(self, shares):
+        """For a sampler, and then by the calibration."""
+        if found := re.search(r"multiply that of (.*), and divide", self.head):
+            factors = _numbers_by_name(found[1].replace(" by ", " "))
+            shares = _normalised({name: share * factors[name] for name, share in shares.items()})
+        terms = rf"({NUMBER}) x ln\(+p \+ ({NUMBER})\)"
+        if found := re.search(rf"p of (\w+) gets the log odds ({NUMBER}) \+ {terms}", self.head):
+            intercepts, slope, smoothing = {found[1]: float(found[2])}, found[3], found[4]
+        elif found := re.search(rf"becomes exp\({terms}.* where b is (.*)\.", self.head):
+            pairs = re.findall(rf"({NUMBER}) for (\w+)", found[3])
+            intercepts, slope, smoothing = {k: float(b) for b, k in pairs}, found[1], found[2]
+        else:
+            return shares
+        return _normalised(
+            {
+                name: (share + float(smoothing)) ** float(slope) * math.exp(intercepts.get(name, 0))
+                for name, share in shares.items()
+            }
+        )
+
+    def _scores(self, votes):
+        """By class, in the order that breaks ties."""
         if "highest degree x weight decides" in self.how:
-            return self.rules[_first_highest(votes)].conclusion
+            return {self.rules[_first_highest(votes)].conclusion: max(votes)}
         order = re.search(r"first of: (.*?)\.(?: |$)", self.how)[1].split(", ")
         scores = dict.fromkeys(order, 0.0)
         if start := re.search(r"Starting scores: (.*)\.", self.head):
@@ -112,7 +155,7 @@ class Printed:
                     scores[label] += math.log1p(vote * share / doubt)
                 else:
                     scores[label] += vote * share
-        return order[_first_highest(list(scores.values()))]
+        return scores
 
     @property
     def _fallback(self):
@@ -216,6 +259,10 @@ def _bell(definition, value):
 def _soft_end(side, threshold, width, value):
     excess = (value - threshold if side == "above" else threshold - value) / width
     return 1 / (1 + math.exp(-excess)) if excess > -700 else 0.0
+
+
+def _normalised(shares):
+    return {name: share / sum(shares.values()) for name, share in shares.items()}
 
 
 def _first_highest(values):

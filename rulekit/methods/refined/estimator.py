@@ -27,6 +27,7 @@ from rulekit.weights import design_effect
 
 REASONING = Reasoning(conjunction="product", combination="committed")
 # Time grows with the square of the number of classes.
+MOST_COPIES = 20_000
 MAX_CLASSES = 200
 
 MaxRules = Annotated[
@@ -51,7 +52,7 @@ class RefinedCBRBCS(RuleClassifier):
 
     expected_failed_checks: ClassVar[dict[str, str]] = {
         "check_sample_weight_equivalence_on_dense_data": (
-            "weights are relative, whereas repeated rows are more evidence and buy more rules"
+            "the check also shuffles the rows, which changes the random draws"
         )
     }
 
@@ -72,6 +73,7 @@ class RefinedCBRBCS(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         training = self._training(X, y, sample_weight, empty_is_value=self.variant == "short")
+        training = training.with_copies(MOST_COPIES)
         refuse_many_classes(training, "cbrbcs-refined", MAX_CLASSES)
         learnable = training.features and np.ptp(training.y)
         rules = self._learn(training) if learnable else []

@@ -19,6 +19,7 @@ from rulekit.rules import Condition, Interval, Reasoning, Rule
 from rulekit.rules.numbers import significant
 
 # Rows times columns times classes: each class's rules are grown on all cells.
+MOST_COPIES = 20_000
 MAX_SIZE = 20_000_000
 
 
@@ -27,7 +28,7 @@ class CoveringClassifier(RuleClassifier):
 
     expected_failed_checks: ClassVar[dict[str, str]] = {
         "check_sample_weight_equivalence_on_dense_data": (
-            "a weighted row is grown on or pruned on whole, whereas its copies are split at random"
+            "the check also shuffles the rows, which changes those that are held out to prune"
         )
     }
 
@@ -52,7 +53,8 @@ class CoveringClassifier(RuleClassifier):
                 f"{rows:,} rows x {columns:,} columns x {classes:,} classes is past this method's "
                 f"limit of {MAX_SIZE:,}; use rule-list, or fewer rows or columns."
             )
-        return training
+        # A row's copies must be free to fall on both sides of the split for pruning.
+        return training.with_copies(min(MOST_COPIES, MAX_SIZE // max(columns * classes, 1)))
 
     def _settings(self, *, early_pruning: bool) -> Settings:
         rng = np.random.default_rng(self.random_state)

@@ -26,7 +26,9 @@ class Sum(Combination):
     """A subclass pools the votes in another way, with its own scores and their words."""
 
     formula = "Each rule adds degree x weight x share to a class's score. The highest score wins."
-    probability_formula = "A class's probability is its share of all the scores."
+    probability_formula = (
+        "A class's probability is its share of all the scores or, if those are all 0: {priors}."
+    )
     pooling = "their votes add up"
     plainly = "the answer with most support wins"
     default_words = "the largest class"
@@ -170,6 +172,8 @@ class Sum(Combination):
         conjunction = _CONJUNCTIONS[rules.reasoning.conjunction]
         unseen_is_missing = any(f.nominal and f.unseen_is_missing for f in rules.features)
         graded = any(condition.formula != Crisp.formula for condition in rules.conditions)
+        pairs = zip(rules.outcomes, rules.priors, strict=False)
+        priors = ", ".join(f"{quoted(name)} {share:.6g}" for name, share in pairs)
         lines = [
             "The rules are not tried in order: each fires to a degree from 0 to 1.",
             *dict.fromkeys(condition.formula for condition in rules.conditions),
@@ -178,7 +182,7 @@ class Sum(Combination):
             "OR takes the highest degree." * any(len(rule.premise) > 1 for rule in rules),
             self.formula,
             self.tie_words(rules),
-            self.probability_formula * (rules.decision.threshold is not None),
+            self.probability_formula.format(priors=priors) if rules.decision.threshold else "",
             rules.fallback.formula if rules.fallback else "",
             "A category not seen in training counts as an empty cell." * unseen_is_missing,
         ]

@@ -171,6 +171,6 @@ def deciding_lines(text, table):
     table = filled(text, table)
     rules = re.findall(r"(\d+)\. IF (.*) THEN (.*)", text)
     held = [holds(words, table) for _, words, _ in rules]
-    numbers = np.select(held, [int(number) for number, *_ in rules], 0)
+    numbers = np.select([*held, np.ones(len(table), bool)], [*(int(n) for n, *_ in rules), 0])
     conclusions = ["".join(re.findall(r"(?m)^ELSE (.*)", text)), *(then for *_, then in rules)]
     return [(number, conclusions[number]) for number in numbers]
