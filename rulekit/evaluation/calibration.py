@@ -16,6 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from rulekit.data import Dataset
+from rulekit.data.columns.grouping import groups_of_copies
 from rulekit.data.hashes import row_hashes
 from rulekit.decision import Calibration
 from rulekit.errors import InputError
@@ -87,7 +88,8 @@ def _rows_to_spend(training: Dataset, most: int, *, copy_counts: bool) -> Datase
     """At `most` so many, with each class at its share, whatever the order of the table.
 
     With `copy_counts`, weights that are counts become copies of their rows. Held out whole, a
-    count would take from the training part just those rows that agree with it.
+    count would take from the training part just those rows that agree with it. As in the expanded
+    table, copies stay together only if chance does not explain them.
     """
     weights = np.ones(len(training.y)) if training.weights is None else training.weights
     as_copies = copy_counts and are_counts(weights)
@@ -101,6 +103,11 @@ def _rows_to_spend(training: Dataset, most: int, *, copy_counts: bool) -> Datase
     drawn = order[np.searchsorted(copies[order].cumsum(), evenly_spaced)]
     # Mixed again, since some methods learn badly from one class after another.
     rows = rows_of(training, np.random.default_rng(0).permutation(drawn))
+    groups = rows.groups
+    if groups is None and as_copies and weights.max() > 1:
+        groups = groups_of_copies(rows.X, rows.y)
+    # Numbered anew, since the folds follow the numbers, and those the order of the table.
+    rows = replace(rows, groups=None if groups is None else pd.factorize(groups)[0])
     return replace(rows, weights=None) if as_copies else rows
 
 

@@ -194,7 +194,8 @@ class Printed:
             named = value if isinstance(value, str) else f"{value:g}"
             return grades.get(named, grades["any other"])
         if " is " in condition:
-            return float(condition == f"{name} is {value}")
+            named = value if isinstance(value, str) else f"{value:g}"
+            return float(condition == f"{name} is {named}")
         low, high = bounds_of(condition)
         return float(low < value <= high)
 

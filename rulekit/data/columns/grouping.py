@@ -192,6 +192,12 @@ def _connected(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return pd.factorize(csgraph.connected_components(links, directed=False)[1][one])[0]
 
 
+def groups_of_copies(X: pd.DataFrame, y: pd.Series) -> np.ndarray | None:
+    """The groups that a table of just these columns would get."""
+    groups, kept, _ = join_ties(_copy_ties(X, y), len(y))
+    return groups if kept else None
+
+
 def _copy_ties(X: pd.DataFrame, y: pd.Series) -> Iterator[Tie]:
     """That of equal rows, if rows are repeated far more than chance would have it."""
     if X.shape[1] < 2:

@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.metaestimators import available_if
 
+from rulekit.errors import InputError
 from rulekit.labels import label
 from rulekit.methods.base import OwnEstimator, RuleEstimator, ask
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.steps.base import Step, row_weights, subset, with_copies
+from rulekit.methods.steps.discretisers import Discretiser
 from rulekit.methods.table import seeded
 from rulekit.rules import Feature, RuleSet
 from rulekit.rules.reasoning import rescaled
@@ -111,6 +113,14 @@ class SteppedRegressor(RegressorMixin, Stepped):
 def with_steps(estimator: Any, steps: Sequence[tuple[str, Step]], seed: int) -> Any:
     """The estimator itself, if there are none. Whatever has no seed gets this one."""
     estimator = seeded(estimator, seed)
+    cutting = [name for name, step in steps if isinstance(step, Discretiser)]
+    if cutting and isinstance(estimator, OwnEstimator):
+        for parameter in ("cuts", "special"):
+            if estimator.get_params().get(parameter):
+                raise InputError(
+                    f"{parameter} is about a column's numbers, which the step {cutting[0]} turns "
+                    "into ranges; drop one."
+                )
     kind = SteppedClassifier if is_classifier(estimator) else SteppedRegressor
     return (
         kind(estimator, [(name, seeded(own, seed)) for name, own in steps]) if steps else estimator
