@@ -11,6 +11,7 @@ import os
 import random
 import re
 import shutil
+import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -79,8 +80,15 @@ class Draw:
 
     def fit(self, table, without=()):
         choices = {key: value for key, value in self.choices.items() if key not in without}
-        settings = {"task": self.task, "params": self.params, "steps": self.steps}
-        return rulekit.fit(table, self.method, target="outcome", **settings, **choices)
+        choices |= {"target": "outcome", "task": self.task, "steps": self.steps}
+        params = dict(self.params)
+        refit = params.pop("refit", None)
+        model = rulekit.fit(table, self.method, params=params, **choices)
+        if refit is None:
+            return model
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(card := f"{folder}/card.json")
+            return rulekit.fit(table, self.method, card=card, refit=refit, **choices)
 
 
 class Feature(NamedTuple):
@@ -144,26 +152,42 @@ DEPEND_ON_ORDER = {
     **dict.fromkeys(SAMPLERS, "steps.md"),
 }
 METHOD_PAGES = Path(__file__).parents[1] / "docs" / "methods"
-# fmt: off
 FEATURES = [
-    Feature(0.2, lambda draw: has_classes(draw) and not is_card(draw), "steps", ["fris", *SAMPLERS]),
+    Feature(
+        0.2, lambda draw: has_classes(draw) and not is_card(draw), "steps", ["fris", *SAMPLERS]
+    ),
     Feature(0.3, has_classes, "steps", ["mdlp", "caim", "quickreduct"]),
     Feature(0.1, always, "steps", ["sklearn.feature_selection.VarianceThreshold"]),
     Feature(0.5, always, "choices", WEIGHTS),
     Feature(0.3, always, "choices", [{"groups": "household"}, {"time": "joined"}]),
     Feature(0.2, always, "choices", [{"order": {"region": list("BEACDFGHJK")}}]),
-    Feature(0.6, has_two_classes, "choices", [{"miss_cost": 3}, {"threshold": 0.3, "positive": "stays"}]),
+    Feature(
+        0.6, has_two_classes, "choices", [{"miss_cost": 3}, {"threshold": 0.3, "positive": "stays"}]
+    ),
     Feature(0.4, has_more_classes, "choices", [{"miss_cost": 3, "positive": "high"}]),
-    Feature(0.5, takes("vote"), "params", [{"vote": "fitted"}, {"vote": "fitted"}, {"vote": "plain"}]),
+    Feature(
+        0.5, takes("vote"), "params", [{"vote": "fitted"}, {"vote": "fitted"}, {"vote": "plain"}]
+    ),
     Feature(0.2, takes("class_weight"), "params", [{"class_weight": "balanced"}]),
-    Feature(0.3, both(takes("monotone"), has_one_total), "params", [{"monotone": {"tenure": "decreasing"}}]),
+    Feature(
+        0.3,
+        both(takes("monotone"), has_one_total),
+        "params",
+        [{"monotone": {"tenure": "decreasing"}}],
+    ),
     Feature(0.3, is_card, "params", [{"cuts": "tenure=12,36"}, {"cuts": "bill=50.5"}]),
     Feature(0.3, is_card, "params", [{"require": ["region"]}, {"require": ["noise", "senior"]}]),
     Feature(0.2, is_card, "params", [{"special": "tenure=0,1"}]),
-    Feature(0.3, both(is_card, has_one_total), "params", [{"empty_worst": "all"}, {"empty_worst": "debt"}]),
+    Feature(
+        0.3,
+        both(is_card, has_one_total),
+        "params",
+        [{"empty_worst": "all"}, {"empty_worst": "debt"}],
+    ),
     Feature(0.3, both(is_card, has_two_classes), "params", [{"pdo": 20}]),
+    Feature(0.2, is_card, "params", [{"refit": "risks"}, {"refit": "points"}, {"refit": "base"}]),
+    Feature(0.2, takes("max_rules"), "params", [{"max_rules": 2}]),
 ]
-# fmt: on
 # Now and then a feature is drawn where it does not belong, and should be refused.
 CHANCE_IF_UNSUITED = 0.005
 
