@@ -2,11 +2,13 @@
 
 import hashlib
 import re
+import shutil
 import sys
 
+import pandas as pd
 import pytest
 
-from rulekit.data import DatasetSpec, Unavailable, expand, load_dataset
+from rulekit.data import DatasetSpec, Unavailable, expand, limits, load_dataset
 from rulekit.data.sources import download, openml_process
 from rulekit.errors import InputError
 
@@ -102,7 +104,7 @@ def test_a_task_has_its_official_splits_less_the_rows_without_a_class(openml):
 
 
 def test_splits_of_another_table_are_refused(openml):
-    openml.pages["/splits.arff"] += "TEST,5,0,0\n"
+    openml.pages["/splits.arff"] += "TEST,5,0,0\nTRAIN,5,0,1\n"
     with pytest.raises(InputError, match="more than the 5 rows"):
         load_dataset("openml-task:3")
 
@@ -163,6 +165,74 @@ def test_the_recorded_responses(server, shared):
     assert load_dataset("openml:10").X.shape == (148, 18)
     assert load_dataset("openml:61").X.values.tolist() == load_dataset("iris").X.values.tolist()
     assert len(load_dataset("openml:4136").y) == 10
+
+
+@pytest.mark.parametrize("lists_features", [True, False])
+def test_parquet_gives_the_same_table_when_arff_is_not_served(openml, lists_features):
+    header = "@relation t\n@attribute grade {low,high,mid}\n@attribute x numeric\n"
+    arff = header + "@attribute ill {2,1}\n@data\nmid,1,1\n?,?,2\nlow,250,2\nhigh,3,1\n"
+    frame = pd.DataFrame(
+        {
+            "grade": pd.Categorical(["mid", None, "low", "high"], ["low", "high", "mid"], True),
+            "x": [1, None, 250, 3],
+            "ill": pd.Categorical(["1", "2", "2", "1"], ["2", "1"], True),
+        }
+    )
+    if lists_features:
+        frame = frame.astype({"grade": object, "ill": int})
+        columns = {"grade": ["low", "high", "mid"], "x": [], "ill": [2, 1]}
+        features = (
+            tags(index=index, name=name, data_type="nominal" if values else "numeric")
+            + "".join(tags(nominal_value=value) for value in values)
+            for index, (name, values) in enumerate(columns.items())
+        )
+        body = "".join(tags(feature=feature) for feature in features)
+        openml.pages[f"{API}/data/features/7"] = document("data_features", body)
+    sums = (hashlib.md5(each.encode()).hexdigest() for each in (ARFF, arff))
+    openml.pages[f"{API}/data/7"] = openml.pages[f"{API}/data/7"].replace(*sums)
+    openml.pages |= {"/toy.arff": [arff, (404, "")], "/toy.pq": frame.to_parquet()}
+
+    from_arff = load_dataset("openml:7")
+    shutil.rmtree(openml.cache)
+    from_parquet = load_dataset("openml:7")
+
+    pd.testing.assert_frame_equal(from_parquet.X, from_arff.X)
+    pd.testing.assert_series_equal(from_parquet.y, from_arff.y)
+    assert load_dataset("openml:7").content_hash == from_arff.content_hash
+    assert openml.asked["/toy.pq"] == 1
+
+
+@pytest.mark.parametrize("lost", [1, 2, 5, 10])
+def test_splits_that_are_cut_at_a_line_end_are_not_kept(openml, lost):
+    cut = "".join(SPLITS.splitlines(keepends=True)[:-lost])
+    openml.pages["/splits.arff"] = [cut] * 4 + [SPLITS]
+    with pytest.raises(Unavailable, match="cut short"):
+        load_dataset("openml-task:3")
+    assert len(load_dataset("openml-task:3").splits) == 2
+
+
+def test_the_one_split_of_a_holdout_is_checked_against_the_table(openml):
+    path = f"{API}/task/3"
+    openml.pages[path] = openml.pages[path].replace("crossvalidation", "holdout")
+    lines = SPLITS.splitlines(keepends=True)
+    openml.pages["/splits.arff"] = ["".join(lines[:-6]), "".join(lines[:-5])]
+    with pytest.raises(Unavailable, match="cut short"):
+        load_dataset("openml-task:3")
+    assert len(load_dataset("openml-task:3").splits) == 1
+
+
+def test_the_limit_on_rows_is_for_the_table_and_not_for_its_splits(openml, monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", 5)
+    assert len(load_dataset("openml-task:3").splits) == 2
+
+
+def test_a_wrong_checksum_is_tried_again_and_a_deactivated_set_says_so(openml):
+    path = f"{API}/data/7"
+    status = tags(status="deactivated") + "<oml:url>"
+    openml.pages[path] = openml.pages[path].replace("<oml:url>", status)
+    openml.pages["/toy.arff"] = [ARFF[:-12], ARFF]
+    for _ in ("fetched", "cached"):
+        assert "deactivated" in " ".join(load_dataset("openml:7").notes)
 
 
 def test_a_silent_server_meets_the_deadline(openml, monkeypatch):

@@ -42,6 +42,16 @@ def test_roles_and_types_are_ucis_and_it_is_fetched_once(server, monkeypatch, cl
     assert load_dataset("uci:5").content_hash == data.content_hash
 
 
+def test_columns_of_one_name_are_numbered_and_keep_their_types(server):
+    publish(server)
+    page = "/api/dataset?id=5"
+    server.pages[page] = server.pages[page].replace('"level"', '"x"')
+    server.pages["/data.csv"] = CSV.replace("level", "x")
+    data = load_dataset("uci:5")
+    assert data.X.dtypes.astype(str).to_dict() == {"x": "float64", "x.1": "category"}
+    assert "called x.1" in " ".join(data.notes)
+
+
 def test_one_of_several_targets_has_to_be_chosen(server):
     publish(server, ["grade", "level"])
     with pytest.raises(InputError, match="the targets 'grade', 'level'; choose one"):

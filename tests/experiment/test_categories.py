@@ -74,10 +74,10 @@ def test_kept_models_read_the_categories(run, graded):
         assert list(model.predict(test)) == rows["prediction"].tolist(), method
 
 
-@pytest.mark.parametrize("method", ["c45", "scorecard"])
+@pytest.mark.parametrize("method", ["c45", "scorecard", "{method: c45, steps: caim}"])
 def test_a_kept_model_prints_the_positions_and_its_sql_agrees(run, cli, graded, method):
     scores(run, f"datasets: [letters.csv]\ncategories: positions\nkeep: models\nmethods: {method}")
-    path = f"results/mine/models/letters/{method}/repeat0-fold0.json"
+    (path,) = Path("results/mine/models/letters").glob("*/repeat0-fold0.json")
     assert "a = 0, b = 1, c = 2" in cli("rules", path).out
     rows = graded.drop(columns="y").assign(grade=[*graded["grade"][:-1], "new"])
     with sqlite3.connect(":memory:") as database:

@@ -93,6 +93,11 @@ def obtain(label: str, server: str, fetch: Callable[[Path], About]) -> Entry:
     raise Unavailable(f"{label}: cannot fetch it: {cause}.")
 
 
+def discard(label: str) -> None:
+    """For an entry that is as it was downloaded, but proves to be wrong."""
+    shutil.rmtree(_folder(label), ignore_errors=True)
+
+
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A new folder inside the cache, removed afterwards."""

@@ -24,7 +24,7 @@ class FetchError(Exception):
 
 
 class TransientError(FetchError):
-    """A busy server or a dropped connection, which is worth another try."""
+    """A busy server, a dropped connection or a spoilt download, which is worth another try."""
 
 
 def with_retries(fetch: Callable[[], T]) -> T:
@@ -52,9 +52,13 @@ def network_error(error: Exception) -> FetchError:
 
 def download(url: str, to: Path, *, md5: str | None = None, patience: float | None = None) -> None:
     """`patience` is for how many seconds the server may be silent."""
-    with_retries(lambda: _download(url, to, patience or ANSWER_SECONDS))
-    if md5 and checksum(to, "md5") != md5.lower():
-        raise FetchError("the download does not match its checksum; try again")
+
+    def fetch() -> None:
+        _download(url, to, patience or ANSWER_SECONDS)
+        if md5 and checksum(to, "md5") != md5.lower():
+            raise TransientError("the download does not match its checksum; try again")
+
+    with_retries(fetch)
 
 
 def checksum(path: Path, algorithm: str) -> str:

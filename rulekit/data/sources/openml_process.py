@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 from rulekit.data.sources import download
@@ -27,7 +28,7 @@ _lock = threading.Lock()
 
 
 def describe(kind: str, identifier: int | str, server: str) -> About:
-    """What OpenML says of a "dataset", "task" or "suite"."""
+    """What OpenML says of a "dataset", its "features", a "task" or a "suite"."""
     return download.with_retries(lambda: _ask(kind, identifier, server))
 
 
@@ -90,7 +91,7 @@ def serve() -> None:
         openml.config.set_retry_policy("human", 1)
         faulthandler.dump_traceback_later(seconds, exit=True)
         try:
-            answer = _describe(openml, kind, identifier)
+            answer = _describe(openml, kind, identifier, Path(home))
         except Exception as error:  # the package's own classes cover only some of its failures
             cause = _cause(openml, error)
             answer = {"error": str(cause), "transient": isinstance(cause, TransientError)}
@@ -98,7 +99,7 @@ def serve() -> None:
         print(json.dumps(answer), file=answers, flush=True)
 
 
-def _describe(openml: Any, kind: str, identifier: int | str) -> About:
+def _describe(openml: Any, kind: str, identifier: int | str, home: Path) -> About:
     if kind == "suite":
         return {"tasks": openml.study.get_suite(identifier).tasks or []}
     if kind == "task":
@@ -111,20 +112,31 @@ def _describe(openml: Any, kind: str, identifier: int | str) -> About:
         }
         if task.task_type_id not in kinds:
             return {"error": f"it is a task of the type {task.task_type!r}; choose another"}
+        counts = task.estimation_procedure["parameters"] or {}
         return {
+            "repeats": int(counts.get("number_repeats") or 0),
+            "folds": int(counts.get("number_folds") or 0),
+            "procedure": task.estimation_procedure["type"],
             "dataset": task.dataset_id,
             "task": kinds[task.task_type_id],
             "target": task.target_name,
             "splits_url": task.estimation_procedure["data_splits_url"],
         }
-    dataset = openml.datasets.get_dataset(identifier)
+    if kind == "features":
+        features = openml.datasets.get_dataset(identifier).features.values()
+        return {"types": {each.name: each.nominal_values or each.data_type for each in features}}
+    # `get_dataset` would not tell the status.
+    description = openml.datasets.functions._get_dataset_description(home, identifier)
+    ignore = description.get("oml:ignore_attribute") or []
     return {
-        "name": dataset.name,
-        "url": dataset.url,
-        "md5": dataset.md5_checksum,
-        "target": dataset.default_target_attribute,
-        "row_id": dataset.row_id_attribute,
-        "ignore": dataset.ignore_attribute or [],
+        "name": description["oml:name"],
+        "url": description["oml:url"],
+        "parquet_url": description.get("oml:parquet_url"),
+        "md5": description.get("oml:md5_checksum"),
+        "status": description.get("oml:status"),
+        "target": description.get("oml:default_target_attribute"),
+        "row_id": description.get("oml:row_id_attribute"),
+        "ignore": [ignore] if isinstance(ignore, str) else ignore,
     }
 
 

@@ -1,9 +1,13 @@
 """The UCI repository: a set's CSV by its id, and the original files of thyroid."""
 
+import csv
+import io
 import json
 import os
 import zipfile
 import zlib
+from collections.abc import Iterable
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from rulekit.data import limits
@@ -13,6 +17,7 @@ from rulekit.data.sources.cache import About, obtain
 from rulekit.data.sources.download import FetchError, download
 from rulekit.data.spec import ReadOptions
 from rulekit.data.table import Table
+from rulekit.wording import listed
 
 _SERVER = "https://archive.ics.uci.edu"
 _THYROID_FLAGS = (
@@ -40,11 +45,12 @@ def dataset_table(identifier: int, encoding: str | None) -> Table:
         about = _description(page.read_bytes())
         page.unlink()
         download(about.pop("url"), folder / "data.csv")
+        about["renamed"] = _rename_repeated_columns(folder / "data.csv")
         rows = about.pop("rows")
-        csv = open_table(folder / "data.csv", options, "its CSV").whole()
-        if not len(csv) or (about["roles"] and not about["roles"].keys() & csv.column_names):
+        table = open_table(folder / "data.csv", options, "its CSV").whole()
+        if not len(table) or (about["roles"] and not about["roles"].keys() & table.column_names):
             raise FetchError("its CSV is not the table that UCI describes; try again later")
-        return about | {"described_rows": rows if rows != len(csv) else None}
+        return about | {"described_rows": rows if rows != len(table) else None}
 
     folder, about = obtain(label, server(), fetch)
     table = open_table(folder / "data.csv", options, f"{label} ({about['name']})")
@@ -53,11 +59,46 @@ def dataset_table(identifier: int, encoding: str | None) -> Table:
     table.unused = {name: reasons[role] for name, role in roles.items() if role in reasons}
     table.nominal = set(about["nominal"]) & set(table.names)
     table.declare_targets([name for name, role in roles.items() if role == "Target"])
+    if renamed := about.get("renamed"):
+        table.note(f"its header repeats names; the later columns are called {listed(renamed)}.")
     if about["described_rows"]:
         table.note(
             f"UCI describes {about['described_rows']:,} rows, but its CSV has another number."
         )
     return table
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """A second `x` becomes `x.1`, as in pandas and so in UCI's own client."""
+    names = [name.strip(" \t") for name in names]
+    taken, seen, distinct = set(names), set(), []
+    for name in names:
+        new = name
+        if name and name in seen:
+            new = next(f"{name}.{n}" for n in count(1) if f"{name}.{n}" not in taken)
+        taken.add(new)
+        seen.add(name)
+        distinct.append(new)
+    return distinct
+
+
+def _rename_repeated_columns(file: Path) -> list[str]:
+    """The user can't edit a download. It gives the new names."""
+    # As Latin-1, text in any encoding comes back unchanged.
+    with file.open(encoding="latin-1", newline="") as stream:
+        header = stream.readline(limits.LINE_CHARACTERS)
+    mark = "\xef\xbb\xbf" if header.startswith("\xef\xbb\xbf") else ""
+    try:
+        names = next(csv.reader([header.removeprefix(mark)]), [])
+    except csv.Error:
+        return []
+    pairs = list(zip(names, _distinct(names), strict=True))
+    if renamed := [new for old, new in pairs if new != old.strip(" \t")]:
+        line = io.StringIO()
+        csv.writer(line, lineterminator="\n").writerow(new for _, new in pairs)
+        rows = file.read_bytes()[len(header) :]
+        file.write_bytes((mark + line.getvalue()).encode("latin-1") + rows)
+    return [name.encode("latin-1").decode(errors="replace") for name in renamed]
 
 
 def _description(page: bytes) -> About:
@@ -69,7 +110,10 @@ def _description(page: bytes) -> About:
         data = answer["data"]
         if not data.get("data_url"):
             raise FetchError("UCI has no CSV of it; download its files and give a `path`")
-        variables = {v["name"].strip(): v for v in data.get("variables") or []}
+        described = data.get("variables") or []
+        variables = dict(
+            zip(_distinct(v["name"].strip() for v in described), described, strict=True)
+        )
         roles = {name: variable.get("role") for name, variable in variables.items()}
         for role, names in (("ID", data.get("index_col")), ("Target", data.get("target_col"))):
             roles |= dict.fromkeys([names] if isinstance(names, str) else names or [], role)

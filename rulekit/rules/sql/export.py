@@ -96,7 +96,8 @@ def _reading(rules: RuleSet, source: Source, dialect: Dialect) -> tuple[Query, T
             category = reader.category(conditions[feature.name]) if feature.nominal else None
             query.read(feature.name, reader.number(), category)
         else:
-            reader = ColumnReader(Feature(feature.name), source, dialect)
+            uncut = Feature(feature.name, positions=feature.positions)
+            reader = ColumnReader(uncut, source, dialect)
             query.columns[feature.name] = _in_intervals(feature, reader.number(), query)
         checks += filter(None, [reader.is_readable()])
     return query, query.cell("readable", every(checks)) if checks else None
