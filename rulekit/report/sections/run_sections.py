@@ -48,6 +48,8 @@ def settings_table(results: Results) -> ReportTable:
     rows: list[ReportRow] = []
     for label, spec in zip(results.methods, results.config.methods, strict=True):
         fixed = results.manifest.parameters.get(label, {}) | spec.params
+        if spec.gets_positions(results.config.categories):
+            fixed["categories"] = "positions"
         if fixed.get("card"):
             fixed["card"] = f"given, in {len(fixed['card'])} lines"
         parts = [f"{name} = {words(value)}" for name, value in fixed.items() if value is not None]
@@ -96,7 +98,7 @@ def repeat_parts(results: Results) -> Iterator[Part]:
     manifest = results.stored_manifest
     yield (
         "Give the results folder to rulekit run, which repeats it and says what differs. This is "
-        "its config; any paths are relative to the folder of the original."
+        "its config; the folder's config.yaml is the one to edit and run."
     )
     keys = manifest.config.plain()
     yield Listing(yaml_text({key: value for key, value in keys.items() if value}))
@@ -106,6 +108,8 @@ def repeat_parts(results: Results) -> Iterator[Part]:
     yield from (f"Left out: {reason}" for reason in manifest.left_out.values())
     yield Heading("Versions")
     yield ", ".join(f"{name} {version}" for name, version in manifest.versions.items()) + "."
+    if kept := sum(len(scores.datasets) for scores in manifest.kept):
+        yield f"Scores kept from earlier runs: {kept:,}. The manifest says what made them."
     code = ReportTable(["method", "hash of its code"], list(manifest.code.items()), names=2)
     yield Folded("The methods' code", [code])
 
