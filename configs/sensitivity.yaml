@@ -40,6 +40,7 @@ methods:
   - {method: cbrbcs, name: delta-1, params: {class_coding: integer, delta: 1}}
   - {method: cbrbcs, name: beta-1.2, params: {class_coding: integer, beta: 1.2}}
   - {method: cbrbcs, name: one-hot-beta-1.2, params: {beta: 1.2}}
+  - {method: frbcs, name: frbcs-3, params: {n_sets: 3}}
   - {method: frbcs, name: frbcs-penalised, params: {n_sets: 3, certainty: penalised, unfired: wrong}}
   - {method: brbcs, name: brbcs-3, params: {n_sets: 3}}
   - {method: svm, name: svm-scaled}
@@ -59,7 +60,7 @@ published:
     - {says: beta = 1.2, use: {cbrbcs: beta-1.2}}
     # One step from rulekit's default.
     - {says: beta = 1.2 and a 0/1 column for each class, use: {cbrbcs: one-hot-beta-1.2}}
-    - {says: three sets on each feature, use: {brbcs: brbcs-3}}
+    - {says: three sets on each feature, use: {frbcs: frbcs-3, brbcs: brbcs-3}}
     - says: three sets, the penalised certainty factor, and an unfired row counted as wrong
       use: {frbcs: frbcs-penalised}
     - {says: SVM on z-scores, use: {svm: svm-scaled}}

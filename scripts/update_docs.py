@@ -8,7 +8,7 @@ A block lies between two lines of this form, and the first says what goes in:
     <!-- /results -->
 
     summary                  for each experiment with claims, how many of them hold
-    run NAME                 the top and the foot of the first table that `rulekit run NAME` prints
+    run NAME                 the top and the foot of the scores that `rulekit run NAME` prints
     frontier                 accuracy against model size, from benchmarks/frontier.csv
     verdict NAME             the statistical verdict, in words; of a study, each level's
     claims NAME              each claim's verdict, and any other reading that makes it hold
@@ -89,7 +89,7 @@ class Blocks:
             case ["run", name]:
                 console = Console(file=(text := io.StringIO()), width=TERMINAL_WIDTH, markup=False)
                 console.print(run_view(self._results(name), TERMINAL_WIDTH))
-                lines = text.getvalue().split("\n\n")[0].splitlines()
+                lines = text.getvalue().strip().split("\n\n")[-1].splitlines()
                 if len(lines) > 10:
                     lines[6:-3] = ["..."]
                 return "\n".join(["```text", *lines, "```"])
