@@ -77,4 +77,4 @@ def write_scores(config, scores, rules=(), curves=(), wobble=0.0, search=()):
     out = config.parent / "results"
     out.mkdir(exist_ok=True)
     with open_store(out) as store:
-        return Folder(out, plan, store).write(outcomes, lambda results, path: None)
+        return Folder(out, plan, store, force=False).write(outcomes, "", lambda results, path: None)

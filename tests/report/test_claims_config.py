@@ -80,7 +80,7 @@ def test_a_table_as_printed_gives_the_same_figures(tmp_path, text, keys):
 
 def test_names_left_over_on_both_sides_get_a_notice(tmp_path):
     plan = api.planned(config(tmp_path, TABLE.replace("wine", "vino"), tables="paper.csv"))
-    assert "no figures for wine, and its rows vino are not used" in plan.notices[-1]
+    assert "no figures for wine, and its rows vino are not used" in " ".join(plan.notices)
 
 
 def test_changing_the_claims_recomputes_no_cell(tmp_path):
