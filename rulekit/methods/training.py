@@ -43,7 +43,8 @@ class Training:
 
     @property
     def priors(self) -> np.ndarray:
-        return np.bincount(self.y, self.weights, len(self.classes)) / self.weights.sum()
+        totals = _totals(self.y, self.weights, len(self.classes))
+        return totals / totals.sum()
 
     def is_plain(self, table: Any) -> bool:
         """Whether the table that it came from has only numbers, and no empty cell."""
@@ -63,6 +64,12 @@ class Training:
         order = canonical_order(self.matrix, self.features, self.weights)
         features = tuple(self.features[column] for column in order)
         return replace(self, matrix=np.asfortranarray(self.matrix[:, order]), features=features)
+
+    def with_sorted_rows(self) -> "Training":
+        """The rows by their contents, so that the table's order decides no rounding of a sum."""
+        order = np.lexsort((self.weights, self.y, *self.matrix.T))
+        matrix = np.asfortranarray(self.matrix[order])
+        return replace(self, matrix=matrix, y=self.y[order], weights=self.weights[order])
 
     def rule_set(
         self,
@@ -165,7 +172,7 @@ def _numeric_feature(
 def _median(values: np.ndarray, weights: np.ndarray) -> float:
     if weights.min() == weights.max():
         return float(np.median(values))
-    order = np.argsort(values)
+    order = np.lexsort((weights, values))
     below = weights[order].cumsum()
     lower, upper = (np.searchsorted(below, below[-1] / 2, side) for side in ("left", "right"))
     return float(values[order[[lower, upper]]].mean())
@@ -196,11 +203,17 @@ def _pooled_feature(
 def _category_counts(column: pd.Series, weights: np.ndarray) -> dict[str, float]:
     codes, labels = labelled_codes(column)
     counts: dict[str, float] = {}
-    totals = np.bincount(codes.astype(np.intp) + 1, weights, len(labels) + 1)[1:]
+    totals = _totals(codes.astype(np.intp) + 1, weights, len(labels) + 1)[1:]
     for label, count in zip(labels, totals, strict=True):
         if count:
             counts[label] = counts.get(label, 0) + count
     return counts
+
+
+def _totals(codes: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Each code's weights, added from the least up, so that the rows' order parts no tie."""
+    order = np.argsort(weights, kind="stable")
+    return np.bincount(codes[order], weights[order], count)
 
 
 def canonical_order(

@@ -59,6 +59,7 @@ class C45(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         training = self._training(X, y, sample_weight, fill=None, unseen_is_missing=True)
+        training = training.with_sorted_rows()
         tree = TreeLearner(training, self.min_cases, self.confidence).learn(prune=self.prune)
         rules = _leaf_rules(tree, {}, training.features) if tree.split else ()
         self.rules_ = training.rule_set(rules, Reasoning(conjunction="product"))

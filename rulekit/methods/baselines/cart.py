@@ -37,7 +37,7 @@ class CART(RuleEstimator):
     random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        training = self._training(X, y, sample_weight)
+        training = self._training(X, y, sample_weight).with_sorted_rows()
         self._refuse_large(training)
         rules: list[Rule] = []
         spread = float(np.ptp(training.y))

@@ -2,7 +2,6 @@
 
 import warnings
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -14,18 +13,6 @@ from rulekit.methods.baselines.coding import Coding, mean_and_spread
 from rulekit.methods.baselines.machines import Machine, Network
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.vectors import SavedVectors, VectorPredictor
-from rulekit.methods.training import Training
-
-
-def _in_sorted_rows(training: Training) -> Training:
-    """A solver stops short of the optimum, at a point that would depend on the rows' order."""
-    order = np.lexsort((training.y, *training.matrix.T))
-    return replace(
-        training,
-        matrix=training.matrix[order],
-        y=training.y[order],
-        weights=training.weights[order],
-    )
 
 
 class VectorEstimator(OwnEstimator):
@@ -35,7 +22,8 @@ class VectorEstimator(OwnEstimator):
     def _learn(self, vectors: np.ndarray, y: np.ndarray) -> Machine: ...
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        training = _in_sorted_rows(self._training(X, y))
+        # A solver stops short of the optimum, at a point that depends on the order of its rows.
+        training = self._training(X, y).with_sorted_rows()
         coding = Coding.learn(training, scale=getattr(self, "scale", True))
         mean, spread = (0.0, 1.0) if training.classes else mean_and_spread(training.y)
         target = training.y if training.classes else (training.y - mean) / spread

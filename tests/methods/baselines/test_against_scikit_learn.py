@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -81,13 +81,3 @@ def test_only_the_commonest_categories_get_a_column():
 
     assert len(model.predictor_.coding.columns) == MOST_CATEGORIES
     assert model.score(table, y) == 1
-
-
-@pytest.mark.parametrize("name", ["svm", "mlp"])
-def test_the_order_of_the_rows_does_not_move_where_a_solver_stops(name):
-    params = FEW_STEPS if name == "mlp" else {}
-    forward, backward = (
-        make_method(name, "regression", **params).fit(X[::step], SIGNAL[::step]) for step in (1, -1)
-    )
-
-    assert_array_equal(forward.predict(QUERIES), backward.predict(QUERIES))

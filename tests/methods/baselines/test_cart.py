@@ -15,6 +15,8 @@ from rulekit import InputError, make_method
 def test_it_answers_new_rows_as_scikit_learns_tree(task, peer, params):
     rng = np.random.default_rng(0)
     X, weights = rng.integers(0, 40, (300, 4)) / 4, rng.integers(1, 4, 300)
+    # As rulekit sorts them, since rounding decides between equally good tests.
+    X = X[np.lexsort(X.T)]
     y = X[:, 0] - X[:, 1] / 2 + rng.normal(size=300)
     y = np.digitize(y, [1, 4]) if task == "classification" else y
     queries = rng.uniform(-1, 11, (500, 4))
