@@ -168,7 +168,8 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     """
     (old_data, old_methods, old_rest), (data, methods, rest) = _parts(old), _parts(new)
     found = [
-        *_added_and_removed(old_data, data),
+        # A data set that can't be had is still in the config.
+        *_added_and_removed(old_data | old.left_out, data | new.left_out),
         *_added_and_removed(old_methods, methods),
         *_altered("the data of", old_data, data),
         *_altered("the folds of", *_folds_on_the_same_data(old, new)),

@@ -79,6 +79,8 @@ def differences(old: Results, new: Results) -> Iterator[str]:
                 f"{before.stack()[place]:.6g} then and {after.stack()[place]:.6g} now."
             )
         same &= not len(moved)
+    if not same and old.manifest.code != new.manifest.code:
+        yield "The source of the methods, or of what they import, is not the same as then."
     held = _all_scores(old, old.metric).notna()
     repeated = held & _repeated_scores(old, new, old.metric).notna()
     count, total = (int(table.to_numpy().sum()) for table in (repeated, held))

@@ -1,5 +1,6 @@
 """YAML as people mean it: `1e-3` and `1/30` are numbers, `010` is ten, and a key is text."""
 
+import io
 import re
 from collections.abc import Collection, Sequence
 from fractions import Fraction
@@ -155,7 +156,8 @@ def _is_split_number(left: yaml.Node, right: yaml.Node) -> bool:
 
 def yaml_text(content: dict[str, Any], long_lists: Collection[str] = ()) -> str:
     """What `YamlFile` reads back as `content`. The keys in `long_lists` get a line for an item."""
-    document = _Dumper(None, sort_keys=False, default_flow_style=None).represent_data(content)
+    representer = _Dumper(io.StringIO(), sort_keys=False, default_flow_style=None)
+    document = representer.represent_data(content)
     for key, value in document.value:
         if key.value in long_lists:
             value.flow_style = False

@@ -85,6 +85,8 @@ def _outcome(results: Results, comparison: Comparison) -> str:
     parts.append(_test(comparison))
     if failed := len(results.failures):
         parts.append(f"{counted(failed, 'cell')} failed.")
+    if results.stored_manifest.outdated_notes():
+        parts.append("Some scores are out of date.")
     return " ".join(parts)
 
 
