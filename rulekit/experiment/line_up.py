@@ -35,7 +35,7 @@ RARE = 0.6
 
 _BOOSTING = {"learning_rate": 0.05, "max_leaf_nodes": 12}
 _EARLY_STOPPING = {"max_iter": 1000, "early_stopping": True}
-_RESTRICTIONS = {"method": "effective-restrictions", "params": {"correction": "bonferroni"}}
+_RESTRICTIONS = {"method": "effective-restrictions"}
 _LINE_UP: dict[str, list[dict[str, Any]]] = {
     "classification": [
         {"method": "scorecard"},

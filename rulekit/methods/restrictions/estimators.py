@@ -21,15 +21,19 @@ from rulekit.methods.restrictions.sets import (
     Shape,
     fuzzy_sets,
     quantile_borders,
+    true_to_their_names,
     with_ends,
 )
 from rulekit.methods.restrictions.shapes import fit_shapes
 from rulekit.methods.restrictions.thresholds import Thresholds, count_conjunctions, critical_z
-from rulekit.methods.restrictions.weighing import gathered
+from rulekit.methods.restrictions.weighing import Found, gathered
 from rulekit.methods.training import Training
 from rulekit.methods.votes.fitted import Vote, with_vote
-from rulekit.rules import Feature, Forecast, Is, Reasoning, RuleSet
+from rulekit.rules import Feature, Forecast, FuzzySet, Is, Reasoning, RuleSet
 from rulekit.rules.numbers import round_to_scale
+
+# Of a rule whose sets were narrowed, in rows. Its full threshold would cost small classes dearly.
+FEWEST_COVERED = 10
 
 Alpha = Annotated[float, Field(gt=0, le=0.5, description="Significance level of a rule's test.")]
 Correction = Annotated[
@@ -103,6 +107,10 @@ class _Restrictions(TableEstimator):
     prior: Prior = "observed"
     effectiveness: Effectiveness = "product"
 
+    @property
+    def drops_wild_targets(self) -> bool:  # type: ignore[override]
+        return self.vote == "fitted"
+
     def check_params(self) -> None:
         super().check_params()
         for name, borders in self._given_borders().items():
@@ -146,6 +154,8 @@ class _Restrictions(TableEstimator):
         found = gathered(table, memberships, [search.premises for search in searches])
         if self.fit_shapes:
             fit_shapes(found, ends, shape, model, training.y)
+        if self.vote == "fitted":
+            found = self._narrowed(found, training, ends, searches)
         steps = [
             {"outcome": outcome, **step._asdict()}
             for outcome, search in zip(model.outcomes, searches, strict=True)
@@ -156,6 +166,20 @@ class _Restrictions(TableEstimator):
             fallback = "the mean" if model.forecast else "the largest class"
             notices.append(no_rule_notice(fallback, self._remedies(training, table, memberships)))
         return _Findings(replace(model, rules=tuple(found.rules())), steps, notices)
+
+    def _narrowed(
+        self, found: Found, training: Training, ends: dict[int, list[float]], searches: list[Search]
+    ) -> Found:
+        """With sets that are true to their names, less the rules that then cover too few rows."""
+        table, given = found.table, self._given_borders()
+        for column, column_ends in ends.items():
+            if training.features[column].name not in given:
+                sets = (table.conditions[n] for n in np.flatnonzero(table.column == column))
+                fuzzy = [condition for condition in sets if isinstance(condition, FuzzySet)]
+                values = training.matrix[:, column]
+                table.replace(column, true_to_their_names(fuzzy, column_ends, values))
+        least = np.minimum([search.thresholds.min_covered for search in searches], FEWEST_COVERED)
+        return found.subset(found.covered() > least[found.outcomes])
 
     def _ends(self, training: Training) -> dict[int, list[float]]:
         """The ends of the intervals of each numeric column."""

@@ -37,7 +37,7 @@ class Search:
     ) -> None:
         self.premises: list[Premise] = []
         self.steps: list[Step] = []
-        self._table, self._thresholds, self._limits = table, thresholds, limits
+        self._table, self.thresholds, self._limits = table, thresholds, limits
         self._tally = np.column_stack([np.ones(len(membership)), membership])
         self._pool: list[tuple[float, Conjunction]] = []
 
@@ -47,7 +47,7 @@ class Search:
             self._unite([conjunction for _, conjunction in self._pool])
 
     def _restrict(self) -> None:
-        test, column = self._thresholds, self._table.column
+        test, column = self.thresholds, self._table.column
         candidates = np.arange(len(column), dtype=np.int32)[:, None]
         covered, hits = self._table.single_sums(self._tally).T
         while True:
@@ -80,7 +80,7 @@ class Search:
             if not len(candidates):
                 return
             covered, hits = self._table.union_sums(pool, candidates, self._tally).T
-            tolerable = self._thresholds.tolerable(covered, hits)
+            tolerable = self.thresholds.tolerable(covered, hits)
             kept = self._keep("or", candidates, tolerable, covered, hits)
             self.premises += [tuple(sorted(pool[member] for member in union)) for union in kept]
             if self.steps[-1].limit:
@@ -107,7 +107,7 @@ class Search:
     ) -> list[list[int]]:
         """Record a step, and return as many of its tolerable candidates as there is room for."""
         room = self._limits.max_rules - len(self.premises)
-        excess = self._thresholds.excess(covered[tolerable], hits[tolerable])
+        excess = self.thresholds.excess(covered[tolerable], hits[tolerable])
         kept = candidates[tolerable][_highest(excess, room)]
         limit = "max_rules" if len(excess) > room else ""
         self.steps.append(Step(stage, candidates.shape[1], len(candidates), len(kept), limit))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from rulekit.rules import FuzzySet
 from rulekit.rules.conditions.fuzzy_set import set_names
-from rulekit.rules.numbers import round_to_scale
+from rulekit.rules.numbers import number, round_to_scale
 
 
 class Shape(NamedTuple):
@@ -51,6 +52,41 @@ def fuzzy_sets(name: str, ends: Sequence[float], shape: Shape) -> list[FuzzySet]
         first, last = label == labels[0], label == labels[-1]
         sets.append(FuzzySet(name, label, None if first else rise, None if last else fall))
     return sets
+
+
+def true_to_their_names(
+    sets: Sequence[FuzzySet], ends: Sequence[float], values: np.ndarray
+) -> list[FuzzySet]:
+    """A column's sets, narrowed where it is skewed. Those of a column of two values name them.
+
+    A set is as wide as its interval, so the outer set of a skewed column holds in part on every
+    row: a count of 0 would be "high" to a degree of almost 0.5. Here a set is 0 beyond the
+    intervals next to its own, and an outer set is 1 on the furthest tenth of its rows.
+    """
+    if len(distinct := np.unique(values)) == 2:
+        return [replace(s, label=number(x)) for s, x in zip(sets, distinct, strict=True)]
+    lowest = np.quantile(values[values <= ends[1]], 0.1, method="lower")
+    highest = np.quantile(values[values >= ends[-2]], 0.9, method="higher")
+    narrowed = []
+    for place, fuzzy in enumerate(sets):
+        rise, fall = fuzzy.rise, fuzzy.fall
+        if rise:
+            top = rise[1] if fall else min(rise[1], highest)
+            rise = _slope_within(rise, max(rise[0], ends[place - 1]), top)
+        if fall:
+            top = fall[0] if rise else max(fall[0], lowest)
+            fall = _slope_within(fall, top, min(fall[1], ends[place + 2]))
+        narrowed.append(replace(fuzzy, rise=rise, fall=fall))
+    return narrowed
+
+
+def _slope_within(slope: tuple[float, float], start: float, end: float) -> tuple[float, float]:
+    """`slope`, with those of its corners moved and rounded that differ from `start` and `end`."""
+    low, high = (
+        old if new == old else round_to_scale(new, end - start)
+        for old, new in zip(slope, (start, end), strict=True)
+    )
+    return (low, high) if low < high else slope
 
 
 def _slopes(

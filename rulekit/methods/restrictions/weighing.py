@@ -24,6 +24,13 @@ class Found:
     def subset(self, chosen: np.ndarray) -> "Found":
         return Found(self.table, self.memberships, self.premises[chosen], self.outcomes[chosen])
 
+    def covered(self) -> np.ndarray:
+        """Each rule's summed degree."""
+        covered = np.zeros(len(self.outcomes))
+        for _, degrees in self.table.premise_degrees(self.premises):
+            covered += degrees.sum(axis=1)
+        return covered
+
     def measures(self) -> tuple[np.ndarray, np.ndarray]:
         """Each rule's representativeness and effectiveness, rounded as they are printed."""
         covered, hits = np.zeros((2, len(self.outcomes)))

@@ -46,7 +46,7 @@ class DistinctRows:
             training,
             matrix=np.asfortranarray(training.matrix[first]),
             y=training.y[first],
-            weights=weights * (copies.sum() / weights.sum()),
+            weights=weights,
         )
         return cls(table, np.where(separate, copies, 1))
 
