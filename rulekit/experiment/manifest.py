@@ -19,6 +19,10 @@ FILE_NAME = "manifest.json"
 FORMAT_VERSION = 4
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "joblib")
+# The config's keys that decide no score, or that are compared on their own.
+_NO_SETTINGS = {"format_version", "name", "description", "control", "keep", "published"}
+_NO_SETTINGS |= {"task", "datasets", "methods", "categories", "cv", "vary", "metric", "metrics"}
+_NO_SETTINGS |= {"time_limit"}
 
 
 def _inside_the_folder(name: str) -> str:
@@ -99,9 +103,7 @@ class Manifest(BaseModel):
         spec = next(spec for spec in config.methods if (spec.name or spec.method) == method)
         settings = _method_keys(spec, config)
         settings["cv"] = config.cv.model_dump(exclude={"splits"}, exclude_defaults=True)
-        settings |= config.model_dump(
-            include={"positive", "miss_cost", "threshold"}, exclude_none=True
-        )
+        settings |= config.model_dump(mode="json", exclude=_NO_SETTINGS, exclude_defaults=True)
         return settings | ({"metric": config.chosen_metric} if spec.tune else {})
 
     def origin_of(self, dataset: str, method: str) -> KeptScores:
