@@ -15,12 +15,11 @@ from rulekit.data.columns.categories import find_labels, match_labels, other_spe
 from rulekit.data.columns.choices import resolve
 from rulekit.data.columns.dates import read_times
 from rulekit.data.columns.grouping import Grouping, Tie, find_groups, with_the_same
-from rulekit.data.columns.headers import names_amount, names_code
+from rulekit.data.columns.headers import CODE, says
 from rulekit.data.columns.identifiers import Identifier
 from rulekit.data.columns.leaks import is_filled_afterwards, leak_note
 from rulekit.data.columns.numbers import Numbers, stray_cell
 from rulekit.data.dataset import Dataset
-from rulekit.data.formats.layout import unnamed
 from rulekit.data.notation import HOURS
 from rulekit.data.reading import Notation, Reading
 from rulekit.data.spec import DatasetSpec, Task
@@ -249,7 +248,7 @@ class Builder:
             features, aside = constants, {n: why for n, why in aside.items() if n not in constants}
         if not features:
             raise self._no_features(aside)
-        self._note_suspects(features)
+        self._note_row_counters(features)
         return pd.DataFrame(features, copy=False), aside
 
     def _no_features(self, aside: dict[str, str]) -> InputError:
@@ -271,7 +270,7 @@ class Builder:
         if not wanted and declared == "date":
             return "dates"
         screened = not (wanted or self._curated)
-        if screened and (kind := identifiers.by_header(column)):
+        if screened and (kind := identifiers.by_header(column, self.block.numbers)):
             return self._identified(column, kind)
         if name in self.choices.numeric:
             return self._lenient_numbers(column)
@@ -309,21 +308,20 @@ class Builder:
 
     def _screened_numbers(self, column: Column, values: np.ndarray) -> Values | str:
         """Dates, ids and codes are written like amounts."""
-        name, names = column.name, self._table.names
+        name = column.name
         if roles.are_dates(name, values):
             return "dates"
-        if names_code(name) and not (values % 1 > 0).any():
-            count = len(column.encoded[0])
-            if count > roles.MOST_CATEGORIES or count > max(20, len(values) / 2):
-                return "an id"
-            if count > 2:
-                self._notations.pop(name)
-                return self._labels(column)
-        if roles.is_named_counter(name, values, names[-1] != unnamed(len(names) - 1)):
-            return "an id"
+        if (
+            says(name, CODE)
+            and not (values % 1 > 0).any()
+            and (count := len(column.encoded[0])) > 2
+        ):
+            self._notations.pop(name)
+            are_few = count <= min(roles.MOST_CATEGORIES, max(20, len(values) / 2))
+            return self._labels(column) if are_few else "an id"
         # A lone column is what the user means to learn from.
-        kind = identifiers.by_numbers(name, values) if len(names) > 2 else None
-        return self._identified(column, kind) if kind else values
+        is_id = identifiers.are_ids(name, values, needs_header=len(self._table.names) <= 2)
+        return self._identified(column, Identifier.RECORD) if is_id else values
 
     def _numbers(self, column: Column, declared: bool) -> np.ndarray | None:
         """None for categories. A column that only a few cells keep from numbers is refused."""
@@ -396,18 +394,13 @@ class Builder:
             words = listed(map(shown, found.gap_words), 3)
             self._notes.append(f"among the numbers of {column.name!r}, {words} counts as missing.")
 
-    def _note_suspects(self, features: dict[str, Values]) -> None:
+    def _note_row_counters(self, features: dict[str, Values]) -> None:
         if self._curated or len(features) < 2 or len(self._rows) < 10:
             return
         for name, values in features.items():
-            if name in self.choices.keep or not isinstance(values, np.ndarray):
-                continue
-            if roles.counts_rows(values):
+            is_numeric = isinstance(values, np.ndarray)
+            if name not in self.choices.keep and is_numeric and roles.counts_rows(values):
                 self._notes.append(f"{name!r} counts the rows; if it is an id, give --ignore.")
-            elif roles.may_count_days(values) and not names_amount(name):
-                self._notes.append(
-                    f"{name!r} may hold a spreadsheet's dates as numbers; if so, give --ignore."
-                )
 
     def _labels(self, column: Column) -> pd.Categorical:
         declared, missing = self._table.declared.get(column.name), self._missing.of(column.name)

@@ -5,10 +5,13 @@ import unicodedata
 from enum import Enum, auto
 
 import numpy as np
+import pandas as pd
 
-from rulekit.data.columns.headers import names_amount, names_category, words
+from rulekit.data.columns import roles
+from rulekit.data.columns.headers import AMOUNT, CATEGORY, says, words
+from rulekit.data.columns.numbers import NumberReader
 from rulekit.data.columns.personal_names import is_personal_name
-from rulekit.data.columns.roles import filled_sample, is_flat
+from rulekit.data.columns.roles import filled_sample
 from rulekit.data.table import Column
 
 # Fewer different values than this are categories, unless they are plainly people's.
@@ -30,7 +33,7 @@ class Identifier(Enum):
 
 _HOLDER = (
     "customer|cust|client|patient|user|member|account|acct|employee|person|subject|subj"
-    "|participant|respondent|student|applicant|borrower|subscriber|cardholder|policyholder"
+    "|participant|respondent|student|applicant|borrower|subscriber|card ?holder|policy ?holder"
     "|kunden?|cliente|paciente|patienten|konto"
 )
 _PERSON = (
@@ -43,18 +46,35 @@ _RECORD = (
     "|device|booking|contract|application|sample|event|item|product|store|shop|unique|u|p|c"
 )
 _NUMBER = "no|nr|num|number|nummer|key|code|ref|reference"
-# These are matched against the header's words run together, from the start of any of them.
+# These match a header's last words run together or, after a `=`, the whole header.
 _ACCOUNT_ID = re.compile(rf"(?:{_PERSON})(?:id|uuid|guid|identifier)|ssn|mrn|iban|id(?:{_PERSON})")
-_ACCOUNT_NUMBER = re.compile(rf"(?:{_PERSON}|socialsecurity|nhs|medicalrecord)(?:{_NUMBER})")
+_ACCOUNT_NUMBER = re.compile(
+    rf"(?:{_PERSON}|socialsecurity|nhs|medicalrecord)(?:{_NUMBER})|=(?:{_HOLDER})"
+)
 _RECORD_ID = re.compile(rf"(?:{_RECORD})?(?:id|uuid|guid|identifier)(?:{_NUMBER})?")
-_RECORD_NUMBER = re.compile(rf"(?:{_RECORD}|serial)(?:{_NUMBER})")
-_WHOLE_NAME = re.compile(rf"(?:{_PERSON}|full|nick|display|screen|login)name|login")
+_RECORD_NUMBER = re.compile(rf"(?:{_RECORD}|serial)(?:{_NUMBER})|=id .*")
+_WHOLE_NAME = re.compile(
+    rf"(?:{_PERSON}|full|nick|display|screen|login)name|login|=(?:names?|nom|nombre)"
+)
 _PART_OF_NAME = re.compile(
     rf"(?:{_PERSON})?(?:(?:first|last|given|family|middle|maiden|sur|fore|vor|nach|f|l)name|prenom)"
 )
 _CONTACT = re.compile(
     rf"(?:{_PERSON}|home|work)?(?:(?:tele|cell|mobile)?phone|mobile|cell|tel|telefon|fax|contact"
     rf"|address|street)(?:{_NUMBER})?\d?"
+)
+_HEADERS = {
+    _PART_OF_NAME: Identifier.PART_OF_NAME,
+    _WHOLE_NAME: Identifier.PERSON,
+    _ACCOUNT_ID: Identifier.ACCOUNT,
+    _CONTACT: Identifier.PERSON,
+    _ACCOUNT_NUMBER: Identifier.ACCOUNT,
+    _RECORD_ID: Identifier.RECORD,
+    _RECORD_NUMBER: Identifier.RECORD,
+}
+_COUNTER = re.compile(
+    r"|column 1|unnamed \d+|index|idx|key|row|rowid|row ?names|obs|observation|case|record|sample"
+    r"|patient|subject|customer|serial|(.* )?(no|nr|num|number|code)"
 )
 
 _PERSONAL_CELL = re.compile(
@@ -72,107 +92,113 @@ _TOKEN = re.compile(
 _RANGE = re.compile(r"\d+-\d+")
 
 
-def by_header(column: Column) -> Identifier | None:
-    """The cells have to agree, since `phone` may be yes or no, and `account` savings or current."""
+def by_header(column: Column, reader: NumberReader) -> Identifier | None:
+    """The cells have to agree, since `phone` may be yes or no, and `employee_num` a head count."""
     parts = words(unicodedata.normalize("NFKD", column.name.replace("#", " no"))).split()
-    endings = ["".join(parts[start:]) for start in range(len(parts))]
-    if not endings:
+    forms = ["=" + " ".join(parts), *("".join(parts[start:]) for start in range(len(parts)))]
+    if not (header := next((h for h in _HEADERS if any(map(h.fullmatch, forms))), None)):
         return None
+    if reader.may_be_numeric(column) and not roles.holds_codes(column):
+        found = reader.read(column)
+        if len(known := found.values[~np.isnan(found.values)]) > 9 * len(found.strays):
+            return _HEADERS[header] if _numbers_agree(header, known) else None
+    return _HEADERS[header] if _text_agrees(header, column) else None
 
-    def ends_in(pattern: re.Pattern[str]) -> bool:
-        return any(map(pattern.fullmatch, endings))
 
-    if ends_in(_PART_OF_NAME):
-        return Identifier.PART_OF_NAME if _distinct(column) > 2 else None
-    if ends_in(_WHOLE_NAME) or endings[0] in ("name", "names", "nom", "nombre"):
-        is_text = _distinct(column) > 2 and _numbers(column) is None
-        return Identifier.PERSON if is_text else None
-    if ends_in(_ACCOUNT_ID):
-        return Identifier.ACCOUNT if _distinct(column) > 2 else None
-    if ends_in(_CONTACT):
-        cells = filled_sample(column)
-        return Identifier.PERSON if _most(cells, r"(?:\D*\d){7,15}|\d+\w?,? \D+ \D.*") else None
-    if ends_in(_ACCOUNT_NUMBER) or re.fullmatch(_HOLDER, endings[0]):
-        return Identifier.ACCOUNT if _holds_keys(column) else None
-    if ends_in(_RECORD_ID) or ends_in(_RECORD_NUMBER) or parts[0] == "id":
-        numbers = _numbers(column)
-        if numbers is None:
-            is_key = _distinct(column) >= MANY and not names_category(column.name)
-        elif ends_in(_RECORD_NUMBER):
-            is_key = _distinct(column) >= MANY and numbers.min() >= 1000
-        else:
-            unique = len(column.cells) == _distinct(column) > 2
-            is_key = not (numbers % 1).any() and (unique or _distinct(column) >= MANY)
-        return Identifier.RECORD if is_key else None
-    return None
+def _text_agrees(header: re.Pattern[str], column: Column) -> bool:
+    cells = filled_sample(column)
+    if header is _CONTACT:
+        return _most(cells, r"(?:\D*\d){7,15}|\d+\w?,? \D+ \D.*")
+    if header is _ACCOUNT_NUMBER:
+        coded = len(cells) >= 5 and _most(cells, r"[A-Za-z]*[ _#-]?\d[\w-]*")
+        # A school subject is no person.
+        return coded or (len(cells) >= MANY and words(column.name) != "subject")
+    if _HEADERS[header] is Identifier.RECORD and len(cells) < len(column.cells):
+        return len(cells) >= MANY and not says(column.name, CATEGORY)
+    return len(cells) > 2
+
+
+def _numbers_agree(header: re.Pattern[str], values: np.ndarray) -> bool:
+    distinct = np.unique(values)
+    if len(distinct) < 3 or (distinct % 1).any() or header in (_WHOLE_NAME, _PART_OF_NAME):
+        return False
+    if header in (_ACCOUNT_ID, _RECORD_ID):
+        return header is _ACCOUNT_ID or len(distinct) >= min(MANY, len(values))
+    values, distinct = values[values > 0], distinct[distinct > 0]
+    if len(distinct) < 3 or roles.are_round(distinct):
+        return False
+    width = _common_width(distinct)
+    if distinct[0] >= 1e8 or (width >= 5 and roles.is_flat(distinct)):
+        return True
+    if header is _CONTACT or (header is _RECORD_NUMBER and distinct[0] < 1000):
+        return False
+    is_numbering = (width >= 3 or distinct[0] <= 3) and _are_consecutive(values)
+    is_patterned = is_numbering or roles.is_sorted(values) or _recur_beyond_chance(values)
+    return is_patterned and (len(distinct) >= 10 or width >= 3)
 
 
 def by_text(column: Column) -> Identifier | None:
     cells = filled_sample(column)
     if _most(cells, _PERSONAL_CELL):
         return Identifier.PERSON
-    if len(cells) < 3 or names_category(column.name):
+    if len(cells) < 3 or says(column.name, CATEGORY):
         return None
     names = sum(map(is_personal_name, cells))
     # Many a town or brand is called like a person, but not half of them.
     under_role = re.fullmatch(rf"(?:.* )?(?:{_PERSON}|by|to)", words(column.name))
     if names >= max(3, len(cells) / (5 if under_role else 2)):
         return Identifier.PERSON
-    if len(cells) >= 10 and _most(cells, _NUMBERED_PERSON) and not names_amount(column.name):
+    if len(cells) >= 10 and _most(cells, _NUMBERED_PERSON) and not says(column.name, AMOUNT):
         return Identifier.ACCOUNT
     if len(cells) >= MANY and _most(cells, _TOKEN) and not _most(cells, _RANGE):
         return Identifier.RECORD
     return None
 
 
-def by_numbers(name: str, values: np.ndarray) -> Identifier | None:
-    """Whole numbers that lie as no measurement's would."""
-    if (values[:100] % 1 > 0).any() or names_amount(name):
-        return None
+def are_ids(name: str, values: np.ndarray, *, needs_header: bool) -> bool:
+    """Whether these are whole numbers in a pattern that no measurement has."""
     known = values[~np.isnan(values)]
-    distinct = np.unique(known)
-    if len(distinct) < MANY or distinct[0] < 0 or (distinct % 1).any():
-        return None
-    low, high = distinct[0], distinct[-1]
-    are_years = low >= 1500 and high <= 2200
-    if len(distinct) == len(known) >= 50 and not are_years:
-        steps = np.diff(known)
-        # Among so many measurements in so short a range, some would be equal (the birthday bound).
-        if len(known) ** 2 / (2 * (high - low)) > 7 or (steps == steps[0]).all():
-            return Identifier.RECORD
-    are_round = np.mean(distinct % 10 == 0) > 0.5
-    is_long = low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}") and not are_round
-    is_serial = low >= 10_000 and len(distinct) > 0.9 * (high - low) and low > 5 * (high - low)
-    is_account = (is_long and (low >= 1e9 or is_flat(distinct))) or (is_serial and is_flat(known))
-    return Identifier.RECORD if is_account else None
-
-
-def _holds_keys(column: Column) -> bool:
-    numbers, count = _numbers(column), _distinct(column)
-    if numbers is None:
-        cells = filled_sample(column)
-        coded = count >= 5 and _most(cells, r"[A-Za-z]*[ _#-]?\d[\w-]*")
-        # A school subject is no person.
-        return coded or (count >= MANY and words(column.name) != "subject")
-    low, high = numbers.min(), numbers.max()
-    if count < 3 or low < 0 or (numbers % 1).any():
+    if len(known) < 3 or (known % 1).any() or known.min() < 0:
         return False
-    are_round = np.mean(numbers % 10 == 0) > 0.5
-    same_width = low >= 100 and len(f"{low:.0f}") == len(f"{high:.0f}") and not are_round
-    is_numbered = not re.fullmatch(_HOLDER, words(column.name)) and count >= MANY
-    return same_width or is_numbered or (count >= 10 and 2 * count > high - low)
+    distinct, low, span = np.unique(known), known.min(), np.ptp(known)
+    # The birthday problem: so many pairs of measurements in this range would be equal.
+    ties, is_sorted = len(known) ** 2 / (2 * max(span, 1)), roles.is_sorted(known)
+    if len(distinct) == len(known) and _COUNTER.fullmatch(words(name)):
+        return roles.counts_rows(known) or (len(known) >= 10 and (is_sorted or ties > 3))
+    if needs_header or says(name, AMOUNT) or name in ("x", "y", "z") or len(distinct) < MANY:
+        return False
+    if len(distinct) == len(known):
+        are_years = low >= 1500 and low + span <= 2200
+        are_ranks = low <= span / 10 and span < 3 * len(known) and not is_sorted
+        is_numbering = (ties > 7 and not are_ranks) or np.ptp(np.diff(known)) == 0
+        return bool(is_numbering and len(known) >= 50 and not are_years)
+    if low >= max(10_000, 5 * span) and _are_consecutive(known):
+        return True
+    is_long = _common_width(distinct) >= 8 and not roles.are_round(distinct)
+    return is_long and _recur_beyond_chance(known)
 
 
-def _distinct(column: Column) -> int:
-    count = len(column.encoded[0])
-    return count if count > 60 else len(filled_sample(column))
+def _common_width(distinct: np.ndarray) -> int:
+    """The digits that all of these sorted numbers have, or 0 if they differ."""
+    shortest, longest = len(f"{distinct[0]:.0f}"), len(f"{distinct[-1]:.0f}")
+    return shortest if shortest == longest else 0
 
 
-def _numbers(column: Column) -> np.ndarray | None:
-    """A sample of the different cells, if all of them are plain numbers."""
-    cells = filled_sample(column)
-    plain = cells and all(re.fullmatch(r"-?\d+(\.\d+)?(e[-+]\d+)?", cell) for cell in cells)
-    return np.array(cells, float) if plain else None
+def _are_consecutive(values: np.ndarray) -> bool:
+    """With few gaps, and without the heap that counts have."""
+    span = np.ptp(values)
+    return bool(len(np.unique(values)) > 0.75 * span and values.std() > span / 4)
+
+
+def _recur_beyond_chance(values: np.ndarray) -> bool:
+    """A measurement's value is about as common as one of the two next to it. An id need not be."""
+    counts = pd.Series(values).value_counts()
+    if counts.min() == counts.max() > 1:
+        return True
+    below, above = (counts.reindex(counts.index + step, fill_value=0).array for step in (-1, 1))
+    # The commonest value may be a cap or a placeholder.
+    equal, near = (counts.iloc[1:] @ n[1:] for n in (counts.array - 1, np.maximum(below, above)))
+    return bool(equal > near + 4 * np.sqrt(equal))
 
 
 def _most(cells: list[str], pattern: str | re.Pattern[str]) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data.columns.headers import names_amount, names_moment, words
+from rulekit.data.columns.headers import AMOUNT, DATE, MOMENT, says
 from rulekit.data.columns.numbers import Numbers
 from rulekit.data.dataset import is_nominal
 from rulekit.data.notation import is_number
@@ -20,8 +20,9 @@ from rulekit.labels import label
 CONSTANT = "constant"
 MOST_CATEGORIES = 1_000
 _SAMPLE = 60
-# As a spreadsheet counts the first day of these years.
-_DAY_1990, _DAY_2000, _DAY_2030, _DAY_2040 = 32_874, 36_526, 47_484, 51_136
+# The start of these years, as a spreadsheet counts days and as Unix counts seconds.
+_DAY_1990, _DAY_2040 = 32_874, 51_136
+_SECOND_1990, _SECOND_2040 = 631_152_000, 2_208_988_800
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mai|okt|dez)[a-z]*\.?"
 _DAY = r"[0-3]?\d(?:st|nd|rd|th|\.)?"
@@ -35,12 +36,6 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _NUMBER_WITH_UNIT = re.compile(r"\s*[<>~]?-?\d[\d.,]* ?([^\W\d_°]*[^\d]{1,8})")
-_ID_NAME = re.compile(r"(.* )?(id|uuid|guid|identifier)|id .*")
-_COUNTER_NAME = re.compile(
-    r"|column 1|unnamed \d+|index|idx|key|row|rowid|row ?names|obs|observation|case|record|sample"
-    r"|patient|subject|customer|serial|(.* )?(no|nr|num|number|code)"
-)
-_DATE_NAME = re.compile(r"(.* )?(date|datum|timestamp|datetime|dob)( .*)?")
 _DATE_DIGITS = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(([0-2]\d|3[01])([0-2]\d([0-5]\d){0,2})?)?")
 
 
@@ -53,50 +48,45 @@ def aside_as_text(column: Column) -> str | None:
     gaps = np.flatnonzero(gaps | distinct.is_null().to_numpy(False))
     values = len(distinct) - len(gaps)
     cells = len(codes) - sum(np.count_nonzero(codes == gap) for gap in gaps.tolist())
-    named = bool(_ID_NAME.fullmatch(words(column.name))) or column.name == "column 1"
-    if (values > 20 and 2 * values > cells) or (values == cells and values >= (3 if named else 10)):
+    fewest = 3 if column.name == "column 1" else 10
+    if (values > 20 and 2 * values > cells) or values == cells >= fewest:
         lengths = [len(cell.split()) for cell in filled_sample(column)]
         return "free text" if lengths and np.mean(lengths) >= 3.5 else "an id"
     return f"over {MOST_CATEGORIES:,} categories" if values > MOST_CATEGORIES else None
 
 
-def is_named_counter(name: str, values: np.ndarray, has_header: bool) -> bool:
-    """In a short table a measurement can be whole and distinct too, so the name has to agree."""
-    if not _COUNTER_NAME.fullmatch(words(name)):
-        return False
-    known = values[~np.isnan(values)]
-    if len(known) < 3 or (known % 1).any() or len(np.unique(known)) < len(known):
-        return False
-    return len(known) >= 10 or (has_header and counts_rows(known))
-
-
 def are_dates(name: str, values: np.ndarray) -> bool:
-    """Digits as in 20240131, Unix time, or a spreadsheet's count of days."""
+    """Digits as in 20240131, or a count since an epoch with one more sign than its range."""
     known = values[np.isfinite(values) & (values > 0)]
-    if not len(known) or known.min() <= 10_000:
+    says_date = says(name, DATE)
+    if not len(known) or known.min() <= 10_000 or (says(name, AMOUNT) and not says_date):
         return False
-    if _DATE_NAME.fullmatch(words(name)):
-        return True
-    if names_amount(name):
-        return False
-    distinct, named = np.unique(known), names_moment(name)
-    if len(distinct) < (2 if named else 6):
+    distinct, is_named = np.unique(known), says_date or says(name, MOMENT)
+    if len(distinct) < (2 if is_named else 6):
         return False
     sample = distinct[:: max(1, len(distinct) // _SAMPLE)]
     if np.mean([bool(_DATE_DIGITS.fullmatch(f"{value:.15g}")) for value in sample]) > 0.9:
         return True
     low, high = np.quantile(distinct, [0.01, 0.99])
-    # From 1998 to 2033, or with a telling name from 1973 to 2049; in seconds or finer units.
-    first, last = (1e8, 2.5e9) if named else (9e8, 2e9)
-    if any(first * unit <= low and high <= last * unit for unit in (1, 1e3, 1e6, 1e9)):
-        return named or bool(np.mean(distinct % 1e5 == 0) < 0.5)
-    # Counts of days look like salaries, but are neither round nor heaped about a mean.
-    if np.mean(distinct % 5 == 0) > 0.7:
-        return False
-    if named:
-        return bool(high < _DAY_2040 and (low >= _DAY_1990 or re.search("birth|born", words(name))))
-    recent = len(distinct) > 20 and low >= _DAY_2000 and high < _DAY_2030
-    return bool(recent and not (distinct % 1).any() and is_flat(known))
+    if high < _DAY_2040:
+        # Salaries lie in this range too, but are round or heaped about a mean.
+        has_sign = (is_named or (len(distinct) > 20 and is_sorted(known))) and is_flat(known)
+        return not are_round(distinct) and bool(says_date or (has_sign and low >= _DAY_1990))
+    first = 1e8 if says_date else _SECOND_1990
+    for second in (1, 1e3, 1e6, 1e9):
+        if first * second <= low and high < _SECOND_2040 * second:
+            return is_named or is_sorted(known) or not (known % (60 * second)).any()
+    return False
+
+
+def is_sorted(values: np.ndarray) -> bool:
+    """Whether nearly all steps from row to row go one way."""
+    steps = np.sign(np.diff(values))
+    return bool(abs(steps.sum()) > 0.9 * np.count_nonzero(steps))
+
+
+def are_round(distinct: np.ndarray) -> bool:
+    return bool(np.mean(distinct % 5 == 0) > 0.7)
 
 
 def is_flat(values: np.ndarray) -> bool:
@@ -107,16 +97,6 @@ def is_flat(values: np.ndarray) -> bool:
 
 def counts_rows(values: np.ndarray) -> bool:
     return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-
-
-def may_count_days(values: np.ndarray) -> bool:
-    """Whole numbers that a spreadsheet would show as days of the years 1990 to 2039."""
-    if (values[:100] < _DAY_1990).any() or (values[:100] >= _DAY_2040).any():
-        return False
-    known = values[~np.isnan(values)]
-    return bool(
-        len(known) and ((known >= _DAY_1990) & (known < _DAY_2040) & (known % 1 == 0)).all()
-    )
 
 
 def holds_dates(column: Column) -> bool:
