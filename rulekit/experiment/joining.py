@@ -59,6 +59,7 @@ class JoinedScores:
     folds: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
+    test_train_ratio: float | None = None
 
     @property
     def name(self) -> str:
@@ -94,6 +95,7 @@ class JoinedScores:
             alpha=alpha,
             folds=self.folds,
             extras=self.extras,
+            test_train_ratio=self.test_train_ratio,
             **more,
         )
         return replace(comparison, notes=(*self.notes, *comparison.notes))
@@ -197,7 +199,7 @@ def _joined(parts: list[_Columns], datasets: list[str], metric: str, info: Metri
     for part, source in zip(parts, sources, strict=True):
         notes += _provenance(part, source, runs[0].path if runs else None)
     scores = pd.concat([part.table for part in parts], axis=1).loc[datasets]
-    spread, folds, control = scores * float("nan"), [], None
+    spread, folds, control, ratio = scores * float("nan"), [], None, None
     extras: list[str] = []
     for part in runs:
         assert part.run
@@ -206,12 +208,13 @@ def _joined(parts: list[_Columns], datasets: list[str], metric: str, info: Metri
         if len(datasets) == 1:
             own = part.run.fold_scores(metric).droplevel(0)
             folds.append(own.rename(columns=part.method_name))
+            ratio = part.run.test_train_ratio(part.run.datasets[0])
         if control is None and part.run.config.control:
             control = part.method_name(part.run.config.control)
     paired = folds and all(source.is_comparable for source in sources)
     together = pd.concat(folds, axis=1) if paired else None
     return JoinedScores(
-        scores, spread, metric, info, sources, control, together, tuple(notes), tuple(extras)
+        scores, spread, metric, info, sources, control, together, tuple(notes), tuple(extras), ratio
     )
 
 

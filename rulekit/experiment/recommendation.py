@@ -37,6 +37,7 @@ def recommend(results: Results) -> Advice:
         lower_is_better=lower_is_better,
         control=order[0],
         folds=results.fold_scores()[order].droplevel(0).dropna(),
+        test_train_ratio=results.test_train_ratio(results.datasets[0]),
     ).corrected_t_test
     tests = {p.a if p.b == order[0] else p.b: p for p in (family.pairs if family else ())}
     # Without a test, as when the gap is the same on every fold, the scores decide.

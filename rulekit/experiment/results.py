@@ -1,6 +1,7 @@
 """A results folder, as statistics, reports and users' scripts read it."""
 
 import copy
+import math
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -277,6 +278,38 @@ class Results:
         deviations = self.fold_scores(metric).groupby("dataset").std()
         return deviations.reindex(index=scores.index).where(scores.notna())
 
+    def test_train_ratio(self, dataset: str) -> float:
+        """Its test rows for each training row, which the t-tests need; NaN if that is unknown."""
+        record = self.manifest.datasets[self.datasets.index(dataset)]
+        if record.test_train_ratio is not None:
+            return record.test_train_ratio
+        # Before version 4 it was not stored. It follows only for distinct k-fold splits.
+        stored_name = next(old for old, new in self._shown["dataset"].items() if new == dataset)
+        cv, entries = self.config.cv, self.config.datasets
+        untimed = {entry.label for entry in entries if entry.time is None}
+        is_timed = stored_name not in untimed and any(entry.time is not None for entry in entries)
+        # `max_rows` samples the training rows alone of a data set with splits of its own.
+        is_thinned = cv.max_rows and (record.tested_rows or record.rows) > cv.max_rows
+        folds = self.folds[self.folds["dataset"] == dataset]
+        k = folds["fold"].nunique()
+        if (
+            cv.splits
+            or is_timed
+            or is_thinned
+            or k < 2
+            or k * folds["repeat"].nunique() != record.splits
+        ):
+            return math.nan
+        return math.nan if k < record.splits and self._has_recurring_split(dataset) else 1 / (k - 1)
+
+    def _has_recurring_split(self, dataset: str) -> bool:
+        """Equal splits shared their stored cells, so they agree in every score and timing."""
+        lines = self.folds if self.timings is None else self.folds.merge(self.timings, on=_PLACE)
+        lines = lines[(lines["dataset"] == dataset) & (lines["status"] == "ok")]
+        figures = lines.drop(columns=["dataset", "repeat", "fold"])
+        hashes = pd.util.hash_pandas_object(figures, index=False)
+        return bool(hashes.groupby([lines["repeat"], lines["fold"]]).sum().duplicated().any())
+
     def compare(
         self,
         metric: str | None = None,
@@ -287,16 +320,21 @@ class Results:
         """The statistical tests, on all but the `extras`. `control` defaults to the config's."""
         metric = self.metric_named(metric)
         further.setdefault("extras", self.extras)
+        is_single = len(self.datasets) == 1
         comparison = compare_methods(
             self.scores(metric),
             metric=metric,
             lower_is_better=self.metric_info(metric).lower_is_better,
             control=control or self.config.control,
             alpha=alpha,
-            folds=self.fold_scores(metric).droplevel(0) if len(self.datasets) == 1 else None,
+            folds=self.fold_scores(metric).droplevel(0) if is_single else None,
+            test_train_ratio=self.test_train_ratio(self.datasets[0]) if is_single else None,
             **further,
         )
         notes = [f"{name} could not be had, and was left out." for name in self.manifest.left_out]
+        notes += [
+            f"In {data.name}, {data.overlap}" for data in self.manifest.datasets if data.overlap
+        ]
         if self.swept:
             notes.append("A swept method enters with its mean over all values, never its best one.")
         return replace(comparison, notes=(*comparison.notes, *notes))

@@ -312,6 +312,7 @@ def _model_file(
             decision=decision,
             calibration=calibration,
             offered=tuple(training.X.columns),
+            group_keys=training.group_keys,
             trained_with={role: column for role, column in roles.items() if column is not None},
             choices=choices,
             cautions=training.cautions,

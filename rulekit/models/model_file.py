@@ -77,6 +77,9 @@ class ModelFile(Stored):
     trained_with: dict[Literal["weights", "groups"], str | int] = Field(
         default_factory=dict, description="The columns given as `weights` or `groups`."
     )
+    group_keys: Many[Annotated[Many[str], Field(min_length=1)]] = Field(
+        default=(), description="Rows that agree in all the columns of one of these are one group."
+    )
     offered: Many[str] = Field(default=(), description="The columns that the method chose from.")
     choices: dict[str, JsonValue] | None = Field(
         default=None, description="The data set's keys with which the training table was typed."

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rulekit.data.spelling import key
+from rulekit.data.spelling import Vocabulary, key
 from rulekit.data.table import Column
 from rulekit.evaluation import drift, validation
 from rulekit.evaluation.intervals import effective_size
@@ -37,10 +37,13 @@ class NewRows:
         weights: str | None,
         also: Sequence[str],
         weights_are: Meaning | None = None,
+        if_present: Sequence[str] = (),
     ) -> None:
-        """`also` names further columns to keep, which `column` then gives."""
+        """`also` and `if_present` name further columns to keep, which `column` then gives."""
         self.model, self._profile, self._card = model, model.file.profile, model.card
-        application = Application(model, data, reading, [*also, *filter(None, [weights])])
+        application = Application(
+            model, data, reading, [*also, *if_present, *filter(None, [weights])]
+        )
         self.source, gatherer = application.source, Gatherer(application, weights)
         self._cells: dict[str, list[pa.Array]] = {name: [] for name in also}
         self._places: dict[str | None, list[np.ndarray]] = {}
@@ -56,8 +59,9 @@ class NewRows:
             gatherer.add(part)
             if not part.rows.start:
                 self.numbers = part.block.numbers
-                for name, column in part.block.columns(also).items():
-                    self._cells[name] += column.cells.chunks
+                present = filter(Vocabulary(part.block.table.names).find, if_present)
+                for name, column in part.block.columns([*also, *present]).items():
+                    self._cells.setdefault(name, []).extend(column.cells.chunks)
             self._add_bands(part, gatherer.last_weights)
         self.held, self.weights = gatherer.predictions(), gatherer.row_weights
         self.weights_are: Meaning = "counts"
@@ -76,6 +80,9 @@ class NewRows:
         if self._card and isinstance(self._card.scale, Amount) and self._card.scale.residuals:
             lower, upper = self._card.scale.interval(self.held.predicted, validation.INTERVAL)
             self.inside = (lower <= self.held.outcomes) & (self.held.outcomes <= upper)
+
+    def has(self, name: str) -> bool:
+        return name in self._cells
 
     def column(self, name: str) -> Column:
         cells = pa.chunked_array(self._cells[name], None if self._cells[name] else pa.string())

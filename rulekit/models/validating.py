@@ -1,5 +1,6 @@
 """Models validated on one table: the content of `rulekit validate --json`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,6 +12,8 @@ import pandas as pd
 
 from rulekit.data.columns.categories import find_labels
 from rulekit.data.columns.dates import read_times
+from rulekit.data.columns.grouping import join_ties, tie_of
+from rulekit.data.dataset import GroupKey
 from rulekit.errors import InputError, suggest
 from rulekit.evaluation import validation
 from rulekit.evaluation.sampling import Sample
@@ -19,6 +22,7 @@ from rulekit.models.arguments import TableSource
 from rulekit.models.fitted_model import FittedModel
 from rulekit.models.new_rows import NewRows
 from rulekit.weights import Meaning
+from rulekit.wording import joined
 
 FORMAT_VERSION = 1
 MOST_GROUPS, MOST_PERIODS = 200, 1_200
@@ -65,16 +69,20 @@ def validated(
     also = [*asked.by, *filter(None, [dated and dated[0], asked.groups])]
     each: dict[str, NewRows] = {}
     weights_are = asked.weights_are
+    keys = [] if asked.groups else _group_keys(models)
+    ids = [column for key in keys for column in key]
     for name, model in models.items():
-        kept = also if model is first else []
-        each[name] = NewRows(model, data, reading, asked.weights, kept, weights_are)
+        kept, if_present = (also, ids) if model is first else ([], [])
+        each[name] = NewRows(model, data, reading, asked.weights, kept, weights_are, if_present)
         weights_are = each[name].weights_are
     rows = next(iter(each.values()))
     if not len(rows.held):
         raise InputError(f"{rows.source}: it has no rows.")
     if any(not np.array_equal(own.held.weights, rows.held.weights) for own in each.values()):
         raise InputError("the models weigh or read the outcomes differently; give --weights.")
-    sample = rows.sample(_codes(rows, asked.groups)[0] if asked.groups else None)
+    sample = rows.sample(
+        _codes(rows, asked.groups)[0] if asked.groups else _groups_as_in_fit(rows, keys)
+    )
     by = {name: _groups(rows, name) for name in asked.by}
     periods = _periods(rows, *dated) if dated else {}
     known = np.flatnonzero(sample.weights)
@@ -96,6 +104,28 @@ def validated(
             for a, b in pairs
         ],
     }
+
+
+def _group_keys(models: Mapping[str, FittedModel]) -> list[GroupKey]:
+    keys: list[GroupKey] = []
+    for file in (model.file for model in models.values()):
+        given = file.trained_with.get("groups")
+        # Before version 4, a model kept only the groups that were given.
+        keys += file.group_keys or ([(str(given),)] if given else [])
+    return list(dict.fromkeys(keys))
+
+
+def _groups_as_in_fit(rows: NewRows, keys: list[GroupKey]) -> np.ndarray | None:
+    ties = (tie_of(list(map(rows.column, key))) for key in keys if all(map(rows.has, key)))
+    groups, kept, loose = join_ties(ties, len(rows.held))
+    if kept:
+        which = joined([tie.which for tie in kept])
+        notice = f"Rows {which} are one case in the intervals ({groups.max() + 1:,} cases)."
+        warnings.warn(notice, stacklevel=4)
+    for tie in loose:
+        notice = f"Rows {tie.which} make too few groups, so the intervals take them as independent."
+        warnings.warn(notice, stacklevel=4)
+    return groups if kept else None
 
 
 def _require_one_target(models: Mapping[str, FittedModel]) -> None:

@@ -67,9 +67,11 @@ def require_rope(rope: float) -> None:
         raise InputError(f"the rope can't be {rope:g}; {remedy}.")
 
 
-def correlated_t(fold_gains: pd.DataFrame, control: str | None, rope: float) -> Bayesian:
+def correlated_t(
+    fold_gains: pd.DataFrame, test_train_ratio: float, control: str | None, rope: float
+) -> Bayesian:
     """On the folds of one data set, indexed by repeat and fold. Higher is better."""
-    folds, df = fold_gains.index.get_level_values(1).nunique(), len(fold_gains) - 1
+    df = len(fold_gains) - 1
     pairs = []
     for a, b in family(fold_gains.columns, control):
         gaps = differences(fold_gains[a], fold_gains[b])
@@ -77,7 +79,7 @@ def correlated_t(fold_gains: pd.DataFrame, control: str | None, rope: float) -> 
             mean, scale = float(gaps[0]), 0.0
             better, worse = float(mean > rope), float(mean < -rope)
         else:
-            mean, scale = float(gaps.mean()), corrected_error(gaps, folds)
+            mean, scale = float(gaps.mean()), corrected_error(gaps, test_train_ratio)
             better, worse = special.stdtr(
                 df, np.array([mean - rope, -mean - rope]) / scale
             ).tolist()

@@ -32,6 +32,10 @@ _CORRECTIONS = ("finner", "shaffer")
 FURTHER_TESTS = (*_RANKINGS, *_CORRECTIONS)
 # It is made wherever the folds allow, and asking for it only says so where they don't.
 _FIVE_BY_TWO = "5x2cv"
+UNKNOWN_SPLITS = (
+    "No t-test is made, since the splits' sizes are unknown, or some splits are the same. "
+    "An earlier release's folder gets the test when its config is run again."
+)
 
 TestedPair = rank_tests.NemenyiPair | wilcoxon.WilcoxonPair | TTestPair
 
@@ -135,12 +139,14 @@ def compare_methods(
     also: str | Iterable[str] = (),
     rope: float | None = None,
     extras: Collection[str] = (),
+    test_train_ratio: float | None = None,
 ) -> Comparison:
     """Test whether methods (the columns of `scores`) differ over data sets (its rows).
 
     With a `control`, each other method is compared with it; without one, all pairs are. A data
     set that lacks a score is left out. For a single data set, `folds` gives the scores behind
-    its means, indexed by repeat and fold, for the corrected t-test.
+    its means, indexed by repeat and fold, for the corrected t-test. Unless they are those of a
+    k-fold cross-validation, give their `test_train_ratio`; NaN, for unknown, withholds the test.
 
     `also` adds any of "aligned_ranks", "quade", "finner" and "shaffer". A `rope`, the largest
     difference that does not matter, adds a Bayesian test. Neither changes the verdict.
@@ -182,7 +188,7 @@ def compare_methods(
     if comparison.also and (len(table) < 2 or len(table.columns) < 3):
         note = "The further rank tests need at least 3 methods on 2 data sets."
         comparison = _noting(comparison, note)
-    if further != asked and (folds is None or not is_five_by_two(folds)):
+    if further != asked and (folds is None or not is_five_by_two(folds, test_train_ratio)):
         note = "The 5x2cv tests need one data set, run with cv: {folds: 2, repeats: 5}."
         comparison = _noting(comparison, note)
     if table.empty:
@@ -195,7 +201,7 @@ def compare_methods(
     if len(table.columns) == 1:
         return _noting(comparison, "There is only one method, so there is nothing to compare.")
     if len(table) == 1:
-        return _with_t_tests(comparison, folds)
+        return _with_t_tests(comparison, folds, test_train_ratio)
     comparison = replace(comparison, effect_sizes=effect_sizes(table, comparison.control))
     comparison = _with_rank_tests(comparison, ranked)
     gains = -table if lower_is_better else table
@@ -233,28 +239,37 @@ def _noting(comparison: Comparison, *more: str) -> Comparison:
     return replace(comparison, notes=(*comparison.notes, *more))
 
 
-def _with_t_tests(comparison: Comparison, folds: pd.DataFrame | None) -> Comparison:
+def _with_t_tests(
+    comparison: Comparison, folds: pd.DataFrame | None, test_train_ratio: float | None
+) -> Comparison:
     if folds is None:
         return _noting(comparison, "One data set gives ranks only; a test needs its fold scores.")
-    if folds.index.get_level_values(1).nunique() < 2:
-        if len(folds) > 1:
-            return _noting(comparison, "Repeated draws of training rows get no test; folds do.")
+    if len(folds) < 2:
         return _noting(comparison, "A single held-out split allows no test.")
+    if test_train_ratio is None:
+        k = folds.index.get_level_values(1).nunique()
+        test_train_ratio = 1 / (k - 1) if k > 1 else math.nan
+    if math.isnan(test_train_ratio):
+        return _noting(comparison, UNKNOWN_SPLITS)
     table = numeric_table(folds).reindex(columns=comparison.methods).set_axis(folds.index)
     if incomplete := ", ".join(table.columns[table.isna().any()]):
         return _noting(comparison, f"No test is made, since folds lack a score from {incomplete}.")
-    tests = t_test_family(table, comparison.control, comparison.lower_is_better, comparison.alpha)
+    tests = t_test_family(
+        table, test_train_ratio, comparison.control, comparison.lower_is_better, comparison.alpha
+    )
     verdict = Verdict("corrected_t_test", comparison.differences(tests.pairs))
     comparison = replace(
         comparison,
         corrected_t_test=tests,
-        five_by_two=five_by_two(table, comparison.control) if is_five_by_two(table) else None,
+        five_by_two=five_by_two(table, comparison.control)
+        if is_five_by_two(table, test_train_ratio)
+        else None,
         effect_sizes=effect_sizes(table, comparison.control),
         verdict=verdict,
     )
     if comparison.rope is not None:
         gains = -table if comparison.lower_is_better else table
-        chances = correlated_t(gains, comparison.control, comparison.rope)
+        chances = correlated_t(gains, test_train_ratio, comparison.control, comparison.rope)
         comparison = replace(comparison, bayesian=chances)
     notes = (
         f"The difference between {pair.a} and {pair.b} is constant over the folds "

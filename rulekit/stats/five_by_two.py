@@ -23,8 +23,9 @@ class FiveByTwoPair:
     f_p_holm: float | None = None
 
 
-def is_five_by_two(fold_scores: pd.DataFrame) -> bool:
-    return fold_scores.groupby(level=0).size().tolist() == [2] * 5
+def is_five_by_two(fold_scores: pd.DataFrame, test_train_ratio: float | None) -> bool:
+    are_halves = test_train_ratio in (None, 1)
+    return are_halves and fold_scores.groupby(level=0).size().tolist() == [2] * 5
 
 
 def five_by_two(fold_scores: pd.DataFrame, control: str | None) -> tuple[FiveByTwoPair, ...]:

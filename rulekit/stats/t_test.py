@@ -45,44 +45,67 @@ class CorrectedTTests:
     control: str | None
     folds: int
     repeats: int
+    test_train_ratio: float
     pairs: tuple[TTestPair, ...]
     different: tuple[Pair, ...]
 
 
-def corrected_t_test(a: ArrayLike, b: ArrayLike, *, folds: int, alpha: float = 0.05) -> TTest:
+def corrected_t_test(
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    folds: int | None = None,
+    test_train_ratio: float | None = None,
+    alpha: float = 0.05,
+) -> TTest:
     """Compare two methods' scores on the same splits of a (repeated) `folds`-fold validation.
+
+    For any other splits give `test_train_ratio` instead: 0.25 if each tests on 20% of the rows.
 
     >>> corrected_t_test([90, 92, 91], [80, 85, 84], folds=3).mean_difference
     8.0
     """
     a, b = np.asarray(a, dtype=float), np.asarray(b, dtype=float)
-    if folds < 2 or a.shape != b.shape or a.size < 2 or not np.isfinite([a, b]).all():
+    if test_train_ratio is None and folds is not None and folds >= 2:
+        test_train_ratio = 1 / (folds - 1)
+    if test_train_ratio is None or not 0 < test_train_ratio < math.inf:
+        raise InputError(
+            "the corrected t-test needs 2 or more folds, or a `test_train_ratio` over 0."
+        )
+    if a.shape != b.shape or a.size < 2 or not np.isfinite([a, b]).all():
         raise InputError("the corrected t-test needs both methods' scores on 2 or more folds.")
     gaps = differences(a, b)
     df = len(gaps) - 1
     if (gaps == gaps[0]).all():
         return TTest(float(gaps[0]), None, None, df, None if gaps[0] else 1.0)
     mean = float(differences([a.mean()], [b.mean()])[0])
-    error = corrected_error(gaps, folds)
+    error = corrected_error(gaps, test_train_ratio)
     margin = -float(special.stdtrit(df, alpha / 2)) * error
     p_value = float(2 * special.stdtr(df, -abs(mean) / error))
     return TTest(mean, (mean - margin, mean + margin), mean / error, df, p_value)
 
 
-def corrected_error(gaps: np.ndarray, folds: int) -> float:
+def corrected_error(gaps: np.ndarray, test_train_ratio: float) -> float:
     """The standard error of the mean of the folds' differences."""
-    # Training sets overlap, so the variance gains n_test / n_train, which is 1 / (folds - 1).
-    return math.sqrt((1 / len(gaps) + 1 / (folds - 1)) * gaps.var(ddof=1))
+    # Training sets overlap, so the variance gains n_test / n_train.
+    return math.sqrt((1 / len(gaps) + test_train_ratio) * gaps.var(ddof=1))
 
 
 def t_test_family(
-    fold_scores: pd.DataFrame, control: str | None, lower_is_better: bool, alpha: float
+    fold_scores: pd.DataFrame,
+    test_train_ratio: float,
+    control: str | None,
+    lower_is_better: bool,
+    alpha: float,
 ) -> CorrectedTTests:
     """Test the columns of a table that is indexed by repeat and fold."""
     repeats, folds = (fold_scores.index.get_level_values(level).nunique() for level in (0, 1))
     names = family(fold_scores.columns, control)
     tests = [
-        corrected_t_test(fold_scores[a], fold_scores[b], folds=folds, alpha=alpha) for a, b in names
+        corrected_t_test(
+            fold_scores[a], fold_scores[b], test_train_ratio=test_train_ratio, alpha=alpha
+        )
+        for a, b in names
     ]
     adjusted = holm(np.array([test.p_value for test in tests], dtype=float)).tolist()
     pairs = []
@@ -92,4 +115,4 @@ def t_test_family(
         known = None if test.p_value is None else p_holm
         pairs.append(TTestPair(**vars(test), a=a, b=b, p_holm=known, better=better))
     different = tuple((pair.a, pair.b) for pair in pairs if pair.better is not None)
-    return CorrectedTTests(control, folds, repeats, tuple(pairs), different)
+    return CorrectedTTests(control, folds, repeats, test_train_ratio, tuple(pairs), different)

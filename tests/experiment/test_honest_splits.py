@@ -1,5 +1,6 @@
 """Splits and tests that must not flatter, on the tables in `failing/` and others of their kinds."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -103,6 +104,7 @@ def test_the_overlap_of_a_test_file_is_counted(run, one_row_each):
 
     assert f"{known} of the 200 test rows have a training row with the same 'cust" in done.err
     assert "one side" not in done.err + done.out
+    assert f"{known} of the 200 test rows" in done.out
 
 
 def test_a_candidate_that_fails_loses_with_one_notice(run, table):
@@ -134,3 +136,58 @@ def test_a_candidate_without_a_score_loses(run, write, table):
 
     assert set(table("tuning")["value"]) == {"uniform"}
     assert done.err.count("passed over strategy = prior (no kinds)") == 1
+
+
+HOLDOUTS = "{datasets: [holdouts.csv], methods: [lda, knn], cv: %s}"
+
+
+def as_of_version_3():
+    path = Path("results/mine/manifest.json")
+    manifest = json.loads(path.read_text()) | {"format_version": 3}
+    del manifest["datasets"][0]["test_train_ratio"]
+    path.write_text(json.dumps(manifest))
+
+
+@pytest.mark.parametrize("numbered_by", ["fold", "repeat"])
+def test_the_t_test_takes_the_ratio_of_the_real_splits(run, cli, numbered_by):
+    splits = pd.read_csv("holdouts-splits.csv")
+    if numbered_by == "repeat":
+        splits.assign(repeat=splits["fold"], fold=0).to_csv("holdouts-splits.csv", index=False)
+
+    run(HOLDOUTS % "{splits: holdouts-splits.csv}")
+
+    assert (abs(t_test().statistic), t_test().p_value) == pytest.approx((1.777, 0.086), abs=5e-4)
+    (chances,) = rulekit.Results("results/mine").compare(rope=0).bayesian.pairs
+    assert min(chances.p_better, chances.p_worse) == pytest.approx(0.043, abs=5e-4)
+    assert "30 splits with 0.25 test rows" in cli("stats", "results/mine").out
+    as_of_version_3()
+    assert t_test() is None and "No t-test is made" in cli("stats", "results/mine").out
+
+
+def test_an_earlier_folder_keeps_the_t_test_of_distinct_folds_only(run, monkeypatch):
+    run(HOLDOUTS % "{folds: 3, repeats: 2}")
+    expected = t_test().p_value
+    as_of_version_3()
+    assert t_test().p_value == pytest.approx(expected)
+
+    monkeypatch.setattr("rulekit.experiment.planning.gathering.without_recurrences", list)
+    sites = "datasets: [{path: five-sites.csv, groups: site}]"
+    run(f"{{{sites}, methods: [lda, knn], cv: {{folds: 5, repeats: 2}}}}")
+    as_of_version_3()
+    assert t_test() is None
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("one_row_each", [False, True])
+def test_validate_groups_the_rows_as_fit_did(one_row_each):
+    panel = pd.read_csv("panel.csv").drop(columns="month")
+    training = panel.drop_duplicates("customer_id") if one_row_each else panel[:300]
+    rulekit.fit(training, "cart").save("m.json")
+    model, later = rulekit.load("m.json"), panel[300:]
+    later.to_csv("later.csv", index=False)
+
+    expected = model.validate(later, groups="customer_id").overall
+
+    for table in (later, "later.csv"):
+        pd.testing.assert_frame_equal(model.validate(table).overall, expected)
+    assert not model.validate(later.drop(columns="customer_id")).overall.equals(expected)

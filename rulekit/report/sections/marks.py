@@ -1,5 +1,6 @@
 """Signs on a table of scores: significant wins and losses on each data set, and foreign columns."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -50,8 +51,11 @@ def marks_of(results: Results, comparison: Comparison) -> Marks:
     outcomes: dict[str, dict[str, str]] = {}
     for dataset, own in results.fold_scores(comparison.metric).groupby("dataset"):
         folds = own.droplevel(0).loc[:, scored.loc[dataset]].dropna(axis="columns")
-        if reference in folds and folds.index.get_level_values(1).nunique() > 1:
-            tests = t_test_family(folds, reference, comparison.lower_is_better, comparison.alpha)
+        ratio = results.test_train_ratio(str(dataset))
+        if reference in folds and len(folds) > 1 and not math.isnan(ratio):
+            tests = t_test_family(
+                folds, ratio, reference, comparison.lower_is_better, comparison.alpha
+            )
             for pair in tests.pairs:
                 sign = {pair.b: WIN, reference: LOSS}.get(pair.better or "", "")
                 if pair.p_value is not None:

@@ -226,6 +226,10 @@ def _t_tests(comparison: Comparison) -> Section:
         for pair in tests.pairs
     ]
     repeats = f" in each of {tests.repeats} repeats" if tests.repeats > 1 else ""
+    basis, splits = f"{tests.folds} folds{repeats}", tests.pairs[0].df + 1
+    is_k_fold = abs(tests.test_train_ratio * (tests.folds - 1) - 1) < 1e-9
+    if not is_k_fold or splits != tests.folds * tests.repeats:
+        basis = f"{splits} splits with {tests.test_train_ratio:.3g} test rows per training row"
     made = counted(sum(pair.p_value is not None for pair in tests.pairs), "test")
     table = ReportTable(
         ["method", "minus", "difference", f"{100 * (1 - comparison.alpha):g}% interval", "t", "p"],
@@ -233,7 +237,7 @@ def _t_tests(comparison: Comparison) -> Section:
         names=2,
         caption=_legend(comparison, f"p is Holm-adjusted over {made}; the intervals are not."),
     )
-    return Section(f"Corrected resampled t-test, on {tests.folds} folds{repeats}", [table])
+    return Section(f"Corrected resampled t-test, on {basis}", [table])
 
 
 def _five_by_two(comparison: Comparison) -> Section:

@@ -28,7 +28,10 @@ def run_view(results: Results, width: int) -> Group:
     levels = [results.at_level(level) for level in vary.levels] if vary else [results]
     details = [*_search(results, width), *_sweeps(results, width), *_sizes(results, width)]
     # The scores come last, so that they stay in view.
-    return Group(*details, *(_scores(each, width) for each in levels))
+    overlaps = [
+        f"In {data.name}, {data.overlap}" for data in results.manifest.datasets if data.overlap
+    ]
+    return Group(*details, *(_scores(each, width) for each in levels), *map(Text, overlaps))
 
 
 def preview_view(cells: pd.DataFrame, width: int) -> Group:
