@@ -86,7 +86,8 @@ class RefinedCBRBCS(RuleClassifier):
     def _learn(self, training: Training) -> list[Rule]:
         weights = class_weighted(training, self.class_weight)
         weights = np.maximum(weights / weights.mean(), 1e-12)
-        sparsity = self.sparsity * design_effect(training.weights)
+        unevenness = design_effect(training.weights)
+        sparsity = self.sparsity * unevenness
         if self.variant == "bells":
             inputs = training.in_canonical_order()
             return learn_bells(inputs, weights, sparsity, self.random_state)
@@ -98,4 +99,4 @@ class RefinedCBRBCS(RuleClassifier):
             CrispReader(inputs, encoding),
         )
         limits = self.max_rules, self.max_conditions or MAX_CONDITIONS
-        return exported(Search(sample, reader, sparsity, *limits, rng).run(), reader)
+        return exported(Search(sample, reader, sparsity, *limits, rng, unevenness).run(), reader)
