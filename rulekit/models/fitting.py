@@ -286,7 +286,11 @@ def _model_file(
 ) -> ModelFile:
     positions = positions or {}
     choices = spec and spec.model_dump(mode="json", exclude=_WHERE_DATA_ARE, exclude_defaults=True)
-    if choices is not None and (weights := training.weights) is not None and (weights != 1).any():
+    if (
+        isinstance(choices, dict)
+        and (weights := training.weights) is not None
+        and (weights != 1).any()
+    ):
         choices["weights_are"] = "counts" if are_counts(weights) else "relative"
     roles = {"weights": training.weights_column, "groups": spec and spec.groups}
     classes = tuple(map(label, getattr(estimator, "classes_", ())))
