@@ -332,6 +332,7 @@ class Results:
             **further,
         )
         notes = [f"{name} could not be had, and was left out." for name in self.manifest.left_out]
+        notes += self.stored_manifest.outdated_notes()
         notes += [
             f"In {data.name}, {data.overlap}" for data in self.manifest.datasets if data.overlap
         ]

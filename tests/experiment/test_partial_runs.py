@@ -110,6 +110,7 @@ def test_scores_of_other_settings_are_marked_until_those_come_back(run, cli, tab
 
     assert note in run(edited, "--datasets", "iris").err
     assert note in run(edited, "--methods", "c45").err
+    assert note in " ".join(cli("stats", MINE).out.split())
     assert table("accuracy")[1:].equals(before[1:])
     assert "Out of date" not in run(CONFIG, "--datasets", "iris").err
 
