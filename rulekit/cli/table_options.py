@@ -84,7 +84,7 @@ GROUPING = Flags(
     {
         "groups": Flag(str, "COL", "Rows that agree in this column stay on one side of a split."),
         "time": Flag(str, "COL", "Dates: test each fold on rows later than it learnt from."),
-        "independent_rows": Flag(bool, "", "Split row by row, even where ids or rows repeat."),
+        "independent_rows": Flag(bool, "", "Let repeated ids or rows cross the splits."),
     },
 )
 # Each is the parameter of `scorecard` with that name.

@@ -44,7 +44,11 @@ def training_table(model: FittedModel, data: TableSource, given: Mapping[str, An
         table = dataset_of(data, file.task, choices)
     except UnclearWeights:
         # An earlier release did not ask. This reading claims no more rows than there are.
-        table = dataset_of(data, file.task, choices | {"weights_are": "relative"})
+        choices["weights_are"] = "relative"
+        table = dataset_of(data, file.task, choices)
+    if once_used := [name for name, _ in table.set_aside if name in offered]:
+        # An earlier release had other rules for what to set aside.
+        table = dataset_of(data, file.task, choices | {"keep": [*choices["keep"], *once_used]})
     spelt = Vocabulary(table.X.columns)
     columns = {name: table.X[own] for name in offered if (own := spelt.find(name))}
     table = replace(table, X=pd.DataFrame(columns, table.y.index))

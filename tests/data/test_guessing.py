@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rulekit
 from rulekit.data import from_frame, load_dataset
 
 N = 300
@@ -74,6 +75,7 @@ REPEATED_IDS = {
     "account": [*repeated(drawn(10**5, 10**6, 80))[1:].astype(str), "guest"],
     "order_no": repeated(drawn(1000, 9000, 100)),
     "phone": repeated(drawn(2 * 10**9, 9 * 10**9, 90)),
+    "client": [1, *drawn(1, 300, N - 1)],
     "v1": repeated(drawn(10**9, 9 * 10**9, 90)),
     "v2": repeated(np.arange(500_001, 500_061)),
 }
@@ -108,3 +110,13 @@ def test_a_numbering_of_the_rows_needs_no_header(cells):
 )
 def test_dates_as_numbers_are_set_aside(name, cells):
     assert read(name, cells).set_aside == ((name, "dates"),)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_model_keeps_its_page_although_a_column_of_its_table_is_now_set_aside(monkeypatch):
+    table = pd.DataFrame({"a": ROWS % 7, "v": SECONDS, "y": np.where(ROWS % 7 > 3, "p", "q")})
+    with monkeypatch.context() as earlier:
+        earlier.setattr("rulekit.data.columns.roles.are_dates", lambda name, values: False)
+        model = rulekit.fit(table, "cart")
+
+    assert "v" in model.fitted.file.offered and model.report(table).scores["accuracy"] == 1

@@ -186,8 +186,9 @@ def _common_width(distinct: np.ndarray) -> int:
 
 def _are_consecutive(values: np.ndarray) -> bool:
     """With few gaps, and without the heap that counts have."""
-    span = np.ptp(values)
-    return bool(len(np.unique(values)) > 0.75 * span and values.std() > span / 4)
+    # A start such as 1 or 1001 is a sign in itself, and so allows more gaps.
+    span, filled = np.ptp(values), 0.5 if values.min() % 1000 <= 3 else 0.75
+    return bool(len(np.unique(values)) > filled * span and values.std() > span / 4)
 
 
 def _recur_beyond_chance(values: np.ndarray) -> bool:
