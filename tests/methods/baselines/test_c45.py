@@ -111,12 +111,12 @@ def test_nodes_taken_one_at_a_time_give_the_same_tree(seed, monkeypatch):
     X = pd.DataFrame((y[:, None] + rng.normal(0, 1.5, (200, 4))).round()).add_prefix("c")
     X = X.mask(rng.random(X.shape) < 0.1 * (seed % 2)).astype({"c0": "category"})
     weights = rng.uniform(0.5, 2, 200)
-    together = C45().fit(X, y, weights).rules_
+    together = C45(confidence=0.5).fit(X, y, weights).rules_
     monkeypatch.setattr(splits, "BATCH_CASES", 1)
     monkeypatch.setattr(splits, "BLOCK_CELLS", 1)
 
     assert len(together) > 10
-    assert C45().fit(X, y, weights).rules_ == together
+    assert C45(confidence=0.5).fit(X, y, weights).rules_ == together
 
 
 @pytest.mark.parametrize(("cases", "limit"), [(6, 0.206), (9, 0.143), (1, 0.75)])

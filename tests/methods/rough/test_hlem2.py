@@ -65,6 +65,7 @@ def test_the_compact_variant_equals_the_plain_version(alpha, k):
 
         model = make_method("hlem2", variant="compact", alpha=alpha, k=k).fit(X, y, w)
 
+        w = w * w.sum() / (w**2).sum()  # relative weights add up to Kish's effective rows
         # The plain version gives a tie to the first column.
         X = X.iloc[:, canonical_order(encode(X, model.features_), model.features_, w)]
         pairs = pairs_of(X, w, centres_without_crowds, ramps, 5)
