@@ -124,14 +124,22 @@ def is_card(draw):
     return draw.method == "scorecard"
 
 
+def keeps_columns(draw):
+    return set(draw.steps) <= {"fris", *SAMPLERS}
+
+
+def is_steerable(draw):
+    return is_card(draw) and keeps_columns(draw)
+
+
 def takes(parameter):
     return lambda draw: (
         parameter in declared_parameters(METHODS[draw.method].estimator_class(draw.task))
     )
 
 
-def both(first, second):
-    return lambda draw: first(draw) and second(draw)
+def all_of(*conditions):
+    return lambda draw: all(condition(draw) for condition in conditions)
 
 
 WEIGHTS = [
@@ -171,21 +179,25 @@ FEATURES = [
     Feature(0.2, takes("class_weight"), "params", [{"class_weight": "balanced"}]),
     Feature(
         0.3,
-        both(takes("monotone"), has_one_total),
+        all_of(takes("monotone"), has_one_total, keeps_columns),
         "params",
         [{"monotone": {"tenure": "decreasing"}}],
     ),
-    Feature(0.3, is_card, "params", [{"cuts": "tenure=12,36"}, {"cuts": "bill=50.5"}]),
-    Feature(0.3, is_card, "params", [{"require": ["region"]}, {"require": ["noise", "senior"]}]),
-    Feature(0.2, is_card, "params", [{"special": "tenure=0,1"}]),
+    Feature(0.3, is_steerable, "params", [{"cuts": "tenure=12,36"}, {"cuts": "bill=50.5"}]),
+    Feature(
+        0.3, is_steerable, "params", [{"require": ["region"]}, {"require": ["noise", "senior"]}]
+    ),
+    Feature(0.2, is_steerable, "params", [{"special": "tenure=0,1"}]),
     Feature(
         0.3,
-        both(is_card, has_one_total),
+        all_of(is_steerable, has_one_total),
         "params",
         [{"empty_worst": "all"}, {"empty_worst": "debt"}],
     ),
-    Feature(0.3, both(is_card, has_two_classes), "params", [{"pdo": 20}]),
-    Feature(0.2, is_card, "params", [{"refit": "risks"}, {"refit": "points"}, {"refit": "base"}]),
+    Feature(0.3, all_of(is_card, has_two_classes), "params", [{"pdo": 20}]),
+    Feature(
+        0.2, is_steerable, "params", [{"refit": "risks"}, {"refit": "points"}, {"refit": "base"}]
+    ),
     Feature(0.2, takes("max_rules"), "params", [{"max_rules": 2}]),
 ]
 # Now and then a feature is drawn where it does not belong, and should be refused.
@@ -221,7 +233,9 @@ def outcome_of(seed):
 
 @cache
 def new_rows():
-    return strangers().iloc[::5].reset_index(drop=True)
+    rows = strangers().iloc[::5].reset_index(drop=True)
+    # Further out, a bell curve that is worked by hand underflows.
+    return rows.assign(tenure=rows["tenure"].clip(upper=200))
 
 
 def has_rules(model):

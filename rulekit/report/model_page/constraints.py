@@ -5,7 +5,7 @@ from typing import Any
 
 from rulekit.data.spelling import Vocabulary
 from rulekit.methods.parameters import converted, declared_parameters
-from rulekit.methods.table import make_method
+from rulekit.methods.table import METHODS
 from rulekit.models.fitted_model import FittedModel
 from rulekit.rules.numbers import number
 from rulekit.rules.quoting import quoted
@@ -67,7 +67,7 @@ def _changed_parameters(model: FittedModel) -> dict[str, Any]:
     file = model.file
     if file.method not in _STEERED:
         return {}
-    method = type(make_method(file.method, file.task))
+    method = METHODS[file.method].estimator_class(file.task)
     return {
         name: value
         for name, parameter in declared_parameters(method).items()

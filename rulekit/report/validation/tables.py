@@ -140,7 +140,7 @@ def _by_part(corner: str, parts: Mapping[str, Figures], names: list[str]) -> Rep
                 own if own["rows"] >= FEWEST_SHOWN else {"flagged_rate": own.get("flagged_rate")}
             )
             mark = " †" if own["too_small"] else " ‡" if own.get("inconclusive") else ""
-            row = [title + mark, f"{size:,}", *(_entry(n, shown) for n in names)]
+            row: list[Entry | str] = [title + mark, f"{size:,}", *(_entry(n, shown) for n in names)]
             if has_drift:
                 psi = f"{own['drift']['prediction']['psi']:.2f}" if own["drift"] else "-"
                 row.append(Entry(psi, significant=bool(drifted(own["drift"]))))
