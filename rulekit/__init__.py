@@ -4,13 +4,24 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Model", "Results", "compare", "fit", "load", "make_method", "run"]
+__all__ = [
+    "InputError",
+    "Model",
+    "Results",
+    "compare",
+    "fit",
+    "load",
+    "make_method",
+    "reducts",
+    "run",
+]
 
 if TYPE_CHECKING:
     from rulekit.api import compare, run
     from rulekit.errors import InputError
     from rulekit.experiment.results import Results
     from rulekit.model import Model, fit, load, make_method
+    from rulekit.report.rough_analysis import reducts
 
 # Imported when first used, so that the command line starts quickly.
 _HOMES = {
@@ -21,6 +32,7 @@ _HOMES = {
     "fit": "model",
     "load": "model",
     "make_method": "model",
+    "reducts": "report.rough_analysis",
     "run": "api",
 }
 

@@ -123,6 +123,16 @@ def test_help_loads_no_heavy_library():
 
 
 def test_the_public_names_are_all_there():
-    public = ["InputError", "Model", "Results", "compare", "fit", "load", "make_method", "run"]
+    public = [
+        "InputError",
+        "Model",
+        "Results",
+        "compare",
+        "fit",
+        "load",
+        "make_method",
+        "reducts",
+        "run",
+    ]
 
     assert [getattr(rulekit, name).__name__ for name in rulekit.__all__] == public

@@ -20,6 +20,7 @@ from rulekit.cli import (
     init,
     methods,
     predict,
+    reducts,
     report,
     rules,
     run,
@@ -53,6 +54,7 @@ for _command in (
     explain.explain,
     diff.diff,
     validate.validate,
+    reducts.reducts,
     methods.methods,
 ):
     app.command()(_command)

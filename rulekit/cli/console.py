@@ -69,12 +69,13 @@ def output() -> "Console":
 
 
 @contextmanager
-def working(step: str) -> Iterator[None]:
+def working(step: str | Callable[[], str]) -> Iterator[None]:
     """Show that a step, such as "Fitting svm", goes on, once it has taken a while."""
     done, start = threading.Event(), time.monotonic()
 
     def text() -> str:
-        return f"{printable(step)}... {time.monotonic() - start:.0f} s"
+        words = step() if callable(step) else step
+        return f"{printable(words)}... {time.monotonic() - start:.0f} s"
 
     def sign() -> None:
         if done.wait(SECONDS_BEFORE_A_SIGN):

@@ -48,15 +48,27 @@ def load_dataset(
 
     Paths are relative to `base`. `seed` draws `train_rows`, and the generated sets.
     """
-    spec = DatasetSpec.model_validate(spec)
-    name = spec.source_name
-    unlisted = not (spec.path or spec.dataset or name in GENERATED or name in catalogue())
-    if unlisted and os.path.isdir(base / str(spec.name)):  # noqa: PTH112 (it raises no OSError)
-        spec = spec.model_copy(update={"path": spec.name, "name": None})
-    table = _file(base, spec.path, spec) if spec.path else _named(spec, seed, task)
+    spec = _with_folder_as_path(DatasetSpec.model_validate(spec), base)
+    table = source_table(spec, task=task, base=base, seed=seed)
     if PARTITION.fullmatch(Path(spec.path or "").name) and not spec.test:
         table.note("it is one of KEEL's partitions; their folder is one data set with its folds.")
     return _built(table, spec, task, base, seed, curated=not spec.path)
+
+
+def source_table(
+    spec: DatasetSpec, *, task: Task | None = None, base: Path = Path(), seed: int = 0
+) -> Table:
+    """The cells that `load_dataset` starts from, with every column and before any is typed."""
+    spec = _with_folder_as_path(spec, base)
+    return _file(base, spec.path, spec) if spec.path else _named(spec, seed, task)
+
+
+def _with_folder_as_path(spec: DatasetSpec, base: Path) -> DatasetSpec:
+    name = spec.source_name
+    unlisted = not (spec.path or spec.dataset or name in GENERATED or name in catalogue())
+    if unlisted and os.path.isdir(base / str(spec.name)):  # noqa: PTH112 (it raises no OSError)
+        return spec.model_copy(update={"path": spec.name, "name": None})
+    return spec
 
 
 def from_frame(frame: pd.DataFrame, *, task: Task | None = None, **choices: Any) -> Dataset:

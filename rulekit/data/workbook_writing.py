@@ -18,14 +18,18 @@ _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4
 
 
 def write_workbook(
-    parts: Iterable[pd.DataFrame], stream: IO[bytes], decimal: str, amounts: Collection[str] = ()
+    parts: Iterable[pd.DataFrame],
+    stream: IO[bytes],
+    decimal: str,
+    amounts: Collection[str] = (),
+    title: str = "predictions",
 ) -> None:
     """The parts below each other. Text becomes a number only if that loses no digit.
 
     So 007 and 1.10 stay text. In the columns `amounts`, 1.10 is a number shown with two decimals.
     """
     book, rows = Workbook(write_only=True), 0
-    sheet = book.create_sheet("predictions")
+    sheet = book.create_sheet(title)
     plain = re.compile(
         rf"(?!-0$)-?(?:0|[1-9][0-9]{{0,14}})(?:{re.escape(decimal)}([0-9]{{1,30}}))?"
     )

@@ -89,12 +89,12 @@ def _with_predictions(parts: Iterator[Part], extras: Extras) -> Iterator[pd.Data
     for place, part in enumerate(parts):
         cells, added = part.cells, extras.columns(part)
         if not place:
-            names = _out_of_the_way(list(cells.columns), list(added))
+            names = out_of_the_way(list(cells.columns), list(added))
         answers = pd.DataFrame(added, cells.index)
         yield pd.concat([cells.set_axis(names, axis="columns"), answers], axis="columns")
 
 
-def _out_of_the_way(names: list[str], added: list[str]) -> list[str]:
+def out_of_the_way(names: list[str], added: list[str]) -> list[str]:
     """The user's column names, with a suffix on those that the new columns need."""
     needed, taken = set(added), {*names, *added}
     renamed = []

@@ -1,11 +1,11 @@
-"""Cases that can't be told apart, a class's approximations, and a rule's strength on them."""
+"""A table's distinct cases, and a rule's strength on them."""
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from rulekit.methods.rough.granules import granule_ids
 from rulekit.methods.training import Training
 from rulekit.rules import Condition, Reasoning, Rule
 from rulekit.rules.numbers import significant
@@ -14,35 +14,16 @@ from rulekit.rules.rule import only
 LERS = Reasoning(fallback="partial")
 
 
-Approximation = Literal["lower", "upper"]
-
-
-def group_ids(matrix: np.ndarray) -> np.ndarray:
-    """One number for the rows that agree in every column, counting from 0 as they first appear."""
-    groups = np.zeros(len(matrix), dtype=np.intp)
-    for column in matrix.T:
-        codes, values = pd.factorize(column, use_na_sentinel=False)
-        groups = pd.factorize(groups * len(values) + codes)[0]
-    return groups
-
-
 def merged(training: Training, matrix: np.ndarray) -> Training:
     """The training table with `matrix` for its values, and equal cases as one heavier case."""
-    groups = group_ids(np.column_stack([matrix, training.y]))
-    first = np.unique(groups, return_index=True)[1]
+    granules = granule_ids(np.column_stack([matrix, training.y]))
+    first = np.unique(granules, return_index=True)[1]
     return replace(
         training,
         matrix=np.asfortranarray(matrix[first]),
         y=training.y[first],
-        weights=np.bincount(groups, training.weights),
+        weights=np.bincount(granules, training.weights),
     )
-
-
-def approximate(members: np.ndarray, groups: np.ndarray, kind: Approximation) -> np.ndarray:
-    """The cases whose group lies wholly among `members` (lower) or touches them (upper)."""
-    if kind == "upper":
-        return np.isin(groups, groups[members])
-    return ~np.isin(groups, groups[~members])
 
 
 class Cover(NamedTuple):

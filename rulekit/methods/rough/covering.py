@@ -7,7 +7,8 @@ import numpy as np
 
 from rulekit.methods.bitsets import Bitset, to_bitset, to_mask
 from rulekit.methods.hooks import checked
-from rulekit.methods.rough.cases import Approximation, Cover, Draft, approximate, group_ids
+from rulekit.methods.rough.cases import Cover, Draft
+from rulekit.methods.rough.granules import Approximation, approximate, granule_ids
 from rulekit.methods.rough.levels import Levels, Span
 from rulekit.rules import Rule
 
@@ -24,9 +25,9 @@ def local_covering(
     cases = levels.cases
     if not levels.count:
         return
-    groups = group_ids(cases.matrix)
+    granules = granule_ids(cases.matrix)
     for outcome in range(len(cases.classes)):
-        concept = approximate(cases.y == outcome, groups, approximation)
+        concept = approximate(cases.y == outcome, granules, approximation)
         for spans, rows in _without_redundant(list(cover(concept)), len(concept)):
             draft = Draft.measured(levels.premise(spans), outcome, Cover.crisp(rows), cases)
             yield draft.lers_rule()

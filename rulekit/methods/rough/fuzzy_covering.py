@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.methods.bitsets import Bitset
-from rulekit.methods.rough.cases import Approximation, Cover, Draft, approximate, group_ids
+from rulekit.methods.rough.cases import Cover, Draft
 from rulekit.methods.rough.fuzzy_pairs import FuzzyPairs
+from rulekit.methods.rough.granules import Approximation, approximate, granule_ids
 from rulekit.rules import Rule
 from rulekit.rules.reasoning import TIE
 
@@ -85,10 +86,10 @@ def covering_rules(
     pairs: FuzzyPairs, alpha: float, k: float, approximation: Approximation
 ) -> Iterator[Rule]:
     cases = pairs.cases
-    groups = group_ids(pairs.strongest())
+    granules = granule_ids(pairs.strongest())
     sizes = pairs.overlaps(pairs.everything)
     for outcome in range(len(cases.classes)):
-        concept = approximate(cases.y == outcome, groups, approximation)
+        concept = approximate(cases.y == outcome, granules, approximation)
         for chosen, cover in FuzzyCovering(pairs, sizes, concept, alpha, k).premises():
             yield Draft.measured(pairs.premise(chosen), outcome, cover, cases).lers_rule()
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from rulekit.errors import InputError
 from rulekit.methods.base import RuleClassifier
-from rulekit.methods.rough.cases import LERS, Approximation
+from rulekit.methods.rough.cases import LERS
 from rulekit.methods.rough.compact import VOTING, compact_rules
 from rulekit.methods.rough.fuzzy_covering import covering_rules
 from rulekit.methods.rough.fuzzy_pairs import (
@@ -18,6 +18,7 @@ from rulekit.methods.rough.fuzzy_pairs import (
     ramps,
     triangles,
 )
+from rulekit.methods.rough.granules import Approximation
 from rulekit.methods.training import Training
 from rulekit.methods.votes.fitted import Vote, with_vote
 from rulekit.rules import RuleSet

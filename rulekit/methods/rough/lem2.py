@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from rulekit.methods.base import RuleClassifier, is_unchanged
-from rulekit.methods.rough.cases import LERS, Approximation
+from rulekit.methods.rough.cases import LERS
 from rulekit.methods.rough.covering import Covering, local_covering
+from rulekit.methods.rough.granules import Approximation
 from rulekit.methods.rough.levels import Levels, caim_cuts
 from rulekit.methods.training import Training
 from rulekit.methods.votes.fitted import Vote, with_vote

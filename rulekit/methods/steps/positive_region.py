@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
+from rulekit.methods.rough.granules import granule_ids, positive_region
 from rulekit.methods.training import Training
 
 # So many rows of other classes, the nearest so far, bound what a further column can do for a row.
@@ -24,6 +25,8 @@ def scaled(training: Training, units: np.ndarray) -> np.ndarray:
 
 def memberships(points: np.ndarray, y: np.ndarray, at_least: np.ndarray) -> np.ndarray:
     """`at_least` are those under some of the columns; a row that has 1 there needs no search."""
+    if (points == points.round()).all():  # categories: two rows are equal, or a whole unit apart
+        return positive_region(granule_ids(points), y).astype(float)
     found = at_least.copy()
     for rows, others in _by_class(y, at_least < 1):
         rivals = points[others]
