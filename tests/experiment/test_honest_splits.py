@@ -191,3 +191,15 @@ def test_validate_groups_the_rows_as_fit_did(one_row_each):
     for table in (later, "later.csv"):
         pd.testing.assert_frame_equal(model.validate(table).overall, expected)
     assert not model.validate(later.drop(columns="customer_id")).overall.equals(expected)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_models_page_counts_the_overlap_of_its_test_table():
+    panel = pd.read_csv("panel.csv").drop(columns="month")
+    training, test = panel[:300], panel[300:400].copy()
+    test.iloc[:30, 0] = "C7777"
+    test.to_csv("test.csv", index=False)
+
+    page = rulekit.fit(training, "cart", params={"max_depth": 2}).report(training, test="test.csv")
+
+    assert "70 of the 100 test rows have a training row" in page.html

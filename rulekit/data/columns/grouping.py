@@ -125,11 +125,23 @@ def with_the_same(names: GroupKey) -> str:
     return f"with the same {joined(list(map(repr, names))) if len(names) <= 3 else 'values'}"
 
 
-def occur_in(columns: Sequence[Column], earlier: Sequence[Column]) -> np.ndarray:
-    """For each row, whether a row of the `earlier` table has the same id."""
-    hashes, is_nobody = _id_hashes(columns)
-    earlier_hashes, was_nobody = _id_hashes(earlier)
-    return np.isin(hashes, earlier_hashes[~was_nobody]) & ~is_nobody
+def overlap_note(
+    keys: Iterable[GroupKey], test: Mapping[str, Column], training: Mapping[str, Column]
+) -> str | None:
+    """How many test rows belong with a training row, by the keys whose columns both tables have."""
+    recurring = {}
+    for names in (names for names in keys if set(names) <= test.keys() & training.keys()):
+        hashes, is_nobody = _id_hashes([test[name] for name in names])
+        learnt, was_nobody = _id_hashes([training[name] for name in names])
+        if (recurs := np.isin(hashes, learnt[~was_nobody]) & ~is_nobody).any():
+            recurring[with_the_same(names)] = recurs
+    if not recurring:
+        return None
+    is_known = np.any(list(recurring.values()), axis=0)
+    return (
+        f"{is_known.sum():,} of the {len(is_known):,} test rows have a training row "
+        f"{' or '.join(recurring)}, so the scores are too good for new cases."
+    )
 
 
 def of_new_groups(data: Dataset, train: np.ndarray, later: np.ndarray) -> np.ndarray:

@@ -15,10 +15,9 @@ from rulekit.data.columns.building import (
 )
 from rulekit.data.columns.grouping import (
     STAY_TOGETHER,
-    occur_in,
     of_new_groups,
+    overlap_note,
     require_enough_new_rows,
-    with_the_same,
 )
 from rulekit.data.dataset import Dataset, Split, is_nominal
 from rulekit.data.spelling import Vocabulary, key
@@ -118,10 +117,11 @@ def with_test_rows(data: Dataset, training: Builder, test: Block) -> Dataset:
                 f"({listed(map(repr, data.y.cat.categories), 4)}); spell them alike."
             )
         notes.append(f"training has no rows of {names}, which can only count as errors.")
-    columns = {
-        name: replace(column, cells=column.cells.filter(known), rows=column.rows[known])
-        for name, column in columns.items()
-    }
+
+    def labelled(column: Column) -> Column:
+        return replace(column, cells=column.cells.filter(known), rows=column.rows[known])
+
+    columns = {name: labelled(column) for name, column in columns.items()}
     X = {name: _joined(like, typed(like, columns[name])) for name, like in data.X.items()}
     size = len(data.y)
     if known.sum() == size and all(c[:size].array.equals(c[size:].array) for c in X.values()):
@@ -149,7 +149,10 @@ def with_test_rows(data: Dataset, training: Builder, test: Block) -> Dataset:
         else note
         for note in data.notes
     ]
-    overlap = _overlap(data, training, test, known)
+    ids = [name for names in data.group_keys for name in names]
+    ids = list(filter(Vocabulary(test.table.names).find, ids))
+    test_ids = {name: labelled(column) for name, column in test.columns(ids).items()}
+    overlap = overlap_note(data.group_keys, test_ids, {name: training.column(name) for name in ids})
     joined = replace(
         data,
         overlap=overlap,
@@ -163,25 +166,6 @@ def with_test_rows(data: Dataset, training: Builder, test: Block) -> Dataset:
         row_numbers=None if rows[-1] == len(rows) else rows,
     )
     return split_at(joined, len(data.y))
-
-
-def _overlap(data: Dataset, training: Builder, test: Block, labelled: np.ndarray) -> str | None:
-    """How many of the test file's labelled rows belong with a training row, if any do."""
-    vocabulary = Vocabulary(test.table.names)
-    is_known, causes = np.zeros(labelled.sum(), bool), []
-    for names in data.group_keys:
-        if all(map(vocabulary.find, names)):
-            columns = list(test.columns(names).values())
-            recurs = occur_in(columns, [training.column(name) for name in names])[labelled]
-            if (recurs & ~is_known).any():
-                is_known |= recurs
-                causes.append(with_the_same(names))
-    if not causes:
-        return None
-    return (
-        f"{is_known.sum():,} of the {len(is_known):,} test rows have a training row "
-        f"{' or '.join(causes)}, so the scores are too good for new cases."
-    )
 
 
 def _joined(training: pd.Series, test: pd.Series) -> pd.Series:

@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rulekit.data import Dataset
+from rulekit.data.columns.grouping import overlap_note
 from rulekit.data.hashes import row_hashes
+from rulekit.data.spelling import Vocabulary
+from rulekit.data.table import Column
 from rulekit.errors import InputError
 from rulekit.evaluation import Predictions
 from rulekit.evaluation.folds import rows_of
@@ -76,6 +80,10 @@ def judge(
     if test is not None:
         reading = {key: value for key, value in choices.items() if key not in SPLITTING}
         held, basis = _tested(Application(model, test, reading), table)
+        if ids := [name for names in table.group_keys for name in names]:
+            new, learnt = (_id_columns(model, rows, reading, ids) for rows in (test, data))
+            overlap = overlap_note(table.group_keys, new, learnt)
+            basis += filter(None, [overlap])
         # The test rows' weights mean what the training rows' do.
         are_whole = are_counts(held.weights) and (
             table.weights is None or are_counts(table.weights)
@@ -145,6 +153,23 @@ def _cross_validated(model: FittedModel, table: Dataset) -> str:
         f"other {FOLDS - 1}.{groups} So these figures are of models like this one, on rows new "
         "to them."
     )
+
+
+def _id_columns(
+    model: FittedModel, data: TableSource, reading: Mapping[str, Any], names: list[str]
+) -> dict[str, Column]:
+    """Those of these columns that the table has, each in one piece."""
+    application = Application(model, data, reading, names)
+    chunks: dict[str, list[pa.Array]] = {}
+    for block in application.blocks():
+        present = filter(Vocabulary(block.table.names).find, names)
+        for name, column in block.columns(present).items():
+            chunks.setdefault(name, []).extend(column.cells.chunks)
+    whole = {name: pa.chunked_array(parts) for name, parts in chunks.items() if parts}
+    return {
+        name: Column(application.source, name, cells, np.arange(1, len(cells) + 1))
+        for name, cells in whole.items()
+    }
 
 
 def _tested(application: Application, table: Dataset) -> tuple[Predictions, list[str]]:
