@@ -1,7 +1,7 @@
 # Every target sets up .venv first, if need be.
 PYTHON ?= python3
 BIN := .venv/bin
-EXPERIMENTS := table4 sensitivity synthetic hlem2 restrictions forecasting frnn frontier baselines noise reducts
+EXPERIMENTS := table4 sensitivity synthetic hlem2 restrictions forecasting frnn frontier baselines noise reducts uncertainty
 
 .PHONY: $(EXPERIMENTS) install reproduce test test-oldest lint
 .NOTPARALLEL:

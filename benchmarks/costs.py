@@ -18,7 +18,7 @@ from benchmarks.everyday_tables import TWO, Fold, folds
 from rulekit.data import Dataset
 from rulekit.decision import Decision
 from rulekit.methods.table import make_method, seeded
-from rulekit.models.fitting import calibration_for
+from rulekit.models.fitting import held_out_fit_for
 
 MISS_COST = 3
 MOST_TRAINING_ROWS = 2000
@@ -35,7 +35,7 @@ def measured(method: str, fold: Fold) -> dict[str, Any]:
     start = time.process_time()
     estimator = seeded(make_method(method), 0).fit(training.X, training.y)
     fitted = time.process_time()
-    calibration = calibration_for(estimator, training)
+    calibration = held_out_fit_for(estimator, training).calibration
     seconds = {"fit seconds": fitted - start, "calibration seconds": time.process_time() - fitted}
     raw, is_positive = estimator.predict_proba(fold.queries), fold.truth == decision.positive
 

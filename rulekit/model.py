@@ -142,6 +142,8 @@ class Model:
         interval: float | None = None,
         points: bool = False,
         reasons: int | None = None,
+        bounds: bool = False,
+        sets: str | float | None = None,
         **reading: Any,
     ) -> pd.Series | pd.DataFrame:
         """Each row's class or number, with a DataFrame's own index.
@@ -149,6 +151,9 @@ class Model:
         A `miss_cost`, or a `threshold` on the probability of the `positive` class, overrides the
         model's own, and `top`, such as 350 or "10%", flags just so many rows. With a scorecard's
         `interval`, `points` or `reasons`, the result is a DataFrame of `prediction` and those.
+
+        So it is with `bounds`, which adds each class's lower and upper support and the ignorance,
+        and with `sets` of classes by a rule: "utility", "dominance", or a level such as 0.9.
         """
         import pandas as pd
 
@@ -159,7 +164,9 @@ class Model:
         require_one_border(top, threshold or miss_cost)
         given = self.fitted.deciding(positive, threshold, miss_cost), data, reading
         application = Application(*given) if top is None else TopApplication(*given, top)
-        extras = Extras(self.fitted, interval=interval, points=points, reasons=reasons)
+        extras = Extras(
+            self.fitted, interval=interval, points=points, reasons=reasons, bounds=bounds, sets=sets
+        )
         table = pd.concat([pd.DataFrame(extras.columns(part)) for part in application.parts()])
         chosen = table["prediction"].array
         table["prediction"] = (

@@ -24,6 +24,7 @@ QUICK_PART = {
     "baselines": "iris",
     "noise": "iris",
     "reducts": "wine",
+    "uncertainty": "iris",
 }
 # Their searches magnify the last bits in which processors and libraries differ.
 SENSITIVE = {"cbrbcs-refined", "mlp", "scorecard", "rule-list", "farc-hd"}

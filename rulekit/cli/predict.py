@@ -23,6 +23,16 @@ def predict(
     proba: Annotated[
         bool, typer.Option("--proba", help="Add a column for each class's probability.")
     ] = False,
+    bounds: Annotated[
+        bool,
+        typer.Option("--bounds", help="Add each class's lower and upper support, and `ignorance`."),
+    ] = False,
+    sets: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RULE", help="Add a set of classes: by utility, dominance, or a level as 0.9."
+        ),
+    ] = None,
     points: Points = False,
     reasons: Reasons = None,
     interval: Annotated[
@@ -58,7 +68,15 @@ def predict(
         endings = (".xlsx", ".tsv") if like_input else (".xlsx",)
         check_out(out, out.suffix.lower() if out.suffix.lower() in endings else ".csv", data, model)
     deciding = FittedModel.read(model).deciding(positive, threshold, miss_cost)
-    extras = Extras(deciding, proba=proba, interval=interval, points=points, reasons=reasons)
+    extras = Extras(
+        deciding,
+        proba=proba,
+        interval=interval,
+        points=points,
+        reasons=reasons,
+        bounds=bounds,
+        sets=sets,
+    )
     require_one_border(top, threshold or miss_cost)
     given = deciding, data, read_options(table).model_dump()
     application = Application(*given) if top is None else TopApplication(*given, top)

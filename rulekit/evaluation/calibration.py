@@ -1,13 +1,15 @@
 """Calibrating a method's probabilities on training rows that its inner fits did not see.
 
 `inner_fits` fits the method on inner folds, `held_out` pools the probabilities that those fits give
-to their unseen rows, and `calibration_of` fits a `Calibration` to them.
+to their unseen rows, and `held_out_fit` finds in them a `Calibration` and the cutoffs of conformal
+sets.
 """
 
 import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import ROUND_DOWN, Context
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +26,14 @@ from rulekit.evaluation.folds import folds_of, most_folds, rows_of
 from rulekit.evaluation.intervals import effective_size
 from rulekit.evaluation.predictions import Predictions
 from rulekit.labels import label
+from rulekit.uncertainty import LEVELS, HeldOutFit
 from rulekit.weights import are_counts
 
 FOLDS = 3
 # The inner folds share at most so many rows, which bounds their cost on a large table.
 MOST_ROWS = 10_000
+# Cutoffs alone need fewer: the folds share so many rows, and stop once enough are held out.
+MOST_ROWS_FOR_CUTOFFS, ENOUGH_FOR_CUTOFFS = 3000, 500
 # What may be added to a probability before its logarithm. Votes often give exactly 0 or 1, which
 # is far less sure than it says, and the best of these says how much.
 SMOOTHINGS = (1e-6, 1e-3, 0.03, 1.0)
@@ -55,6 +60,7 @@ def inner_fits(
     *,
     takes_weights: bool,
     learn_from_all: bool = False,
+    cutoffs_only: bool = False,
 ) -> list[InnerFit]:
     """Groups stay together, and with times each fit is tested on later rows.
 
@@ -62,14 +68,17 @@ def inner_fits(
     folds.
     """
     most = max(MOST_ROWS, len(training.y)) if learn_from_all else MOST_ROWS
+    most = MOST_ROWS_FOR_CUTOFFS if cutoffs_only else most
     rows = _rows_to_spend(training, most, copy_counts=takes_weights)
     folds = min(FOLDS, most_folds(rows.y, rows.groups)[0])
     try:
         splits = list(folds_of(rows, folds, seed, for_tuning=True)) if folds > 1 else []
     except InputError:
         return []
-    fits = []
+    fits: list[InnerFit] = []
     for train, test in splits:
+        if cutoffs_only and sum(len(each.unseen.y) for each in fits) >= ENOUGH_FOR_CUTOFFS:
+            break
         if rows.y.take(train).nunique() < 2:
             continue
         # The rows are in a random order, so the first are a fair sample.
@@ -135,6 +144,36 @@ def held_out(
         return None
     pooled = Predictions.of_folds(folds)
     return pooled if len(np.unique(pooled.outcomes)) > 1 else None
+
+
+def held_out_fit(held: Predictions | None, *, calibrate: bool) -> HeldOutFit:
+    if held is None:
+        return HeldOutFit()
+    assert held.probabilities is not None
+    fit = HeldOutFit(calibration_of(held) if calibrate else None)
+    of_true_class = fit.calibrated(held.probabilities)[np.arange(len(held)), held.outcomes]
+    return replace(fit, cutoffs=conformal_cutoffs(of_true_class, held.weights))
+
+
+def conformal_cutoffs(of_true_class: np.ndarray, weights: np.ndarray) -> dict[float, float]:
+    """Of n probabilities, the floor((1 - level)(n + 1))-th smallest, for each level that has one.
+
+    Uneven weights count as their effective number of rows.
+    """
+    rows = effective_size(weights, are_counts(weights))
+    order = np.argsort(of_true_class)
+    rows_up_to = weights[order].cumsum() * rows / weights.sum()
+    cutoffs = {}
+    for level in LEVELS:
+        if rank := math.floor((1 - level) * (rows + 1) + 1e-9):
+            place = min(int(np.searchsorted(rows_up_to, rank - 1e-6)), len(order) - 1)
+            cutoffs[level] = _rounded_down(of_true_class[order[place]])
+    return cutoffs
+
+
+def _rounded_down(probability: float) -> float:
+    """To four significant digits. Down, so that rows which tie with it stay in their sets."""
+    return float(Context(4, ROUND_DOWN).create_decimal(f"{probability:.10g}"))
 
 
 def calibration_of(held: Predictions) -> Calibration:

@@ -40,6 +40,13 @@ METRICS = {
     "log_loss": Metric("Log loss", "classification", lower_is_better=True),
     "brier": Metric("Brier score", "classification", lower_is_better=True),
     "cost": Metric("Cost per row", "classification", lower_is_better=True),
+    "aurc": Metric("Area under the risk-coverage curve", "classification", lower_is_better=True),
+    "u65": Metric("u65", "classification", percent=True),
+    "u80": Metric("u80", "classification", percent=True),
+    "coverage": Metric("Coverage", "classification", percent=True),
+    "set_size": Metric("Classes per set", "classification", lower_is_better=True),
+    "determinacy": Metric("Determinacy", "classification", percent=True),
+    "novelty_auc": Metric("Novelty AUC", "classification"),
     "rmse": Metric("RMSE", "regression", lower_is_better=True),
     "mae": Metric("MAE", "regression", lower_is_better=True),
     "r2": Metric("R²", "regression"),
@@ -61,8 +68,11 @@ TIMES = {
 DEFAULT_METRIC = {"classification": "accuracy", "regression": "rmse"}
 # With a positive class these are its own, under these titles.
 OF_ONE_CLASS = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
+OF_SETS = {"u65", "u80", "coverage", "set_size", "determinacy"}
+# The columns of rejection.csv: the accuracy with each share of the least sure rows rejected.
+REJECTED = {f"rejecting_{percent}": percent / 100 for percent in range(0, 100, 10)}
 # Means over rows, which alone have a meaning on a fold of one row.
-OF_EACH_ROW = {"accuracy", "log_loss", "brier", "cost", "mae"}
+OF_EACH_ROW = {"accuracy", "log_loss", "brier", "cost", "mae", *OF_SETS}
 
 
 def implied_task(task: Task | None, decision: Decision, metric: str | None = None) -> Task | None:

@@ -15,7 +15,7 @@ from rulekit.errors import InputError, suggest
 from rulekit.experiment import manifest as manifests
 from rulekit.experiment.config.claims import Published
 from rulekit.experiment.config.keys import Config
-from rulekit.experiment.metrics import TIMES, Metric
+from rulekit.experiment.metrics import REJECTED, TIMES, Metric
 from rulekit.experiment.selection import Names, selected
 from rulekit.stats import Comparison, compare_methods
 
@@ -192,6 +192,11 @@ class Results:
     def search(self) -> pd.DataFrame | None:
         """What each fit recorded of its own search, such as cbrbcs's choice of clusters."""
         return self._read_if_written("search.csv", _PLACE)
+
+    @property
+    def rejection(self) -> pd.DataFrame | None:
+        """The accuracy that is left, in %, with each share of the least sure rows rejected."""
+        return self._read_if_written("rejection.csv", ["dataset", "method", *REJECTED])
 
     @property
     def timings(self) -> pd.DataFrame | None:

@@ -5,7 +5,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Protocol, get_origin, runtime_checkable
+from typing import Annotated, Any, ClassVar, Protocol, Self, get_origin, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from rulekit.errors import InputError
 from rulekit.frames import as_pandas
 from rulekit.labels import label
 from rulekit.methods.docstring import document, hide_annotations
+from rulekit.methods.hooks import checked_sets
 from rulekit.methods.outliers import squeezed_columns, wild_targets, wild_values_text
 from rulekit.methods.parameters import check_values
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
@@ -26,6 +27,7 @@ from rulekit.methods.saved.rules import RulePredictor, SavedRules
 from rulekit.methods.training import Fill, Training, learn_features
 from rulekit.rules import Feature, RuleSet
 from rulekit.rules.features import encode
+from rulekit.uncertainty import HeldOutFit, no_bounds_for, set_rule
 from rulekit.weights import decided_weights
 from rulekit.wording import listed
 
@@ -76,6 +78,10 @@ class TableEstimator(BaseEstimator):
         """Refuse bad parameters. A run calls this before any work; extend it for joint limits."""
         check_values(type(self), self.get_params(deep=False))
 
+    def users_sets(self: Any, X: ArrayLike) -> np.ndarray:
+        """What the `predict_sets` of a user's class gives, as truth values of rows by classes."""
+        return checked_sets(self.predict_sets(X), self.classes_)
+
     def _training(
         self,
         X: ArrayLike,
@@ -90,6 +96,7 @@ class TableEstimator(BaseEstimator):
     ) -> Training:
         """The first step of `fit`. Sets `features_` and `classes_`, and drops rows of weight 0."""
         self.check_params()
+        vars(self).pop("held_out_fit_", None)  # that of an earlier fit
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None")
         frame = self._frame(X, reset=True)
@@ -208,7 +215,7 @@ def is_unchanged(estimator: Any, *methods: str) -> bool:
     return isinstance(estimator, OwnEstimator) and own
 
 
-def ask(estimator: Any, X: pd.DataFrame) -> Answer:
+def ask(estimator: Any, X: ArrayLike) -> Answer:
     """In one pass if it can: a subclass's own `predict` has the last word."""
     if is_unchanged(estimator, "predict", "predict_proba"):
         return estimator.answer(X)
@@ -220,6 +227,61 @@ def ask(estimator: Any, X: pd.DataFrame) -> Answer:
 class ProbabilityClassifier(ClassifierMixin, OwnEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return np.asarray(self.answer(X).probabilities)
+
+    def predict_bounds(self, X: ArrayLike) -> pd.DataFrame:
+        """`lower_CLASS`, `upper_CLASS`, `ignorance` and, for belief rules, `conflict`."""
+        if (bounds := ask(self, X).bounds) is None:
+            raise no_bounds_for(f"this {type(self).__name__}")
+        return pd.DataFrame(bounds.columns(list(map(label, self.classes_))), _index_of(X))
+
+    def calibrate_sets(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Prepare `predict_sets` on rows that `fit` has not seen. No other answer changes."""
+        from rulekit.evaluation import Predictions
+        from rulekit.evaluation.calibration import held_out_fit
+
+        probabilities, outcomes = self.predict_proba(X), self._positions(y)
+        check_consistent_length(probabilities, outcomes)
+        weights = _checked_weights(sample_weight, len(outcomes))
+        classes = tuple(map(label, self.classes_))
+        held = Predictions(outcomes, probabilities.argmax(axis=1), weights, classes, probabilities)
+        if len(np.unique(outcomes[weights > 0])) < 2:
+            raise InputError("these rows have one class; calibrate on rows of two or more.")
+        self.held_out_fit_ = held_out_fit(held.at(weights > 0), calibrate=True)
+        return self
+
+    def predict_sets(self, X: ArrayLike, rule: str | float = "utility") -> pd.DataFrame:
+        """A column for each class, true where the row's set holds it.
+
+        `rule` is "dominance" or, after `calibrate_sets`, "utility" or a level such as 0.9.
+        """
+        asked, answer = set_rule(rule), ask(self, X)
+        fit = getattr(self, "held_out_fit_", HeldOutFit())
+        if asked == "dominance" and answer.bounds is None:
+            raise no_bounds_for(f"this {type(self).__name__}")
+        if asked != "dominance" and fit.calibration is None:
+            raise InputError(
+                f"sets by {asked} need calibrated probabilities; call calibrate_sets(X, y) with "
+                "held-out rows, or use rulekit.fit, which holds some out itself."
+            )
+        if isinstance(asked, float):
+            fit.require_level(asked)
+        predicted = self._positions(answer.prediction)
+        members = fit.sets(asked, predicted, answer.probabilities, answer.bounds)
+        return pd.DataFrame(members, _index_of(X), self.classes_)
+
+    def _positions(self, y: ArrayLike) -> np.ndarray:
+        labels = np.asarray(y).ravel()
+        positions = pd.Index(self.classes_).get_indexer(labels)
+        if (positions < 0).any():
+            stray = labels[positions < 0].tolist()[0]
+            raise InputError(f"{stray!r} is no class of the fit; drop those rows.")
+        return positions
+
+
+def _index_of(X: ArrayLike) -> pd.Index | None:
+    return X.index if isinstance(X, pd.DataFrame) else None
 
 
 class RuleEstimator(OwnEstimator):

@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rulekit.errors import InputError
 from rulekit.methods.base import TableEstimator
+from rulekit.methods.hooks import checked_sets
 from rulekit.methods.parameters import require_parameters
 from rulekit.methods.training import one_hot
 from rulekit.rules.features import labelled_codes, with_positions
@@ -117,6 +118,11 @@ class Prepared(TableEstimator):
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         return self._ask("decision_function", X)
+
+    def users_sets(self, X: ArrayLike) -> np.ndarray:
+        classes = getattr(self.estimator_, "classes_", self._codes)
+        found = self._ask("predict_sets", X)
+        return checked_sets(found, self.classes_ if classes is None else classes)
 
     @property
     def rules_(self) -> Any:

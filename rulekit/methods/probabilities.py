@@ -1,11 +1,16 @@
-"""Which estimators need calibrating, before a cost or a threshold acts on their probabilities."""
+"""What an estimator can say of its doubt: calibrated probabilities, bounds, or sets of its own."""
 
 from typing import Any
 
 from rulekit.methods.base import is_unchanged
 from rulekit.methods.prepared import Prepared
 from rulekit.methods.steps.stepped import method_behind
-from rulekit.methods.table import METHODS, built_in_behind, is_trained_for_probabilities
+from rulekit.methods.table import (
+    METHODS,
+    built_in_behind,
+    gives_bounds,
+    is_trained_for_probabilities,
+)
 
 # scikit-learn's that are fitted by their likelihood, or are calibrated already.
 _TRAINED_IN_SKLEARN = frozenset(
@@ -30,6 +35,21 @@ def depends_on_density(estimator: Any) -> bool:
     """
     name = built_in_behind(method_behind(estimator))
     return name is not None and METHODS[name].module.startswith("neighbours.")
+
+
+def has_bounds(estimator: Any) -> bool:
+    method = method_behind(estimator)
+    if not is_unchanged(method, "predict", "predict_proba"):
+        return False
+    return gives_bounds(built_in_behind(method), method.get_params())
+
+
+def has_users_sets(estimator: Any) -> bool:
+    """Whether it has a `predict_sets` that is not rulekit's."""
+    method = method_behind(estimator)
+    if isinstance(method, Prepared):
+        method = method.estimator
+    return hasattr(method, "predict_sets") and not is_unchanged(method, "predict_sets")
 
 
 def needs_calibration(estimator: Any) -> bool:

@@ -75,6 +75,13 @@ def is_trained_for_probabilities(method: str | None, params: Mapping[str, Any]) 
     return is_trained and not params.get("class_weight")
 
 
+def gives_bounds(method: str | None, params: Mapping[str, Any]) -> bool:
+    """Approximations, or belief and plausibility. A fitted vote replaces Dempster's rule."""
+    is_rough = method in ("frnn-frs", "frnn-vqrs", "frnn-owa")
+    is_belief = method in ("cbrbcs", "cbrbcs-refined", "brbcs")
+    return is_rough or (is_belief and params.get("vote") != "fitted")
+
+
 def canonical_name(name: str) -> str:
     """A name from the table, in any letter case; `C4.5` and `frnn_frs` are understood."""
     folded = name.strip().casefold().replace("_", "-").replace("c4.5", "c45")

@@ -20,6 +20,7 @@ from rulekit.models.arguments import TableSource, as_table, checked, is_file
 from rulekit.models.explanation import Explanation, explanation
 from rulekit.models.fitted_model import FittedModel
 from rulekit.models.profile import Watch
+from rulekit.uncertainty import Bounds
 from rulekit.wording import counted, listed
 
 # The most probabilities, rows times classes, that are held at a time.
@@ -143,7 +144,10 @@ class Application:
 
     def _answer(self, typed: pd.DataFrame) -> Answer:
         if not len(typed):
-            return Answer(np.empty(0, np.intp), np.empty((0, len(self.file.classes))))
+            by_class, by_row = np.empty((0, len(self.file.classes))), np.empty(0)
+            conflict = None if self.model.predictor.rules is None else by_row
+            bounds = Bounds(by_class, by_class, by_row, conflict)
+            return Answer(np.empty(0, np.intp), by_class, bounds=bounds)
         with np.errstate(all="ignore"):
             answer = self.model.predictor.answer(typed)
         sound = np.isfinite(answer.prediction)

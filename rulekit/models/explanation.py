@@ -12,6 +12,7 @@ from rulekit.methods.saved.base import Answer, Predictor, plain_cell
 from rulekit.models.model_file import ModelFile
 from rulekit.rules.numbers import number, significant
 from rulekit.rules.quoting import quoted
+from rulekit.uncertainty import Bounds
 from rulekit.wording import escaped, listed
 
 FORMAT_VERSION = 1
@@ -63,6 +64,14 @@ class Explanation:
             likeliest = sorted(shares, key=shares.get, reverse=True)
             parts = (f"{quoted(label)} {shares[label]:.3f}" for label in likeliest)
             yield f"Probabilities: {listed(parts, _CLASSES_PRINTED)}"
+        if bounds := content.get("bounds"):
+            lower, upper = bounds["lower"], bounds["upper"]
+            parts = (f"{quoted(c)} {lower[c]:.3f} to {upper[c]:.3f}" for c in likeliest)
+            is_belief = bounds["conflict"] is not None
+            title = "Belief to plausibility" if is_belief else "Lower to upper approximation"
+            yield f"{title}: {listed(parts, _CLASSES_PRINTED)}"
+            conflict = f"; the rules' conflict: {bounds['conflict']:.3f}" if is_belief else ""
+            yield f"Ignorance: {bounds['ignorance']:.3f}{conflict}"
         if decision := content.get("decision"):
             yield Decision(**decision).sentence(target, quoted(decision["positive"]))
         if calibration := content.get("calibration"):
@@ -140,6 +149,7 @@ def explanation(
             "target": file.target,
             "prediction": file.classes[chosen] if file.classes else float(chosen),
             "probabilities": probabilities,
+            **({} if answer.bounds is None else {"bounds": _of_row(answer.bounds, file.classes)}),
             **decided,
             "cells": cells,
             "filled": {
@@ -156,6 +166,15 @@ def explanation(
         in_full=predictor.rules is not None and predictor.rules.combination.explains_all,
         table=reasons.table,
     )
+
+
+def _of_row(bounds: Bounds, classes: tuple[str, ...]) -> Record:
+    return {
+        "lower": dict(zip(classes, bounds.lower[0].tolist(), strict=True)),
+        "upper": dict(zip(classes, bounds.upper[0].tolist(), strict=True)),
+        "ignorance": float(bounds.ignorance[0]),
+        "conflict": None if bounds.conflict is None else float(bounds.conflict[0]),
+    }
 
 
 def _short(value: float, digits: int = 3) -> str:

@@ -7,10 +7,11 @@ from pathlib import Path
 from rulekit.decision import Decision, rarer_class
 from rulekit.errors import InputError
 from rulekit.methods.saved.base import Predictor
-from rulekit.methods.table import is_trained_for_probabilities
+from rulekit.methods.table import gives_bounds, is_trained_for_probabilities
 from rulekit.models.model_file import ModelFile, damaged, read_model_file
 from rulekit.rules import RuleSet
 from rulekit.rules.card.model import Scorecard, card_of
+from rulekit.uncertainty import HeldOutFit, SetRule, no_bounds_for
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,39 @@ class FittedModel:
             raise InputError(
                 f"{self.file.method} gives no probabilities; ask for its predictions alone, "
                 "or fit another method."
+            )
+
+    @property
+    def held_out_fit(self) -> HeldOutFit:
+        return HeldOutFit(self.file.calibration, self.file.cutoffs)
+
+    def require_bounds(self) -> None:
+        if not self.file.classes:
+            raise InputError("a regression has no classes to bound; a scorecard has --interval.")
+        if not gives_bounds(self.file.method, self.file.params):
+            raise no_bounds_for(f"this {self.file.method} model")
+
+    def require_sets(self, rule: SetRule) -> None:
+        file = self.file
+        if not file.classes:
+            raise InputError("a regression has no sets of classes; a scorecard has --interval.")
+        if rule == "dominance":
+            self.require_bounds()
+            return
+        self.require_probabilities()
+        if rule != "utility" and file.cutoffs:
+            self.held_out_fit.require_level(rule)
+        elif rule != "utility" or not (
+            file.calibration or is_trained_for_probabilities(file.method, file.params)
+        ):
+            if file.cutoffs:
+                raise InputError(
+                    "sets by utility need calibrated probabilities, which class_weight undoes; "
+                    "ask for a level such as 0.9, or fit without it."
+                )
+            raise InputError(
+                "these sets need figures from held-out rows, and the model has none; fit it again "
+                "with `rulekit fit`, on enough rows for inner folds."
             )
 
 

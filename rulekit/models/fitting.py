@@ -13,9 +13,9 @@ from sklearn.base import clone
 
 from rulekit.data import Dataset, DatasetSpec, Task
 from rulekit.data.dataset import is_nominal
-from rulekit.decision import Calibration, Decision, default_positive, rarer_class
+from rulekit.decision import Decision, default_positive, rarer_class
 from rulekit.errors import InputError
-from rulekit.evaluation.calibration import calibration_of, held_out, inner_fits
+from rulekit.evaluation.calibration import held_out, held_out_fit, inner_fits
 from rulekit.labels import label
 from rulekit.methods.base import is_unchanged
 from rulekit.methods.prepared import takes_weights
@@ -43,6 +43,7 @@ from rulekit.models.model_file import (
 from rulekit.models.profiling import profile_of
 from rulekit.models.trimming import trimmed
 from rulekit.rules.features import with_positions
+from rulekit.uncertainty import HeldOutFit
 from rulekit.weights import are_counts, fit_weighted
 from rulekit.wording import listed
 
@@ -121,11 +122,9 @@ class Fitting:
             warnings.warn(f"{name} can't take weights, and is fitted without them.", stacklevel=3)
             weights = None
         fit_weighted(estimator, training.X, training.y, weights)
-        # Even without a decision, so that `predict` can be given a cost later.
-        calibration = calibration_for(estimator, training)
-        file = _model_file(
-            estimator, training, decision, self._labels, self._spec, calibration=calibration
-        )
+        # Even without a decision, so that `predict` can be given a cost or asked for sets later.
+        fit = held_out_fit_for(estimator, training)
+        file = _model_file(estimator, training, decision, self._labels, self._spec, fit=fit)
         if decision.threshold:
             warn_if_uncalibrated(file)
         # Through its text, so that the model in hand and the one loaded later are the same.
@@ -167,11 +166,11 @@ def unfitted(method: str, task: str, params: Mapping[str, Any], steps: Sequence[
     return with_steps(make_method(method, task, **own), made, SEED)
 
 
-def calibration_for(estimator: Any, training: Dataset) -> Calibration | None:
-    """Of a fitted estimator. None if it needs none, or if the rows allow no inner folds."""
-    if not needs_calibration(estimator):
-        return None
-    is_weighted = takes_weights(estimator)
+def held_out_fit_for(estimator: Any, training: Dataset) -> HeldOutFit:
+    """Of a fitted estimator. Empty without probabilities, or if the rows allow no inner folds."""
+    if not hasattr(estimator, "predict_proba"):
+        return HeldOutFit()
+    is_weighted, calibrate = takes_weights(estimator), needs_calibration(estimator)
 
     def fitted_on(rows: Dataset) -> Any:
         again = clone(estimator)
@@ -185,9 +184,10 @@ def calibration_for(estimator: Any, training: Dataset) -> Calibration | None:
         SEED,
         takes_weights=is_weighted,
         learn_from_all=depends_on_density(estimator),
+        cutoffs_only=not calibrate,
     )
     held = held_out(fits, list(map(label, estimator.classes_)))
-    return None if held is None else calibration_of(held)
+    return held_out_fit(held, calibrate=calibrate)
 
 
 def why_unsavable(estimator: Any) -> str | None:
@@ -244,7 +244,7 @@ def saved_text(
     training: Dataset,
     decision: Decision | None = None,
     positions: Mapping[str, tuple[str, ...]] | None = None,
-    calibration: Calibration | None = None,
+    fit: HeldOutFit | None = None,
 ) -> str | None:
     """The model file of a fitted estimator. If it can have none, a warning says why.
 
@@ -254,9 +254,7 @@ def saved_text(
         if reason := why_unsavable(estimator):
             raise InputError(f"{reason}.")
         decision = decision or Decision()
-        return _model_file(
-            estimator, training, decision, positions=positions, calibration=calibration
-        ).text()
+        return _model_file(estimator, training, decision, positions=positions, fit=fit).text()
     except InputError as error:
         warnings.warn(f"its models are not kept: {error}", stacklevel=2)
         return None
@@ -282,9 +280,9 @@ def _model_file(
     labels: pd.Series | None = None,
     spec: DatasetSpec | None = None,
     positions: Mapping[str, tuple[str, ...]] | None = None,
-    calibration: Calibration | None = None,
+    fit: HeldOutFit | None = None,
 ) -> ModelFile:
-    positions = positions or {}
+    positions, fit = positions or {}, fit or HeldOutFit()
     choices = spec and spec.model_dump(mode="json", exclude=_WHERE_DATA_ARE, exclude_defaults=True)
     if (
         isinstance(choices, dict)
@@ -314,7 +312,8 @@ def _model_file(
             training_rows=len(training.y),
             class_sizes=tuple(sizes.get(name, 0) for name in classes),
             decision=decision,
-            calibration=calibration,
+            calibration=fit.calibration,
+            cutoffs=dict(fit.cutoffs),
             offered=tuple(training.X.columns),
             group_keys=training.group_keys,
             trained_with={role: column for role, column in roles.items() if column is not None},

@@ -35,6 +35,7 @@ _EARLIER_BEHAVIOUR: dict[str, dict[str, JsonValue]] = {
     "datasqueezer": {"deciding_rule": "widest", "blanks_meet": "none"},
 }
 
+Share = Annotated[float, Field(ge=0, le=1)]
 LabelType = Literal["text", "integer", "float", "boolean"]
 LABEL_READERS: dict[str, Any] = {
     "text": str,
@@ -100,7 +101,12 @@ class ModelFile(Stored):
     decision: Decision = Decision()
     calibration: Calibration | None = Field(
         default=None,
-        description="Applied to the probabilities, but only under a cost or a threshold.",
+        description="Applied to the probabilities only for a cost, a threshold or sets.",
+    )
+    cutoffs: dict[Share, Share] = Field(
+        default_factory=dict,
+        max_length=1000,
+        description="For each level, the calibrated probability from which a class is in a set.",
     )
     features: Many[Feature] = Field(description="The columns that it reads.")
     pooled: Many[str] = Field(

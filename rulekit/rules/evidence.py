@@ -6,6 +6,8 @@ products, which underflow when many rules or rows combine.
 
 import numpy as np
 
+from rulekit.uncertainty import Bounds
+
 # Keeps two certain rules from contradicting each other outright.
 CAP = 1 - 1e-9
 FLOOR = 1e-8
@@ -27,6 +29,23 @@ def summed_evidence(
     for outcome, belief in enumerate(beliefs.T):
         evidence[:, outcome] = np.bincount(rows, np.log1p(odds * belief[rules]), len(evidence))
     return evidence
+
+
+def summed_commitment(
+    rules: np.ndarray, rows: np.ndarray, activation: np.ndarray, beliefs: np.ndarray, size: int
+) -> np.ndarray:
+    """For each row, minus the logarithm of the frame's mass under the unnormalised rule."""
+    on_classes = np.minimum(activation, CAP) * np.minimum(beliefs.sum(axis=1), 1)[rules]
+    return -np.bincount(rows, np.log1p(-on_classes), size)
+
+
+def belief_bounds(evidence: np.ndarray, commitment: np.ndarray) -> Bounds:
+    """Belief, plausibility, the frame's mass, and the empty set's before it is normalised away."""
+    classes, frame = masses(evidence)
+    # Normalising divides every mass by 1 - conflict. The largest mass tells that most exactly.
+    top = evidence.max(axis=1)
+    agreement = np.exp(top - commitment) / (classes.max(axis=1) + frame[:, 0])
+    return Bounds(classes, classes + frame, frame[:, 0], np.maximum(1 - agreement, 0))
 
 
 def masses(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

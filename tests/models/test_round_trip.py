@@ -34,6 +34,7 @@ def test_a_loaded_model_gives_the_estimators_answers(method, task, tmp_path):
     saved = json.loads((tmp_path / "model.json").read_text("utf-8"))
     assert json.loads(saved_text(estimator, training)) == saved | {
         "calibration": None,
+        "cutoffs": {},
         "choices": None,
         "digests": {},
     }

@@ -18,6 +18,7 @@ def test_a_stored_model_gives_its_stored_answers(model, cli):
     flags = ["--proba"] if expected.columns.str.startswith("probability_").any() else []
     flags += ["--points"] if "total" in expected else []
     flags += ["--interval", "0.9"] if "lower" in expected else []
+    flags += ["--bounds", "--sets", "0.9"] if "set" in expected else []
 
     done = cli("predict", model, model.with_name("rows.csv"), *flags)
 

@@ -12,25 +12,27 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data import Dataset, Split
-from rulekit.decision import Calibration, Decision
+from rulekit.decision import Decision
 from rulekit.errors import InputError
-from rulekit.evaluation.calibration import calibration_of, held_out, inner_fits
+from rulekit.evaluation.calibration import held_out, held_out_fit, inner_fits
 from rulekit.evaluation.folds import folds_of, most_folds, rows_of
 from rulekit.experiment.cells.causes import cause_of
 from rulekit.experiment.cells.damage import Damage
-from rulekit.experiment.cells.entrant import Entrant
-from rulekit.experiment.cells.scoring import Scoring
+from rulekit.experiment.cells.entrant import Entrant, SetSource
+from rulekit.experiment.cells.scoring import Scoring, novelty_score
+from rulekit.experiment.metrics import OF_SETS
 from rulekit.labels import label
 from rulekit.methods.base import Answer, TableEstimator, ask
 from rulekit.methods.prepared import Positions, takes_weights, with_numbered_categories
 from rulekit.methods.probabilities import depends_on_density, needs_calibration
 from rulekit.methods.size import model_size
+from rulekit.uncertainty import HeldOutFit, rows_needed
 from rulekit.weights import fit_weighted
 from rulekit.wording import listed
 
 Status = Literal["ok", "error", "timeout", "crashed"]
-# From a fitted estimator, its training rows, decision, positions and calibration to a model file.
-ModelWriter = Callable[[Any, Dataset, Decision, Positions, Calibration | None], str | None]
+# From a fitted estimator, its training rows, decision, positions and held-out fit to a model file.
+ModelWriter = Callable[[Any, Dataset, Decision, Positions, HeldOutFit], str | None]
 
 
 @dataclass(frozen=True)
@@ -119,9 +121,9 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
     clock.append(time.process_time() if tuned else clock[0])
     settings = [setting | tuned for setting in job.settings]
     estimator = _fit(entrant, settings[0], training, protocol)
-    calibrations = _calibrations(job, settings, estimator, training)
+    held_out_fits = _held_out_fits(job, settings, estimator, training, entrant.sets)
     fitted, clock = time.perf_counter(), [*clock, time.process_time()]
-    answers = list(map(_calibrated, _answers(entrant, settings, estimator, test.X), calibrations))
+    answers = _answers(entrant, settings, estimator, test.X)
     spent = (np.diff([*clock, time.process_time()]) / len(answers)).tolist()
     shared = Outcome(
         "ok",
@@ -134,16 +136,18 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
     )
     if protocol.write_model:
         model = not entrant.swept and protocol.write_model(
-            estimator, as_read, job.scoring.decision, positions, calibrations[0]
+            estimator, as_read, job.scoring.decision, positions, held_out_fits[0]
         )
         shared = replace(shared, model=model or "")
     size = model_size(estimator, entrant.size.load() if entrant.size else None)
     for last in shared.steps[-1:]:
         size |= {"columns_kept": len(last["columns"]), "rows_kept": last["rows"]}
     outcomes = []
-    for answer in answers:
-        scored = job.scoring.of_answer(estimator, answer, test)
+    for answer, fit in zip(answers, held_out_fits, strict=True):
+        scored = job.scoring.of_answer(estimator, answer, test, fit, entrant.sets)
         figures = scored.scores | size | answer.measures
+        if job.damage and job.damage.factor == "unseen_classes":
+            figures.setdefault("novelty_auc", novelty_score(answer, scored, training, test))
         scores = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
         predictions = scored.answers() if protocol.keep_predictions else None
         outcomes.append(replace(shared, scores=scores, predictions=predictions))
@@ -167,13 +171,19 @@ def _answers(
     return estimator.answer_sweep(X, entrant.swept, values)
 
 
-def _calibrations(
-    job: Job, settings: Sequence[Mapping[str, Any]], estimator: Any, training: Dataset
-) -> list[Calibration | None]:
-    """For each of the settings. Only a run with a cost or a threshold pays for any."""
-    is_asked = job.scoring.decision.threshold is not None and hasattr(estimator, "classes_")
-    if not (is_asked and needs_calibration(estimator)):
-        return [None] * len(settings)
+def _held_out_fits(
+    job: Job,
+    settings: Sequence[Mapping[str, Any]],
+    estimator: Any,
+    training: Dataset,
+    sets: SetSource | None,
+) -> list[HeldOutFit]:
+    """For each of the settings. Only a run with a cost, a threshold or sets pays for any."""
+    level = sets if isinstance(sets, float) else None
+    is_asked = job.scoring.decision.threshold is not None or sets == "utility" or level is not None
+    calibrate = is_asked and needs_calibration(estimator)
+    if not (hasattr(estimator, "classes_") and (calibrate or level)):
+        return [HeldOutFit()] * len(settings)
     fit = partial(_fit, job.entrant, settings[0], protocol=job.protocol)
 
     def predict(inner: Any, X: pd.DataFrame) -> list[np.ndarray | None]:
@@ -186,22 +196,21 @@ def _calibrations(
         job.protocol.seed,
         takes_weights=takes_weights(estimator),
         learn_from_all=depends_on_density(estimator),
+        cutoffs_only=not calibrate,
     )
     classes = list(map(label, estimator.classes_))
-    calibrations = []
-    for place in range(len(settings)):
-        held = held_out(fits, classes, place)
-        calibrations.append(None if held is None else calibration_of(held))
-    if None in calibrations:
-        notice = "inner folds gave nothing to calibrate on, so the threshold acts on raw shares."
+    held = (held_out(fits, classes, place) for place in range(len(settings)))
+    found = [held_out_fit(rows, calibrate=calibrate) for rows in held]
+    if calibrate and any(each.calibration is None for each in found):
+        notice = "inner folds gave nothing to calibrate on, so its raw probabilities are used."
         warnings.warn(notice, stacklevel=2)
-    return calibrations
-
-
-def _calibrated(answer: Answer, calibration: Calibration | None) -> Answer:
-    if calibration is None or answer.probabilities is None:
-        return answer
-    return replace(answer, probabilities=calibration.apply(answer.probabilities))
+    if level and any(each.cutoff(level) is None for each in found):
+        warnings.warn(
+            f"a level of {level:g} takes {rows_needed(level):,} held-out rows or more; with "
+            "fewer, every set holds all classes.",
+            stacklevel=2,
+        )
+    return found
 
 
 def _tune(job: Job, training: Dataset) -> dict[str, Any]:
@@ -244,6 +253,7 @@ def _inner_scores(
     scoring, candidates = replace(job.scoring, pooled=False), job.entrant.candidates
     scores = np.full((len(candidates), len(folds)), np.nan)
     errors: dict[int, Exception] = {}
+    sets = job.entrant.sets if job.protocol.metric in OF_SETS else None
     for fold, (train, test) in enumerate(folds):
         inner, held = rows_of(training, train), rows_of(training, test)
         for place, candidate in enumerate(candidates):
@@ -252,9 +262,8 @@ def _inner_scores(
             try:
                 setting = job.settings[0] | candidate
                 fitted = _fit(job.entrant, setting, inner, job.protocol)
-                [calibration] = _calibrations(job, [setting], fitted, inner)
-                answer = _calibrated(ask(fitted, held.X), calibration)
-                scored = scoring.of_answer(fitted, answer, held)
+                [fit] = _held_out_fits(job, [setting], fitted, inner, sets)
+                scored = scoring.of_answer(fitted, ask(fitted, held.X), held, fit, sets)
                 scores[place, fold] = scored.scores.get(job.protocol.metric, np.nan)
             except Exception as error:
                 errors[place], scores[place] = error, np.nan

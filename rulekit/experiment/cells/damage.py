@@ -90,9 +90,17 @@ def _train_share(rows: Dataset, training: Dataset, level: float, streams: Stream
     return rows_of(rows, np.sort(order[np.argsort(depth, kind="stable")[:count]]))
 
 
+def _unseen_classes(rows: Dataset, training: Dataset, level: float, streams: Streams) -> Dataset:
+    """Without the rows of so many classes, each equally likely."""
+    codes = rows.y.array.codes
+    unseen = streams(rows.y.name).permutation(np.unique(codes))[: int(level)]
+    return rows_of(rows, np.flatnonzero(~np.isin(codes, unseen)))
+
+
 _FACTORS = {
     "class_noise": _class_noise,
     "attribute_noise": _attribute_noise,
     "missing": _missing,
     "train_share": _train_share,
+    "unseen_classes": _unseen_classes,
 }

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from pydantic_core import to_jsonable_python
 
@@ -17,12 +17,16 @@ from rulekit.experiment.config.keys import MethodSpec
 from rulekit.methods.base import Sweepable, TableEstimator, is_unchanged
 from rulekit.methods.parameters import converted
 from rulekit.methods.prepared import Prepared
+from rulekit.methods.probabilities import has_bounds, has_users_sets
 from rulekit.methods.steps.spec import shared_out, short_name
 from rulekit.methods.steps.stepped import method_behind, with_steps
 from rulekit.methods.steps.table import find_step, make_step
 from rulekit.methods.table import canonical_name, class_in, configure, find_class
+from rulekit.uncertainty import SetRule
 
 MAX_CANDIDATES = 10_000
+# Beside the rules: the sets of a user's `predict_sets`, or the predicted class alone.
+SetSource = SetRule | Literal["predict_sets", "prediction"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Entrant:
     size: UserFunction | None = None
     step_code: tuple[UserCode | None, ...] = ()
     gets_positions: bool = False
+    sets: SetSource | None = None
 
     @property
     def swept(self) -> str | None:
@@ -116,7 +121,7 @@ class Entrant:
         tune = list(self.spec.tune.items())
         code = (self.code_fingerprint, self.size and self.size.fingerprint)
         steps = [own.__name__ for own in self.step_classes()]
-        return digest(code, name, self.task, params, tune, self.spec.prepare, steps)
+        return digest(code, name, self.task, params, tune, self.spec.prepare, steps, self.sets)
 
 
 def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
@@ -158,9 +163,25 @@ def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> Entrant:
     fingerprint = _fingerprint(estimator_class, entrant.user_code)
     if step_classes:
         fingerprint = digest(fingerprint, list(map(_fingerprint, step_classes, codes)))
+    if file.config.has_sets:
+        with file.at("methods", place):
+            entrant = replace(entrant, sets=_set_source(entrant, file.config.sets))
     spec = _in_own_types(spec, estimator_class)
     entrant = replace(entrant, gets_positions=spec.gets_positions(file.config.categories))
     return replace(entrant, spec=spec, code_fingerprint=fingerprint, size=size)
+
+
+def _set_source(entrant: Entrant, default: SetRule | None) -> SetSource:
+    example, rule = entrant.example(), entrant.spec.sets or default
+    if entrant.spec.sets is None and has_users_sets(example):
+        return "predict_sets"
+    grid = itertools.product(entrant.settings, entrant.candidates)
+    if rule == "dominance" and not all(has_bounds(entrant.build(a | b, 0)) for a, b in grid):
+        raise InputError(
+            f"{entrant.label} has no bounds, which `sets: dominance` needs; give this method "
+            "`sets: utility` or a level."
+        )
+    return rule if rule and hasattr(example, "predict_proba") else "prediction"
 
 
 def _in_own_types(spec: MethodSpec, estimator_class: type) -> MethodSpec:

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -13,26 +13,31 @@ from rulekit.data.dataset import Dataset, is_nominal
 from rulekit.decision import Decision
 from rulekit.errors import InputError
 from rulekit.evaluation import Predictions
+from rulekit.evaluation.doubt import RejectionCurve, novelty_auc, set_scores
 from rulekit.evaluation.scores import all_scores
 from rulekit.experiment import metrics
+from rulekit.experiment.cells.entrant import SetSource
 from rulekit.experiment.cells.user_files import UserFunction
 from rulekit.methods.base import Answer
+from rulekit.uncertainty import HeldOutFit
 
 # Room for probabilities that were rounded.
 _SLACK = 0.01
 
 
 class Scored(NamedTuple):
-    """`prediction` holds labels or numbers; `probabilities` has a column for each category of y."""
+    """`prediction` holds labels or numbers. The other arrays are rows by the categories of y."""
 
     scores: dict[str, float]
     prediction: np.ndarray
     probabilities: np.ndarray | None = None
+    sets: np.ndarray | None = None
 
     def answers(self) -> dict[str, Any]:
         """As JSON's own types."""
         probabilities = None if self.probabilities is None else self.probabilities.tolist()
-        return {"prediction": self.prediction.tolist(), "probabilities": probabilities}
+        answers = {"prediction": self.prediction.tolist(), "probabilities": probabilities}
+        return answers if self.sets is None else answers | {"sets": self.sets.astype(int).tolist()}
 
 
 @dataclass(frozen=True)
@@ -53,33 +58,47 @@ class Scoring:
         own = {name: function.fingerprint for name, function in self.own.items()}
         return [astuple(self.decision), self.pooled, own]
 
-    def of_answer(self, estimator: Any, answer: Answer, rows: Dataset) -> Scored:
+    def of_answer(
+        self,
+        estimator: Any,
+        answer: Answer,
+        rows: Dataset,
+        fit: HeldOutFit | None = None,
+        set_source: SetSource | None = None,
+    ) -> Scored:
+        """Sets always use the calibration of `fit`, and the other scores only under a cost."""
+        fit, uncalibrated = fit or HeldOutFit(), answer
+        if self.decision.threshold is not None and answer.probabilities is not None:
+            answer = replace(answer, probabilities=fit.calibrated(answer.probabilities))
         prediction, y = np.asarray(answer.prediction).ravel(), rows.y
         if len(prediction) != len(y):
             raise InputError(f"predict gave {len(prediction)} answers for {len(y)} rows.")
-        probabilities = ranking = None
+        probabilities = ranking = sets = None
         if is_nominal(y):
             probabilities, ranking = _probabilities_and_margins(estimator, answer, rows.X, y)
             prediction = self._decided(prediction, probabilities, y.cat.categories.tolist())
+            if set_source is not None:
+                sets = _sets(set_source, estimator, uncalibrated, fit, prediction, rows)
             if answer.abstained is not None:
                 prediction = np.where(
                     answer.abstained, _wrong_classes(y, probabilities), prediction
                 )
         elif not np.isfinite(prediction := prediction.astype(float)).all():
             raise InputError("predict gave a value that is not a finite number.")
-        scores = self._built_in_scores(rows, prediction, probabilities, ranking)
+        scores = self._built_in_scores(rows, prediction, probabilities, ranking, sets)
         if self.pooled:
             scores = {name: scores[name] for name in scores if name in metrics.OF_EACH_ROW}
         else:
             scores |= self._own_scores(rows, prediction, probabilities)
-        return Scored(scores, prediction, probabilities)
+        return Scored(scores, prediction, probabilities, sets)
 
     def of_pooled(self, rows: Dataset, answers: list[dict[str, Any]]) -> dict[str, float]:
         """From each fold's `Scored.answers()`, and their rows in the same order."""
         prediction = np.concatenate([part["prediction"] for part in answers])
         parts = [part["probabilities"] for part in answers]
         probabilities = None if None in parts else np.concatenate(parts)
-        scores = self._built_in_scores(rows, prediction, probabilities, None)
+        sets = np.concatenate([part["sets"] for part in answers]) if "sets" in answers[0] else None
+        scores = self._built_in_scores(rows, prediction, probabilities, None, sets)
         return scores | self._own_scores(rows, prediction, probabilities)
 
     def _built_in_scores(
@@ -88,6 +107,7 @@ class Scoring:
         prediction: np.ndarray,
         probabilities: np.ndarray | None,
         margins: np.ndarray | None,
+        sets: np.ndarray | None,
     ) -> dict[str, float]:
         y, weights = rows.y, np.ones(len(rows.y)) if rows.weights is None else rows.weights
         if is_nominal(y):
@@ -96,7 +116,15 @@ class Scoring:
             held = Predictions(*positions, weights, tuple(labels), probabilities, margins)
         else:
             held = Predictions(y.to_numpy(), prediction, weights)
-        return all_scores(held.at(weights > 0), self.decision, self.rarer)
+        held = held.at(weights > 0)
+        scores = all_scores(held, self.decision, self.rarer)
+        if len(held) and sets is not None:
+            scores |= set_scores(sets[weights > 0], held.outcomes, held.weights)
+        if len(held) and (probabilities is not None or margins is not None):
+            curve = RejectionCurve(held)
+            scores["aurc"] = curve.area
+            scores |= {name: curve.accuracy(share) for name, share in metrics.REJECTED.items()}
+        return {name: score for name, score in scores.items() if name not in self.own}
 
     def _decided(
         self, prediction: np.ndarray, probabilities: np.ndarray | None, labels: list[str]
@@ -131,6 +159,49 @@ class Scoring:
                 raise InputError(f"{own.name} gave {value!r:.40}; a metric returns one number.")
             scores[name] = float(value)
         return scores
+
+
+def _sets(
+    source: SetSource,
+    estimator: Any,
+    answer: Answer,
+    fit: HeldOutFit,
+    prediction: np.ndarray,
+    rows: Dataset,
+) -> np.ndarray:
+    """Rows by the categories of y. A row on which the method abstains has an empty set."""
+    labels = rows.y.cat.categories.tolist()
+    if source == "prediction":
+        members = _positions(prediction, labels)[:, None] == np.arange(len(labels))
+    else:
+        classes = np.asarray(estimator.classes_).tolist()
+        if source == "predict_sets":
+            members = estimator.users_sets(rows.X)
+            if len(members) != len(rows.y):
+                raise InputError(f"predict_sets gave {len(members)} sets for {len(rows.y)} rows.")
+        else:
+            if not _are_shares(answer.probabilities, len(rows.y), len(classes)):
+                raise InputError("predict_proba gives no probabilities to make sets from; mend it.")
+            predicted, probabilities = _positions(prediction, classes), answer.probabilities
+            members = fit.sets(source, predicted, np.asarray(probabilities), answer.bounds)
+        members = _spread(members, _positions(classes, labels), len(labels)).astype(bool)
+    return members if answer.abstained is None else members & ~answer.abstained[:, None]
+
+
+def novelty_score(answer: Answer, scored: Scored, training: Dataset, test: Dataset) -> float:
+    """How well ignorance finds the test rows of classes that the training rows lack.
+
+    A method without bounds is as ignorant as its highest probability is low.
+    """
+    if answer.bounds is not None:
+        ignorance = answer.bounds.ignorance
+    elif scored.probabilities is not None:
+        ignorance = 1 - scored.probabilities.max(axis=1)
+    else:
+        return np.nan
+    is_novel = ~np.isin(test.y.array.codes, training.y.array.codes)
+    weights = np.ones(len(is_novel)) if test.weights is None else test.weights
+    return novelty_auc(ignorance, is_novel, weights)
 
 
 def _wrong_classes(y: pd.Series, probabilities: np.ndarray | None) -> np.ndarray:

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from rulekit.data import DatasetSpec, Task
+from rulekit.errors import InputError
 from rulekit.experiment.config.claims import Published
 from rulekit.experiment.config.values import (
     KeyGroup,
@@ -25,8 +26,9 @@ from rulekit.experiment.config.values import (
     without_blanks,
 )
 from rulekit.experiment.config.vary import Vary
-from rulekit.experiment.metrics import DEFAULT_METRIC, METRICS, OF_ONE_CLASS, Metric
+from rulekit.experiment.metrics import DEFAULT_METRIC, METRICS, OF_ONE_CLASS, OF_SETS, Metric
 from rulekit.methods.steps.spec import short_name
+from rulekit.uncertainty import SetRule, set_rule
 
 FORMAT_VERSION: Final = 4
 MAX_FOLDS = 100_000
@@ -49,6 +51,13 @@ def _as_metric(value: Any) -> Any:
     return value if ":" in str(value) else folded(value)
 
 
+def _as_set_rule(value: Any) -> SetRule:
+    try:
+        return set_rule(value)
+    except InputError as error:
+        raise ValueError(str(error).removesuffix(".")) from None
+
+
 Whole = Annotated[int, BeforeValidator(not_boolean)]
 AboveZero = Annotated[float, Field(gt=0, le=1e7), BeforeValidator(not_boolean)]
 Label = Annotated[str, Field(coerce_numbers_to_str=True)]
@@ -60,6 +69,7 @@ Folds = Annotated[
 Values = Annotated[list[Any], Field(min_length=1, max_length=1000), AfterValidator(distinct)]
 Grid = dict[str, Values]
 Categories = Annotated[Literal["nominal", "positions"], BeforeValidator(folded)]
+Sets = Annotated[SetRule, BeforeValidator(_as_set_rule)]
 
 
 class DatasetEntry(DatasetSpec):
@@ -127,6 +137,7 @@ class MethodSpec(KeyGroup):
     categories: Categories | None = Field(
         None, description="In place of the config's `categories`."
     )
+    sets: Sets | None = Field(None, description="In place of the config's `sets`.")
     prepare: bool = Field(
         True, description="False hands an estimator from elsewhere the DataFrame as it is."
     )
@@ -215,6 +226,9 @@ class Config(KeyGroup):
     threshold: Share | None = Field(
         None, description="The probability from which the positive class is predicted."
     )
+    sets: Sets | None = Field(
+        None, description="Also score sets of classes: by utility, dominance, or a level as 0.9."
+    )
     time_limit: AboveZero | None = Field(None, description="Seconds for one cell.")
     keep: Annotated[list[Annotated[Kept, BeforeValidator(folded)]], BeforeValidator(as_list)] = (
         Field([], description="More things to write to the results folder.")
@@ -237,6 +251,8 @@ class Config(KeyGroup):
             "miss_cost": self.miss_cost,
             "threshold": self.threshold,
             "class_noise": self.vary and self.vary.class_noise,
+            "unseen_classes": self.vary and self.vary.unseen_classes,
+            "sets": self.has_sets,
         }
         return [key for key, value in of_classes.items() if value]
 
@@ -252,6 +268,27 @@ class Config(KeyGroup):
     @property
     def has_cost(self) -> bool:
         return self.miss_cost is not None or self.threshold is not None
+
+    @property
+    def has_sets(self) -> bool:
+        return any(entry.sets is not None for entry in (self, *self.methods))
+
+    @property
+    def most_unseen_classes(self) -> int:
+        return max(self.vary.unseen_classes, default=0) if self.vary else 0
+
+    @property
+    def unscored(self) -> dict[str, str]:
+        """The built-in metrics that this config does not ask for, each with the key that would."""
+        needs = {}
+        if not self.has_cost:
+            needs["cost"] = "a `miss_cost` or a `threshold`"
+        if not self.has_sets:
+            needs |= dict.fromkeys(OF_SETS, "a rule for `sets`")
+        if not self.most_unseen_classes:
+            needs["novelty_auc"] = "a level of `unseen_classes` under `vary`"
+        users = {name for name, _ in self.own_metrics}
+        return {name: key for name, key in needs.items() if name not in users}
 
     @property
     def has_positive(self) -> bool:

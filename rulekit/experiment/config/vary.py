@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from rulekit.experiment.config.values import KeyGroup, Share, as_list, distinct
+from rulekit.experiment.config.values import KeyGroup, Share, as_list, distinct, not_boolean
 
 MAX_LEVELS = 100
 
@@ -13,10 +13,17 @@ _TITLES = {
     "attribute_noise": "Attribute noise",
     "missing": "Missing values",
     "train_share": "Share of the training rows",
+    "unseen_classes": "Unseen classes",
 }
 
 Levels = Annotated[
     list[Share], Field(max_length=MAX_LEVELS), BeforeValidator(as_list), AfterValidator(distinct)
+]
+Counts = Annotated[
+    list[Annotated[int, Field(ge=0), BeforeValidator(not_boolean)]],
+    Field(max_length=MAX_LEVELS),
+    BeforeValidator(as_list),
+    AfterValidator(distinct),
 ]
 
 
@@ -31,6 +38,7 @@ class Vary(KeyGroup):
     attribute_noise: Levels = _levels("Shares of each column's values that become random.")
     missing: Levels = _levels("Shares of each column's values that are emptied.")
     train_share: Levels = _levels("Shares of the training rows to learn from.")
+    unseen_classes: Counts = _levels("Numbers of classes to keep out of training.")
     test_rows: bool = Field(False, description="Damage the test rows' features too.")
 
     @model_validator(mode="after")
@@ -39,7 +47,7 @@ class Vary(KeyGroup):
             raise ValueError(f"give the levels of just one of {', '.join(_TITLES)}")
         if 0 in self.train_share:
             raise ValueError("a `train_share` of 0 leaves no row to learn from; remove it")
-        if self.test_rows and (self.class_noise or self.train_share):
+        if self.test_rows and (self.class_noise or self.train_share or self.unseen_classes):
             raise ValueError(f"{self.factor} never changes test rows; remove `test_rows`")
         return self
 
@@ -59,4 +67,4 @@ class Vary(KeyGroup):
     @property
     def levels(self) -> list[float]:
         """In rising order, and always with the plain one, against which losses are measured."""
-        return sorted({self.plain, *getattr(self, self.factor)})
+        return sorted({self.plain, *map(float, getattr(self, self.factor))})

@@ -247,6 +247,8 @@ def _notices(config: Config, entrants: list[Entrant], datasets: list[Dataset]) -
     weighted = any(dataset.weights is not None for dataset in datasets)
     if blind := ", ".join(e.label for e in entrants if weighted and not takes_weights(e.example())):
         yield f"Fitted without the weights, which they can't take: {blind}."
+    if single := ", ".join(e.label for e in entrants if e.sets == "prediction"):
+        yield f"Scored with one class in each set, for want of a rule or probabilities: {single}."
     if (vary := config.vary) and vary.plain not in getattr(vary, vary.factor):
         yield f"{vary.factor} {vary.plain:g} is run too, since losses are measured against it."
 

@@ -8,14 +8,16 @@ from rulekit.experiment.cells.scoring import Scoring
 from rulekit.experiment.cells.user_files import UserFunction
 from rulekit.experiment.config.file import ConfigFile
 from rulekit.experiment.config.keys import LEAVE_ONE_OUT, Config, DatasetEntry
-from rulekit.experiment.metrics import METRICS, TIMES
+from rulekit.experiment.metrics import METRICS, OF_SETS, REJECTED, TIMES
 from rulekit.wording import listed
 
 # A metric has a column in folds.csv and levels.csv, and a file, beside those of these names.
 _TAKEN = {*METRICS, "dataset", "method", "level", "repeat", "fold", "status", "error", "failed"}
 _TAKEN |= {"parameter", "value", "folds", "levels", "timings", "sweeps", "tuning", "search"}
 _TAKEN |= {"splits", "fit_seconds", "predict_seconds", "best_on_test_folds", "steps", "columns"}
-_TAKEN |= set(TIMES)
+_TAKEN |= {*TIMES, *REJECTED, "rejection"}
+# Users' functions often have these names, and then take the place of the built-in ones.
+_TAKEN -= {*OF_SETS, "aurc", "novelty_auc"}
 
 
 def own_metrics(file: ConfigFile) -> dict[str, UserFunction]:
@@ -34,9 +36,25 @@ def own_metrics(file: ConfigFile) -> dict[str, UserFunction]:
     for key, name in [("metric", config.chosen_metric), *(("metrics", name) for name in named)]:
         if name not in (known := [*built_in, *functions]):
             raise file.error([key], f"{config.task} has no score {name!r}; {suggest(name, known)}")
-        if name == "cost" and not config.has_cost:
-            raise file.error([key], "`cost` needs a `miss_cost` or a `threshold`; add one.")
+        if name in config.unscored:
+            raise file.error([key], f"`{name}` needs {config.unscored[name]}; add one.")
+    if config.most_unseen_classes:
+        with file.at("vary"):
+            _check_unseen_classes(config)
     return functions
+
+
+def _check_unseen_classes(config: Config) -> None:
+    if config.has_positive or config.has_cost:
+        raise InputError(
+            "`unseen_classes` could keep the positive class out of training; remove it, or "
+            "`positive` and any cost."
+        )
+    if config.cv.folds == LEAVE_ONE_OUT:
+        raise InputError(f"{LEAVE_ONE_OUT} can't score unseen classes; set `folds` to a number.")
+    tunes = any(spec.flattened().tune for spec in config.methods)
+    if tunes and config.chosen_metric == "novelty_auc":
+        raise InputError("`tune` never sees the unseen classes; choose another `metric`.")
 
 
 def scoring_for(
@@ -51,6 +69,11 @@ def scoring_for(
         raise InputError("another data set has a `positive` class; give this one its own.")
     weights = dataset.class_weights()
     classes, sizes = list(weights), list(weights.values())
+    if config.most_unseen_classes and len(classes) < config.most_unseen_classes + 2:
+        raise InputError(
+            f"{dataset.name} has {len(classes)} classes, so `unseen_classes` would leave fewer "
+            "than two to learn; lower the level, or remove the data set."
+        )
     if config.has_cost and not positive and len(classes) != 2:
         remedy = f"name it with `positive` or --positive: {listed(map(repr, classes))}"
         raise InputError(f"a cost is for one of {dataset.name}'s classes; {remedy}.")

@@ -30,7 +30,7 @@ from rulekit.experiment.saving.store import Store
 from rulekit.experiment.saving.tables import Outcomes, place_columns, predictions_table, tables
 from rulekit.wording import listed
 
-_TABLES = ("folds", "timings", "sweeps", "tuning", "search")
+_TABLES = ("folds", "timings", "sweeps", "tuning", "search", "rejection")
 _STEP_TABLES = ("steps", "columns", "columns_kept", "rows_kept")
 _STATS, _SPLITS, _SWEEP_FIGURE = "stats.json", "splits.csv", "sweeps.png"
 # New files are written to the first. It is then renamed the second, which means that it is whole.
@@ -251,7 +251,7 @@ class Folder:
     def _table_files(self) -> list[str]:
         """Those that this run may write."""
         config = self._plan.config
-        metrics = [name for name in config.metric_table if name != "cost" or config.has_cost]
+        metrics = [name for name in config.metric_table if name not in config.unscored]
         names = {*_TABLES, *metrics, *["levels"] * bool(config.vary)} - {*_STEP_TABLES}
         names |= {*_STEP_TABLES} if any(own.steps for own in config.methods) else set()
         return [f"{name}.csv" for name in sorted(names)]

@@ -68,7 +68,7 @@ class Kept:
 
     def _require_one_table(self, old: Manifest) -> None:
         before, now = old.config, self._current.config
-        for key in ("task", "vary"):
+        for key in ("task", "vary", "sets"):
             if getattr(before, key) != getattr(now, key):
                 raise CannotKeep(f"the config's `{key}` has changed")
         if gone := sorted(before.metric_table.keys() - now.metric_table.keys()):

@@ -15,7 +15,7 @@ from rulekit.errors import InputError
 from rulekit.evaluation.folds import rows_of
 from rulekit.experiment.cells.causes import cause_of
 from rulekit.experiment.cells.cell import Outcome
-from rulekit.experiment.metrics import TIMES, Metric
+from rulekit.experiment.metrics import METRICS, REJECTED, TIMES, Metric
 from rulekit.experiment.planning.plan import Cell, Plan
 
 # Means keep fewer digits than folds, so that rounding noise never parts equal ones.
@@ -35,7 +35,7 @@ def tables(plan: Plan, outcomes: Outcomes, answers: Answers) -> Iterator[tuple[s
     pooled = _with_pooled_scores(plan, outcomes, answers)
     averaged = pd.DataFrame(lines if pooled is outcomes else _fold_lines(plan, pooled))
     always = {name for name, metric in config.metric_table.items() if metric.task == config.task}
-    always = (always | {"rules", "conditions"}) - (set() if config.has_cost else {"cost"})
+    always = (always | {"rules", "conditions"}) - config.unscored.keys()
     figures = {n: m for n, m in config.metric_table.items() if n in always or n in averaged}
     folds = pd.DataFrame(lines, columns=[*place, "status", *figures, "error"])
     yield "folds.csv", _rounded(folds, _FOLD_DIGITS)
@@ -50,6 +50,9 @@ def tables(plan: Plan, outcomes: Outcomes, answers: Answers) -> Iterator[tuple[s
     for figure in figures:
         table = means[figure].unstack().reindex(**shape).astype(float)
         yield f"{figure}.csv", _rounded(table, _MEAN_DIGITS).reset_index(names="dataset")
+    if averaged.columns.isin(REJECTED).any():
+        curves = _means(averaged, place[:-2], dict.fromkeys(REJECTED, METRICS["accuracy"]))
+        yield "rejection.csv", _rounded(curves.dropna().reset_index(), _MEAN_DIGITS)
     timings = _rounded(pd.DataFrame(lines, columns=[*_TIMINGS, *TIMES]), _SECONDS_DIGITS)
     yield "timings.csv", _rounded(folds[place], _MEAN_DIGITS).join(timings)
     if steps := [line for cell in plan.cells for line in _steps(cell, outcomes[cell.key])]:
@@ -99,6 +102,9 @@ def predictions_table(cell: Cell, kept: Mapping[str, Any]) -> pd.DataFrame:
     if kept["probabilities"] is not None:
         names = [f"p({label})" for label in y.cat.categories]
         columns |= zip(names, np.transpose(kept["probabilities"]), strict=True)
+    if "sets" in kept:
+        names = [f"in_set({label})" for label in y.cat.categories]
+        columns |= zip(names, np.transpose(kept["sets"]), strict=True)
     return pd.DataFrame(columns)
 
 

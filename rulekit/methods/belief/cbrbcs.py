@@ -3,13 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, Field
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
 
 from rulekit.errors import InputError
 from rulekit.methods.base import Answer, RuleClassifier
@@ -69,6 +71,14 @@ LeaveOneOut = Annotated[
 ]
 
 
+class _Trial(NamedTuple):
+    """What one number of clusters gave."""
+
+    rules: RuleSet
+    record: dict[str, float]
+    clustering: EvidentialCMeans | None
+
+
 class CBRBCS(RuleClassifier):
     """A few belief rules from evidential clustering.
 
@@ -95,7 +105,8 @@ class CBRBCS(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)
-        found, self.search_ = self._find(training)
+        (found, _, self._clustering), self.search_ = self._find(training)
+        self._row_labels = X.index if isinstance(X, pd.DataFrame) else None
         best = next((record for record in self.search_ if record["chosen"]), None)
         # A surplus cluster that joins another does no harm.
         if best and best["distinct_centres"] < min(best["clusters"], len(training.classes)):
@@ -105,20 +116,32 @@ class CBRBCS(RuleClassifier):
                 "as to 1.2, or use cbrbcs-refined.",
                 stacklevel=2,
             )
-        self.rules_ = with_vote(self.vote, found, training, lambda rows: self._find(rows)[0])
+        self.rules_ = with_vote(self.vote, found, training, lambda rows: self._find(rows)[0].rules)
         return self
 
-    def _find(self, training: Training) -> tuple[RuleSet, list[dict[str, float]]]:
-        """The rules of the best number of clusters, and a record of each number tried."""
+    def _find(self, training: Training) -> tuple[_Trial, list[dict[str, float]]]:
+        """The trial of the best number of clusters, and a record of each number tried."""
         # Without a feature that varies there is nothing to cluster, and the largest class answers.
         if not training.features:
-            return training.rule_set([], _REASONING), []
+            return _Trial(training.rule_set([], _REASONING), {}, None), []
         counts = self._cluster_counts(len(training.classes))
         space = self._space(training)
         most = space.distinct_points(limit=max(counts))
         trials = [self._trial(training, space, c) for c in sorted({min(c, most) for c in counts})]
-        rules, best = min(trials, key=lambda trial: trial[1]["objective"])
-        return rules, [record | {"chosen": record is best} for _, record in trials]
+        best = min(trials, key=lambda trial: trial.record["objective"])
+        return best, [trial.record | {"chosen": trial is best} for trial in trials]
+
+    def credal_partition(self) -> pd.DataFrame:
+        """Each training row's mass on each set of clusters, such as "{1, 3}". "{}" is for outliers.
+
+        The clusters are those of the features together with the class, and not classes.
+        """
+        check_is_fitted(self)
+        if (clustering := self._clustering) is None:
+            raise InputError("no feature varies, so nothing was clustered; fit on other columns.")
+        sets = (", ".join(map(str, np.flatnonzero(members) + 1)) for members in clustering.focal)
+        masses = np.hstack([np.vstack([empty, rest]) for _, rest, empty in clustering.masses()])
+        return pd.DataFrame(masses.T, self._row_labels, ["{}", *(f"{{{s}}}" for s in sets)])
 
     def answer(self, X: ArrayLike) -> Answer:
         answer = super().answer(X)
@@ -167,9 +190,7 @@ class CBRBCS(RuleClassifier):
         delta = self.delta or _OUTLIER_DISTANCE * spread_of(points)
         return EvidentialCMeans(points, centres, alpha=self.alpha, beta=self.beta, delta=delta)
 
-    def _trial(
-        self, training: Training, space: ProductSpace, clusters: int
-    ) -> tuple[RuleSet, dict[str, float]]:
+    def _trial(self, training: Training, space: ProductSpace, clusters: int) -> _Trial:
         partition = self._partition(space, clusters)
         rules = training.rule_set(space.rules(partition, self.rule_weight), _REASONING)
         if clusters < len(training.y) <= self.leave_one_out:
@@ -178,7 +199,7 @@ class CBRBCS(RuleClassifier):
             scores = rules.vote(training.matrix).scores
         mse = _mean_squared_error(scores, training.y)
         weight = self.accuracy_weight
-        return rules, {
+        record = {
             "clusters": clusters,
             "mse": mse,
             "entropy": partition.entropy,
@@ -187,6 +208,7 @@ class CBRBCS(RuleClassifier):
             "nominal_rules": len(partition.centres),
             "distinct_centres": partition.distinct_centres,
         }
+        return _Trial(rules, record, partition.clustering)
 
     def _left_out_scores(self, training: Training, clusters: int) -> Iterator[np.ndarray]:
         """Each row's class scores, from clusters and rules that were learned without it."""

@@ -28,6 +28,7 @@ class Partition(NamedTuple):
     set_of_row: np.ndarray  # the one of highest mass (eq. 10)
     entropy: float
     distinct_centres: int  # of the single clusters
+    clustering: EvidentialCMeans
 
 
 class ProductSpace:
@@ -109,7 +110,7 @@ def summarise(
     sigmas = np.sqrt(np.maximum(squares - 2 * centres * means + centres**2, 0))
     entropy = float(nats / rows / np.log(clusters))
     repeats = np.tril(cdist(ecm.centres, ecm.centres) < _MERGED * spread, -1).any(axis=1)
-    return Partition(centres, sigmas, set_of_row, entropy, clusters - int(repeats.sum()))
+    return Partition(centres, sigmas, set_of_row, entropy, clusters - int(repeats.sum()), ecm)
 
 
 def _entropy(masses: np.ndarray, sizes: np.ndarray) -> float:

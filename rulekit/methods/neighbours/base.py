@@ -17,6 +17,7 @@ from rulekit.methods.parameters import converted, declared_parameters
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
 from rulekit.rules.reasoning import TIE, break_ties
+from rulekit.uncertainty import Bounds
 
 
 class Approximations(NamedTuple):
@@ -165,11 +166,23 @@ class RoughClassifier(NeighbourClassifier):
         lower, upper = self._approximations(block, ks)
         return (lower + upper) / 2
 
-    def _probabilities(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        if getattr(self, "decision", None) != "both":
-            return super()._probabilities(block, ks)
+    def _answers(self, work: Iterator[Block], ks: np.ndarray) -> list[Answer]:
+        parts = [self._probabilities_and_approximations(block, ks) for block in work]
+        answers = []
+        for probabilities, lower, upper in zip(*np.concatenate(parts, axis=2), strict=True):
+            bounds = Bounds(lower, upper, ignorance=1 - upper.max(axis=1))
+            prediction = self.classes_[probabilities.argmax(axis=1)]
+            answers.append(Answer(prediction, probabilities, bounds=bounds))
+        return answers
+
+    def _probabilities_and_approximations(self, block: Block, ks: np.ndarray) -> np.ndarray:
         lower, upper = self._approximations(block, ks)
-        return _favouring(_last_best_on_both(lower, upper), (lower + upper) / 2)
+        support = (lower + upper) / 2
+        if getattr(self, "decision", None) == "both":
+            chosen = _last_best_on_both(lower, upper)
+        else:
+            chosen = _best_class(block, support)
+        return np.stack([_favouring(chosen, support), lower, upper])
 
 
 def shares(totals: np.ndarray, empty: float) -> np.ndarray:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, FailFast
 
 from rulekit.decision import Decision
 from rulekit.rules import Feature, RuleSet
+from rulekit.uncertainty import Bounds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,6 +60,7 @@ class Answer:
     probabilities: np.ndarray | None = None
     measures: dict[str, float] = field(default_factory=dict)
     abstained: np.ndarray | None = None
+    bounds: Bounds | None = None
 
 
 class Predictor:

@@ -144,10 +144,10 @@ class RulePredictor(Predictor):
         return encode(frame.assign(**absent) if absent else frame, self.rules.features)
 
     def answer(self, frame: pd.DataFrame) -> Answer:
-        votes = self.rules.vote(self.encoded(frame))
+        votes, bounds = self.rules.combination.vote_with_bounds(self.rules, self.encoded(frame))
         probabilities = self.rules.probabilities(votes) if self.rules.priors else None
         unfired = float(np.mean(votes.top_degree == 0))
-        return Answer(self.rules.choose(votes), probabilities, {"unfired": unfired})
+        return Answer(self.rules.choose(votes), probabilities, {"unfired": unfired}, bounds=bounds)
 
     def reasons(self, row: pd.DataFrame) -> Reasons:
         rules = self.rules

@@ -72,6 +72,9 @@ class Stepped(OwnEstimator):
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         return self.estimator_.decision_function(self._applied(self._fitted_frame(X)))
 
+    def users_sets(self, X: ArrayLike) -> np.ndarray:
+        return self.estimator_.users_sets(self._applied(self._fitted_frame(X)))
+
     @property
     def features_(self) -> tuple[Feature, ...]:  # type: ignore[override]
         cuts = {name: own for step in self.steps_ for name, own in step.cuts.items()}

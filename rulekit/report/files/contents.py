@@ -14,6 +14,7 @@ from rulekit.report.figures.bayesian_figure import bayesian_picture, can_be_draw
 from rulekit.report.figures.comparison_pictures import diagram_parts
 from rulekit.report.figures.level_figure import level_pictures
 from rulekit.report.figures.published_figure import published_figure
+from rulekit.report.figures.rejection_figure import rejection_pictures
 from rulekit.report.figures.search_figure import data_picture, search_pictures
 from rulekit.report.figures.size_figure import size_figure, size_table, trade_off
 from rulekit.report.figures.sweep_figure import sweep_pictures
@@ -63,6 +64,7 @@ def run_document(results: Results, comparison: Comparison, judgements: Judgement
         f"Confusion matrices{at_plain}": score_sections.confusion_parts(results, order),
         f"Tests{at_plain}": _tests(comparison),
         f"Score against size{at_plain}": _size(results, comparison.metric),
+        f"Rejecting the least sure rows{at_plain}": rejection_pictures(results),
         f"Sweeps{at_plain}": _sweeps(results, comparison.metric),
         f"Tuned values{at_plain}": _tuning(results),
         f"Columns chosen{at_plain}": run_sections.column_parts(results),
@@ -167,8 +169,10 @@ def _study(results: Results, comparison: Comparison, order: list[str]) -> Iterat
     study = level_sections.study_of(results, comparison.metric)
     yield from _first_open(level_pictures(study))
     yield from level_sections.level_tables(study)
+    if results.config.most_unseen_classes and comparison.metric != "novelty_auc":
+        yield from level_sections.novelty_tables(results)
     for level, own in level_sections.level_comparisons(results, comparison).items():
-        if level != study.plain:
+        if level != results.level:
             name, at = level_sections.level_name(results, level), results.at_level(level)
             parts = [*_scores(at, own, order, all_metrics=False), *_tests(own), *_tuning(at)]
             yield Folded(f"{name}: scores and tests", [_of_level(p, name, level) for p in parts])

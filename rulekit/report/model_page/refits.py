@@ -16,7 +16,7 @@ from rulekit.methods.steps.spec import short_name
 from rulekit.methods.steps.table import STEPS
 from rulekit.models.digests import fitted_digest
 from rulekit.models.fitted_model import FittedModel
-from rulekit.models.fitting import calibration_for, unfitted
+from rulekit.models.fitting import held_out_fit_for, unfitted
 from rulekit.models.model_file import ModelFile
 from rulekit.rules import RuleSet
 from rulekit.rules.features import Feature, encode
@@ -86,7 +86,7 @@ def refitted(
     with warnings.catch_warnings(action="ignore"):  # `fit` has said these already
         fit_weighted(estimator, rows.X, rows.y, rows.weights if takes_weights(estimator) else None)
     needed = calibrate and file.calibration and file.decision.threshold
-    calibration = calibration_for(estimator, rows) if needed else None
+    calibration = held_out_fit_for(estimator, rows).calibration if needed else None
     return replace(estimator.rules_, decision=file.decision, calibration=calibration)
 
 

@@ -1,7 +1,7 @@
 """A study's levels: each tested on its own, their mean scores, and what each method loses."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -54,14 +54,16 @@ class Study:
 def study_of(results: Results, metric: str) -> Study:
     vary = results.config.vary
     assert vary
-    scores = {level: results.at_level(level).scores(metric) for level in vary.levels}
-    methods = scores[vary.plain].dropna(axis=1, how="all").columns
+    # Where no class is unseen, there is none to find.
+    levels = vary.levels[1:] if metric == "novelty_auc" and vary.unseen_classes else vary.levels
+    scores = {level: results.at_level(level).scores(metric) for level in levels}
+    methods = scores[levels[0]].dropna(axis=1, how="all").columns
     # A method that lacks a whole level goes, like one that has no score at all.
     methods = [m for m in methods if all(table[m].notna().any() for table in scores.values())]
     whole, _ = complete_part(pd.concat([table[methods] for table in scores.values()], axis=1))
     datasets = whole.index if methods else []
     complete = {level: table.loc[datasets, methods] for level, table in scores.items()}
-    return Study(results, metric, vary.title, vary.plain, scores, complete)
+    return Study(results, metric, vary.title, levels[0], scores, complete)
 
 
 def level_name(results: Results, level: float) -> str:
@@ -94,6 +96,12 @@ def level_tables(study: Study) -> list[ReportTable]:
     """The means and the losses, as far as the scores allow them."""
     tables = [_means_table(study)] if study.has_means else []
     return [*tables, loss_table(study)] if study.datasets and len(study.scores) > 1 else tables
+
+
+def novelty_tables(results: Results) -> list[ReportTable]:
+    """The means that a study of unseen classes is for, whatever metric is tested."""
+    study = study_of(results, "novelty_auc")
+    return [replace(_means_table(study), file="novelty")] if study.has_means else []
 
 
 def _means_table(study: Study) -> ReportTable:

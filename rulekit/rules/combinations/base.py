@@ -25,6 +25,7 @@ from rulekit.rules.rule import Rule
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term
+from rulekit.uncertainty import Bounds
 from rulekit.wording import counted, listed, markdown_row, markdown_text
 
 if TYPE_CHECKING:
@@ -145,6 +146,10 @@ class Combination(ABC):
     @abstractmethod
     def conclusion(self, rule: Rule, rules: RuleBase) -> str:
         """What follows THEN."""
+
+    def vote_with_bounds(self, rules: RuleBase, matrix: np.ndarray) -> tuple[Votes, Bounds | None]:
+        """In one pass. Only a combination that can tell ignorance from a tie has bounds."""
+        return self.vote(rules, matrix), None
 
     def interval(
         self, rules: RuleBase, predictions: np.ndarray, level: float

@@ -1,13 +1,18 @@
 """Votes are pooled by Dempster's rule. The two kinds differ only in their probabilities."""
 
+from typing import Any
+
 import numpy as np
 
+from rulekit.rules.combinations.base import Votes
 from rulekit.rules.combinations.voting import Sum, sql_sums
 from rulekit.rules.evidence import (
     CAP,
     FLOOR,
+    belief_bounds,
     committed,
     pignistic,
+    summed_commitment,
     summed_evidence,
     weights_of_evidence,
 )
@@ -16,8 +21,28 @@ from rulekit.rules.rule import Rule
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, call, case, greatest, least, total
+from rulekit.uncertainty import Bounds
 
 _MOST_NAMED = 3
+
+
+class _EvidenceAndCommitment(Sum):
+    """Each class's weight of evidence, and in a last column the sum that gives the conflict."""
+
+    def scores(self, votes: np.ndarray, consequents: np.ndarray) -> np.ndarray:
+        rules, rows = np.nonzero(votes)
+        return self._sums(rules, rows, votes[rules, rows], consequents, votes.shape[1])
+
+    def sparse_scores(
+        self, rules: np.ndarray, rows: np.ndarray, votes: np.ndarray, consequents: np.ndarray
+    ) -> np.ndarray:
+        return self._sums(rules, rows, votes, consequents, rows.max(initial=-1) + 1)
+
+    def _sums(self, *firing: Any) -> np.ndarray:
+        return np.column_stack([summed_evidence(*firing), summed_commitment(*firing)])
+
+    def _score_count(self, rules: RuleBase) -> int:
+        return len(rules.outcomes) + 1
 
 
 class Pignistic(Sum):
@@ -37,6 +62,11 @@ class Pignistic(Sum):
         self, rules: np.ndarray, rows: np.ndarray, votes: np.ndarray, consequents: np.ndarray
     ) -> np.ndarray:
         return summed_evidence(rules, rows, votes, consequents, rows.max(initial=-1) + 1)
+
+    def vote_with_bounds(self, rules: RuleBase, matrix: np.ndarray) -> tuple[Votes, Bounds]:
+        sums, top_degree = _EvidenceAndCommitment().vote(rules, matrix)
+        evidence, commitment = np.ascontiguousarray(sums[:, :-1]), sums[:, -1]
+        return Votes(evidence, top_degree), belief_bounds(evidence, commitment)
 
     def sql_scores(self, rules: RuleBase, query: Query, votes: list[Term]) -> list[Term]:
         capped = query.step("discount", (least([vote, CAP]) for vote in votes))

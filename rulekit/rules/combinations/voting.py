@@ -56,7 +56,7 @@ class Sum(Combination):
         return [case((whole > 0, score / whole), otherwise=prior) for score, prior in pairs]
 
     def vote(self, rules: RuleBase, matrix: np.ndarray) -> Votes:
-        votes = Votes(np.empty((len(matrix), len(rules.outcomes))), np.zeros(len(matrix)))
+        votes = Votes(np.empty((len(matrix), self._score_count(rules))), np.zeros(len(matrix)))
         if _is_a_grid(rules):
             self._vote_on_a_grid(rules, matrix, votes)
             return votes
@@ -64,6 +64,9 @@ class Sum(Combination):
             degrees, votes.top_degree[block] = rules.activations(matrix[block])
             votes.scores[block] = self._weighted_scores(rules, degrees)
         return votes
+
+    def _score_count(self, rules: RuleBase) -> int:
+        return len(rules.outcomes)
 
     def _vote_on_a_grid(self, rules: RuleBase, matrix: np.ndarray, votes: Votes) -> None:
         """Of a grid's many rules few fire on a row, and only those are computed."""
@@ -80,7 +83,9 @@ class Sum(Combination):
 
     def _weighted_scores(self, rules: RuleBase, degrees: np.ndarray) -> np.ndarray:
         degrees *= rules.weights[:, None]
-        return self.scores(degrees, rules.consequents) if rules else degrees.T @ rules.consequents
+        if not rules:
+            return np.zeros((degrees.shape[1], self._score_count(rules)))
+        return self.scores(degrees, rules.consequents)
 
     def choose(self, rules: RuleBase, votes: Votes) -> np.ndarray:
         preferred = best_class(votes.scores, -np.argsort(tie_order(rules)))
