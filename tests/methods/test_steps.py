@@ -294,3 +294,10 @@ def test_a_step_that_wants_numbered_classes_gets_them(step, params):
 def test_a_step_that_cannot_be_fitted_says_so_in_one_line():
     with pytest.raises(rulekit.InputError, match="SMOTE can't be fitted on these rows"):
         stepped(SMOTE, EXAMPLE[:5])
+
+
+@pytest.mark.parametrize("step", ["quickreduct", "mdlp"])
+@pytest.mark.parametrize("params", [{"require": "ward"}, {"cuts": "body mass=70"}])
+def test_a_step_that_may_drop_a_named_column_is_refused(step, params):
+    with pytest.raises(rulekit.InputError, match=f"names columns, which the step {step} may drop"):
+        rulekit.fit(patients(), params=params, steps=[step])

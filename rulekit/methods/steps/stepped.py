@@ -15,7 +15,6 @@ from rulekit.labels import label
 from rulekit.methods.base import OwnEstimator, RuleEstimator, ask
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.steps.base import Step, row_weights, subset, with_copies
-from rulekit.methods.steps.discretisers import Discretiser
 from rulekit.methods.table import seeded
 from rulekit.rules import Feature, RuleSet
 from rulekit.rules.reasoning import rescaled
@@ -116,18 +115,25 @@ class SteppedRegressor(RegressorMixin, Stepped):
 def with_steps(estimator: Any, steps: Sequence[tuple[str, Step]], seed: int) -> Any:
     """The estimator itself, if there are none. Whatever has no seed gets this one."""
     estimator = seeded(estimator, seed)
-    cutting = [name for name, step in steps if isinstance(step, Discretiser)]
-    if cutting and isinstance(estimator, OwnEstimator):
-        for parameter in ("cuts", "special"):
-            if estimator.get_params().get(parameter):
-                raise InputError(
-                    f"{parameter} is about a column's numbers, which the step {cutting[0]} turns "
-                    "into ranges; drop one."
-                )
+    _refuse_steering(estimator, steps)
     kind = SteppedClassifier if is_classifier(estimator) else SteppedRegressor
     return (
         kind(estimator, [(name, seeded(own, seed)) for name, own in steps]) if steps else estimator
     )
+
+
+def _refuse_steering(estimator: Any, steps: Sequence[tuple[str, Step]]) -> None:
+    """A column that is named would be there in some folds, and gone or cut up in others."""
+    selecting = [name for name, step in steps if step.keeps_units and not step.changes_rows]
+    if not selecting or not isinstance(estimator, OwnEstimator):
+        return
+    params = estimator.get_params()
+    for name in ("monotone", "cuts", "special", "require", "empty_worst", "card"):
+        if params.get(name) and params[name] not in ("all", ["all"]):
+            raise InputError(
+                f"{name} names columns, which the step {selecting[0]} may drop or cut into "
+                "ranges; leave out one of the two."
+            )
 
 
 def method_behind(estimator: Any) -> Any:
