@@ -58,9 +58,8 @@ def run_plan(
             store.forget(asked.keys)
         outcomes = _stored(plan, out, store, notices.add)
         kept, total = len(outcomes), len(plan.keys) - len(outcomes)
-        status(f"{plan.config.name}: {counted(total, 'cell')} to compute, {kept:,} already stored.")
-        if since := _since_the_last_run(folder):
-            status(since)
+        work = f"{plan.config.name}: {counted(total, 'cell')} to compute, {kept:,} already stored."
+        status(f"{work} {_since_the_last_run(folder)}".rstrip())
         if total:
             jobs = plan.jobs(outcomes)
             forecast = Forecast(jobs, {own.content_hash: own.X.size or 1 for own in plan.datasets})
@@ -137,7 +136,8 @@ def _computer(
 def _first_notices(plan: Plan, folder: Folder) -> Iterator[str]:
     kept = {dataset for dataset, _ in folder.kept.pairs}
     for name, reason in plan.left_out.items():
-        yield f"Kept as it was: {reason}" if name in kept else f"Left out: {reason}"
+        if not plan.selection or name in plan.selection[0]:
+            yield f"{'Not run, so its scores stay' if name in kept else 'Left out'}: {reason}"
     if folder.holds_edited_config:
         yield f"{SAVED_CONFIG} in the results folder has edits, so it stays, but was not run."
     yield from plan.notices

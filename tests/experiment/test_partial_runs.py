@@ -69,7 +69,7 @@ def test_without_a_store_every_file_stays_as_a_whole_run_wrote_it(run, monkeypat
     take_wine_away(monkeypatch)
     done = run(EVERY_TABLE, "--methods", "@tree", "--force")
     assert contents() == whole
-    assert "Kept as it was: wine" in done.err
+    assert "its scores stay: wine" in done.err
     assert "Since the last run" not in done.err
 
 
@@ -80,6 +80,8 @@ def test_a_data_set_that_cannot_be_had_keeps_its_scores(run, monkeypatch):
 
     assert run(CONFIG).status == 0
     assert contents() == whole
+
+    assert run(CONFIG, "--datasets", "wine").err == "wine: no connection.\n"
 
     other = CONFIG + "vary: {missing: 0.1}"
     assert "drop them with --force" in run(other).err

@@ -77,7 +77,10 @@ class Plan:
     selection: tuple[list[str], list[str]] | None = None
 
     def chosen(self, methods: Names, datasets: Names) -> "Plan":
-        names = selected(datasets, [dataset.name for dataset in self.datasets], "data sets")
+        known = [*(dataset.name for dataset in self.datasets), *self.left_out]
+        names = selected(datasets, known, "data sets")
+        if names.keys() <= self.left_out.keys():
+            raise InputError(self.left_out[next(iter(names))])
         labels = selected(methods, [entrant.label for entrant in self.entrants], "methods")
         if any(name != shown for name, shown in (names | labels).items()):
             raise InputError("a run takes its names from the config; give NAME=SHOWN to `report`.")
