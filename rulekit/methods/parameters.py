@@ -2,6 +2,7 @@
 
 import inspect
 import typing
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, NamedTuple
@@ -77,6 +78,14 @@ def converted(estimator_class: type, name: str, value: Any) -> Any:
     if isinstance(value, bool) and not isinstance(result, bool):
         raise InputError(f"{name} can't be {value!r}; it should be a number.")
     return result
+
+
+def warn_if_set(estimator: Any, names: Iterable[str], circumstance: str) -> None:
+    """For parameters that can have no effect. A refusal would shut out stored models."""
+    declared = declared_parameters(type(estimator))
+    for name in names:
+        if getattr(estimator, name) != declared[name].default:
+            warnings.warn(f"{name} has no effect {circumstance}; leave it out.", stacklevel=1)
 
 
 def check_values(estimator_class: type, values: Mapping[str, Any]) -> None:

@@ -13,7 +13,7 @@ from rulekit.methods.base import OwnEstimator, ProbabilityClassifier, is_unchang
 from rulekit.methods.neighbours.block import Block, Measure, blocks
 from rulekit.methods.neighbours.similarity import Similarity
 from rulekit.methods.neighbours.space import Space
-from rulekit.methods.parameters import converted, declared_parameters
+from rulekit.methods.parameters import converted, declared_parameters, warn_if_set
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
 from rulekit.rules.reasoning import TIE, break_ties
@@ -140,7 +140,7 @@ class RoughClassifier(NeighbourClassifier):
     similarity: str
     aggregation: str
     # The parts that a variant may replace, and that a model file therefore can't hold.
-    prediction_hooks: ClassVar[tuple[str, ...]] = ("column_similarity",)
+    prediction_hooks: ClassVar[tuple[str, ...]] = ("column_similarity", "weigh_similarity")
 
     def column_similarity(self, gaps: np.ndarray) -> np.ndarray:
         """Replaceable: from how far apart two numbers are, in ranges of their column, to 0 to 1.
@@ -148,6 +148,13 @@ class RoughClassifier(NeighbourClassifier):
         It takes the place of `similarity`.
         """
         return np.maximum(1 - gaps, 0)
+
+    def weigh_similarity(self, similarities: np.ndarray, column: str) -> np.ndarray:
+        """Replaceable: the named column's similarities, 0 to 1, as they enter `aggregation`.
+
+        It is called for numbers and categories alike, and may use what a subclass's `fit` learnt.
+        """
+        return similarities
 
     def approximations(self, X: ArrayLike) -> Approximations:
         """Each query's membership of the lower and the upper approximation of each class."""
@@ -159,8 +166,11 @@ class RoughClassifier(NeighbourClassifier):
         """Lower and upper, each values of k by queries by classes."""
 
     def _measure_in(self, space: Space) -> Measure:
-        own = None if is_unchanged(self, "column_similarity") else self.column_similarity
-        return Similarity(space, own or self.similarity, self.aggregation)
+        of_gaps = None if is_unchanged(self, "column_similarity") else self.column_similarity
+        if of_gaps:
+            warn_if_set(self, ["similarity"], "beside your own column_similarity")
+        weigh = None if is_unchanged(self, "weigh_similarity") else self.weigh_similarity
+        return Similarity(space, of_gaps or self.similarity, self.aggregation, weigh)
 
     def _scores(self, block: Block, ks: np.ndarray) -> np.ndarray:
         lower, upper = self._approximations(block, ks)

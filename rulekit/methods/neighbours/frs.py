@@ -21,6 +21,7 @@ from rulekit.methods.neighbours.parameters import (
 from rulekit.methods.neighbours.regression import forecasts
 from rulekit.methods.neighbours.similarity import Similarity, similarities
 from rulekit.methods.neighbours.space import Space
+from rulekit.methods.parameters import warn_if_set
 
 
 class FRSClassifier(RoughClassifier):
@@ -41,6 +42,14 @@ class FRSClassifier(RoughClassifier):
     implicator: Implicator = "kleene-dienes"
     decision: DecisionRule = "mean"
     categories: Categories = "nominal"
+
+    def _measure_in(self, space: Space) -> Measure:
+        warn_if_set(
+            self,
+            ["tnorm", "implicator"],
+            "on crisp classes (`aggregation` is what joins the columns)",
+        )
+        return super()._measure_in(space)
 
     def _approximations(self, block: Block, ks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # On crisp classes, every T(R, 1) is R and every I(R, 0) is 1 - R.

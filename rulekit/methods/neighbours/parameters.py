@@ -20,7 +20,7 @@ SimilarityName = Annotated[
     Field(description="How one feature's similarity falls: over its range, or by its variance."),
 ]
 Aggregation = Annotated[
-    Literal["min", "mean", "mean-square"],
+    Literal["min", "product", "lukasiewicz", "mean", "mean-square"],
     Field(description="How the features' similarities combine; the 2008 paper prints min."),
 ]
 DecisionRule = Annotated[

@@ -1,20 +1,13 @@
 """A numeric target from the approximations of each neighbour's own fuzzy class."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from rulekit.methods.neighbours.block import Block
 from rulekit.methods.neighbours.shells import take
-from rulekit.methods.neighbours.similarity import similarities
+from rulekit.methods.neighbours.similarity import T_NORMS, Connective, similarities
 
-Connective = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-T_NORMS: dict[str, Connective] = {
-    "min": np.minimum,
-    "product": np.multiply,
-    "lukasiewicz": lambda a, b: np.maximum(a - 1 + b, 0),
-}
 IMPLICATORS: dict[str, Connective] = {
     "kleene-dienes": lambda a, b: np.maximum(1 - a, b),
     "reichenbach": lambda a, b: 1 - a + a * b,

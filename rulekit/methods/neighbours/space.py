@@ -37,6 +37,8 @@ class Space:
         self.positions = np.argsort(training.y, kind="stable")
         self.y = training.y[self.positions]
         self._nominal = training.nominal & (not categories_are_numbers)
+        names = np.array([feature.name for feature in training.features], dtype=object)
+        self.numeric_names, self.nominal_names = names[~self._nominal], names[self._nominal]
         # Each column in one piece, which makes the reductions below several times as fast.
         matrix = training.matrix.T.take(self.positions, axis=1).T
         for column in np.flatnonzero(np.isnan(matrix).any(axis=0)):

@@ -57,7 +57,7 @@ class VQRSClassifier(RoughClassifier):
     decision: DecisionRule = "mean"
     categories: Categories = "nominal"
 
-    prediction_hooks = ("column_similarity", "lower_quantifier", "upper_quantifier")
+    prediction_hooks = (*RoughClassifier.prediction_hooks, "lower_quantifier", "upper_quantifier")
 
     def lower_quantifier(self, shares: np.ndarray) -> np.ndarray:
         """Replaceable: how far these shares of the neighbours' similarity are "most", in [0, 1]."""

@@ -44,6 +44,8 @@ def relation(rows, query, similarity, aggregation):
     ]
     combine = {
         "min": min,
+        "product": math.prod,
+        "lukasiewicz": lambda values: max(0, sum(values) - len(values) + 1),
         "mean": lambda values: sum(values) / len(values),
         "mean-square": lambda values: sum(value**2 for value in values) / len(values),
     }[aggregation]
@@ -65,7 +67,7 @@ def nearness(name, rows, query, params):
         return values, [round(value, 11) for value in values]
     values = relation(rows, query, params["similarity"], params["aggregation"])
     second = values
-    if params["aggregation"] == "min":
+    if params["aggregation"] in T_NORMS:
         second = relation(rows, query, params["similarity"], "mean")
     return values, [(-round(a, 12), -round(b, 12)) for a, b in zip(values, second, strict=True)]
 

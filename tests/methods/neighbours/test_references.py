@@ -67,6 +67,17 @@ def test_shells_are_whole_when_only_the_nearest_rows_are_sorted(name, params, se
     assert_equals_plain_loops(name, "classification", params | {"k": 3}, *table)
 
 
+@pytest.mark.parametrize("similarity", ["linear", "gaussian"])
+@pytest.mark.parametrize("aggregation", ["product", "lukasiewicz"])
+def test_t_norms_of_the_columns_equal_plain_loops(aggregation, similarity):
+    params = {"k": 3, "aggregation": aggregation, "similarity": similarity}
+    for seed, name in enumerate(["frnn-frs", "frnn-vqrs", "frnn-owa"]):
+        rows, labels, queries = tied_table(seed, rows=16)
+        assert_equals_plain_loops(name, "classification", params, rows, labels, queries)
+    assert_equals_plain_loops("frnn-frs", "regression", params, rows, list(range(16)), queries)
+
+
+@pytest.mark.filterwarnings("ignore:.* has no effect on crisp classes")
 @pytest.mark.parametrize(
     ("tnorm", "implicator"), list(itertools.product(plain.T_NORMS, plain.IMPLICATORS))
 )
