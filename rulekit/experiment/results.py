@@ -20,7 +20,7 @@ from rulekit.experiment.selection import Names, selected
 from rulekit.stats import Comparison, compare_methods
 
 _TEXT = ["dataset", "method", "status", "error", "parameter", "value", "actual", "prediction"]
-_TEXT += ["step", "names", "column"]
+_TEXT += ["step", "names", "column", "parameter2", "value2"]
 # The columns that name a line of folds.csv.
 _PLACE = ["dataset", "method", "repeat", "fold"]
 # pandas may read a decimal as a neighbouring float.
@@ -158,9 +158,9 @@ class Results:
 
     @property
     def swept(self) -> dict[str, str]:
-        """The parameter of each method that has a sweep. Its scores are means over the values."""
+        """The first parameter of each method that has a sweep. Its scores are means."""
         specs = zip(self.methods, self.config.methods, strict=True)
-        return {name: parameter for name, spec in specs for parameter in spec.sweep}
+        return {name: next(iter(spec.sweep)) for name, spec in specs if spec.sweep}
 
     @property
     def folds(self) -> pd.DataFrame:
@@ -180,7 +180,7 @@ class Results:
 
     @property
     def sweeps(self) -> pd.DataFrame | None:
-        """A row for each value, in the config's order and as text, with scores as in `scores`."""
+        """A row for each value or pair, in the config's order and as text, scaled like `scores`."""
         columns = ["dataset", "method", "parameter", "value", "best_on_test_folds", self.metric]
         return self._read_if_written("sweeps.csv", columns)
 

@@ -112,7 +112,7 @@ class Entrant:
         estimator = self.example()
         able = isinstance(estimator, Sweepable) and self.swept in estimator.sweep_parameters
         own = is_unchanged(estimator, "fit", "answer", "predict", "predict_proba")
-        return able and own and not self.spec.tune
+        return able and own and len(self.spec.sweep) == 1 and not self.spec.tune
 
     def key(self, setting: Mapping[str, Any]) -> str:
         """All that decides what this entrant computes. Its label does not."""

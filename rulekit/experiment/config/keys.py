@@ -1,5 +1,6 @@
 """The config's keys. Their descriptions also make the JSON Schema for editors."""
 
+import math
 import re
 from dataclasses import replace
 from typing import Annotated, Any, Final, Literal, Self
@@ -32,6 +33,7 @@ from rulekit.uncertainty import SetRule, set_rule
 
 FORMAT_VERSION: Final = 4
 MAX_FOLDS = 100_000
+MAX_SWEPT_PAIRS = 2_500
 LEAVE_ONE_OUT: Final = "leave-one-out"
 
 _SETTINGS = ("params", "tune", "sweep")
@@ -130,7 +132,7 @@ class MethodSpec(KeyGroup):
     )
     params: dict[str, Any] = Field({}, description="Fixed parameters.")
     tune: Grid = Field({}, description="Values to pick from by inner cross-validation.")
-    sweep: Grid = Field({}, description="One parameter's values, every one of them reported.")
+    sweep: Grid = Field({}, description="The values of one parameter or two, all of them reported.")
     skip: Annotated[list[str], BeforeValidator(as_list)] = Field(
         [], description="Data sets to leave this method off; their scores stay empty."
     )
@@ -147,8 +149,11 @@ class MethodSpec(KeyGroup):
 
     @model_validator(mode="after")
     def _sets_each_parameter_once(self) -> Self:
-        if len(self._with_steps("sweep")) > 1:
-            raise ValueError("sweep one parameter; list the method again for each value of another")
+        swept = [values for _, values in self._with_steps("sweep")]
+        if len(swept) > 2:
+            raise ValueError("sweep one parameter or two; list the method again for a third")
+        if math.prod(map(len, swept)) > MAX_SWEPT_PAIRS:
+            raise ValueError(f"it sweeps more than {MAX_SWEPT_PAIRS:,} pairs; list fewer values")
         named = [name for key in _SETTINGS for name, _ in self._with_steps(key)]
         if repeated := [name for name in named if named.count(name) > 1]:
             raise ValueError(f"put {repeated[0]!r} under only one of params, tune and sweep")

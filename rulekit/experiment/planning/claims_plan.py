@@ -178,6 +178,13 @@ class _Resolver:
         unswept = [method for method in (*claim.methods, *claim.against) if method not in swept]
         if claim.check in CURVE_CHECKS and not claim.search and unswept:
             raise InputError(f"{unswept[0]!r} has no curve; give it a `sweep`, or set `search`.")
+        paired = {method.name for method in self.config.methods if len(method.sweep) > 1}
+        surfaces = [method for method in (*claim.methods, *claim.against) if method in paired]
+        if claim.check in CURVE_CHECKS and not claim.search and surfaces:
+            raise InputError(
+                f"{surfaces[0]!r} sweeps two parameters, and so has no one curve; list it again "
+                "with one of them under `params`."
+            )
         if claim.check != "figure":
             return
         if claim.value is None:

@@ -14,6 +14,7 @@ from rulekit.wording import listed
 # A metric has a column in folds.csv and levels.csv, and a file, beside those of these names.
 _TAKEN = {*METRICS, "dataset", "method", "level", "repeat", "fold", "status", "error", "failed"}
 _TAKEN |= {"parameter", "value", "folds", "levels", "timings", "sweeps", "tuning", "search"}
+_TAKEN |= {"parameter2", "value2"}
 _TAKEN |= {"splits", "fit_seconds", "predict_seconds", "best_on_test_folds", "steps", "columns"}
 _TAKEN |= {*TIMES, *REJECTED, "rejection"}
 # Users' functions often have these names, and then take the place of the built-in ones.

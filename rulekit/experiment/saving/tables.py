@@ -113,11 +113,13 @@ def _place(cell: Cell) -> dict[str, Any]:
 
 
 def _setting(setting: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    for parameter, value in setting.items():
+    """As the columns `parameter` and `value` and, for a second one, `parameter2` and `value2`."""
+    columns = {}
+    for suffix, (parameter, value) in zip(("", "2"), setting.items(), strict=False):
         text = f"{value:.10g}" if isinstance(value, float) else value
         text = text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)
-        return {f"{prefix}parameter": parameter, f"{prefix}value": text}
-    return {}
+        columns |= {f"{prefix}parameter{suffix}": parameter, f"{prefix}value{suffix}": text}
+    return columns
 
 
 def _merged(cells: list[Cell], outcomes: Outcomes) -> dict[str, Any]:
@@ -144,7 +146,10 @@ def _sweeps(plan: Plan, outcomes: Outcomes, figures: dict[str, Metric]) -> pd.Da
     series = place_columns(plan)[:-2]
     swept = ((cell, outcomes[cell.key]) for cell in plan.cells if cell.entrant.swept)
     lines = [_place(c) | _setting(c.setting) | {"status": o.status} | o.scores for c, o in swept]
-    table = _means(pd.DataFrame(lines), [*series, "parameter", "value"], figures)
+    folds = pd.DataFrame(lines)
+    setting = [name for name in ("parameter", "value", "parameter2", "value2") if name in folds]
+    # Grouping would drop the lines of a method that sweeps only one parameter.
+    table = _means(folds.fillna(dict.fromkeys(setting, "")), [*series, *setting], figures)
     metric = plan.protocol.metric
     scores = _rounded(table[[metric]], _MEAN_DIGITS)[metric].astype(float)
     ascending = plan.protocol.lower_is_better

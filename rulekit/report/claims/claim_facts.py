@@ -17,6 +17,7 @@ from rulekit.experiment.config.claims import (
 from rulekit.experiment.results import Results
 
 _NOT_STEPS = ["dataset", "method", "level", "repeat", "fold", "parameter", "value"]
+_NOT_STEPS += ["parameter2", "value2"]
 
 
 class Untestable(Exception):
@@ -135,6 +136,8 @@ def _curve(results: Results, claim: Claim, dataset: str, method: str) -> pd.Seri
     if claim.search:
         return search_curve(results, claim.search, dataset, method)
     own = _own_rows(results.sweeps, "sweeps.csv", dataset, method)
+    if "parameter2" in own and own["parameter2"].notna().any():
+        raise Untestable(f"{method} sweeps two parameters, and so has no one curve.")
     return _means_along(own, "value", metric_of(results, claim))
 
 

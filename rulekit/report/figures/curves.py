@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from rulekit.report.figures.heat_map import HeatMap, draw_heat_map
 from rulekit.report.figures.plotting import (
     FONT_SIZE,
     PAGE_WIDTH,
@@ -25,6 +26,7 @@ from rulekit.report.figures.plotting import (
 from rulekit.report.sections.document import Picture
 
 MOST_PANELS = 20
+MOST_PANELS_WITH_HEAT_MAPS = 8
 MARKS_ON_A_CURVE = 6
 
 
@@ -39,35 +41,48 @@ class Panel:
 
 
 def curve_pictures(
-    panels: Sequence[Panel], methods: list[str], y_label: str, caption: str, file: str
+    panels: Sequence[Panel | HeatMap], methods: list[str], y_label: str, caption: str, file: str
 ) -> Iterator[Picture]:
     """`methods` are all of the run's, so that each looks the same in every figure."""
-    for number, start in enumerate(range(0, len(panels), MOST_PANELS), 1):
-        shown = panels[start : start + MOST_PANELS]
+    most = MOST_PANELS_WITH_HEAT_MAPS if _has_heat_map(panels) else MOST_PANELS
+    for number, start in enumerate(range(0, len(panels), most), 1):
+        shown = panels[start : start + most]
         extent = f" Panels {start + 1} to {start + len(shown)} of {len(panels)}."
         yield Picture(
             _figure(shown, methods, y_label),
-            caption + extent * (len(panels) > MOST_PANELS),
+            caption + extent * (len(panels) > most),
             f"{file}-{number}" if start else file,
         )
 
 
+def _has_heat_map(panels: Sequence[Panel | HeatMap]) -> bool:
+    return any(isinstance(panel, HeatMap) for panel in panels)
+
+
 @style()
-def _figure(panels: Sequence[Panel], methods: list[str], y_label: str) -> Figure:
+def _figure(panels: Sequence[Panel | HeatMap], methods: list[str], y_label: str) -> Figure:
     count = len(panels)
     columns = 2 if count == 4 else count if count < 4 else 3 if count <= 12 else 4
+    if has_heat_map := _has_heat_map(panels):
+        columns = min(count, 2)
     rows = math.ceil(count / columns)
     height = rows * (3.2, 2.4, 1.9, 1.55)[columns - 1] + 0.1
     figure = Figure(figsize=(PAGE_WIDTH, height), layout="constrained")
     looks: dict[str, dict[str, Any]] = {}
     for place, panel in enumerate(panels):
         axes = figure.add_subplot(rows, columns, place + 1)
-        looks |= _draw(axes, panel, methods)
         panel_title(axes, panel.title, columns)
+        if isinstance(panel, HeatMap):
+            draw_heat_map(axes, panel, y_label, columns)
+            continue
+        looks |= _draw(axes, panel, methods)
+        if has_heat_map:
+            axes.set_ylabel(y_label)
         axes.set_xlabel(panel.x_label, labelpad=1)
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")
-    figure.supylabel(y_label, size=FONT_SIZE)
+    if not has_heat_map:
+        figure.supylabel(y_label, size=FONT_SIZE)
     if drawn := [method for method in methods if method in looks]:
         legend_below(figure, [Line2D([], [], **looks[method]) for method in drawn], drawn)
     return figure

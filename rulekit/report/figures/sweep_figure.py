@@ -1,12 +1,16 @@
-"""Score against the swept value, with a panel for each data set."""
+"""Score against the swept values: for each data set, curves over one, and heat maps over two."""
 
 from collections.abc import Iterator
 
+import pandas as pd
 from matplotlib.figure import Figure
 
+from rulekit.experiment.metrics import Metric
 from rulekit.experiment.results import Results
 from rulekit.report.claims.readings import UnderReading
 from rulekit.report.figures.curves import Panel, curve_pictures
+from rulekit.report.figures.heat_map import HeatMap
+from rulekit.report.notation import score_format
 from rulekit.report.sections.document import Picture
 
 
@@ -21,14 +25,35 @@ def sweep_pictures(results: Results, metric: str) -> Iterator[Picture]:
     if results.sweeps is None or not results.swept:
         return
     unswept = results.scores(metric).drop(columns=list(results.swept))
-    points = results.sweeps.fillna({"value": ""}).set_index("value")
-    panels = []
-    for parameter in dict.fromkeys(results.swept.values()):
+    lines = results.sweeps.fillna({"value": "", "value2": ""})
+    is_pair = lines.reindex(columns=["parameter2"])["parameter2"].notna()
+    info = results.metric_info(metric)
+    maps = [
+        _heat_map(f"{dataset}: {method}", grid, metric, info)
+        for (dataset, method), grid in lines[is_pair].groupby(["dataset", "method"], sort=False)
+    ]
+    points, panels = lines[~is_pair].set_index("value"), []
+    for parameter in dict.fromkeys(points["parameter"]):
         for dataset in results.datasets:
             own = points[(points["parameter"] == parameter) & (points["dataset"] == dataset)]
             curves = dict(list(own.groupby("method", sort=False)[metric]))
             panels.append(Panel(dataset, parameter, curves, dict(unswept.loc[dataset].dropna())))
-    heading = results.metric_info(metric).heading
-    caption = f"{heading} at each value."
-    caption += " A line without marks is a method that is not swept." * (not unswept.empty)
-    yield from curve_pictures(panels, results.methods, heading, caption, "sweeps")
+    caption = f"{info.heading} at each value."
+    if panels and not unswept.empty:
+        caption += " A line without marks is a method that is not swept."
+    if maps:
+        caption += (
+            " Each heat map has its own scale, on which darker is better. Its best pair is framed, "
+            "and is picked on the test folds."
+        )
+    yield from curve_pictures([*maps, *panels], results.methods, info.heading, caption, "sweeps")
+
+
+def _heat_map(title: str, lines: pd.DataFrame, metric: str, info: Metric) -> HeatMap:
+    """The values keep the config's order, as the lines have it."""
+    scores = lines.pivot_table(metric, "value2", "value", dropna=False).reindex(
+        index=lines["value2"].unique(), columns=lines["value"].unique()
+    )
+    first = lines.iloc[0]
+    scores = scores.rename_axis(index=first["parameter2"], columns=first["parameter"])
+    return HeatMap(title, scores, info.lower_is_better, score_format(metric, lines[metric]))

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -126,6 +127,14 @@ def one_dataset_tables(
         yield ReportTable(["method", *table], rows, caption=caption, file="scores")
 
 
+def _swept_setting(line: Mapping[Hashable, Any]) -> str:
+    """Of a line of sweeps.csv. Two values need their names."""
+    if pd.isna(line.get("parameter2")):
+        return short_value(line["value"])
+    first, second = short_value(line["value"]), short_value(line["value2"])
+    return f"{line['parameter']}={first}, {line['parameter2']}={second}"
+
+
 def best_values_table(results: Results) -> ReportTable:
     assert results.sweeps is not None
     best = results.sweeps[results.sweeps["best_on_test_folds"]]
@@ -133,8 +142,8 @@ def best_values_table(results: Results) -> ReportTable:
     for dataset, own in best.groupby("dataset", sort=False):
         style = score_format(results.metric, own[results.metric])
         entries = {
-            method: f"{score:{style}} at {short_value(value)}"
-            for method, value, score in own[["method", "value", results.metric]].to_numpy()
+            line["method"]: f"{line[results.metric]:{style}} at {_swept_setting(line)}"
+            for line in own.to_dict("records")
         }
         rows.append([str(dataset), *(entries.get(method, "-") for method in results.swept)])
     caption = (
