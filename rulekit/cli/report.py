@@ -106,7 +106,7 @@ def report(
     comparison = scores.compare(control, alpha, **further)
     name = Path(scores.name).name.split(".")[0] if len(scores.sources) == 1 else "joined"
     page = page_in(out or Path(f"{name}-report"))
-    write_report(joined_document(scores, comparison), page, full)
+    write_report(joined_document(scores, comparison), page, full, scores.latex_labels)
     print(verdict_text(scores.name, comparison, text_width()))
     _announce(page)
 

@@ -1,7 +1,7 @@
 """Runs and score files side by side, joined by data set into one table for the tests."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,6 +60,7 @@ class JoinedScores:
     notes: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
     test_train_ratio: float | None = None
+    latex_labels: dict[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -163,7 +164,10 @@ def join_scores(
         table = parts[0].table
         source = Source(str(files[0]), tuple(table))
         return JoinedScores(table, table * float("nan"), name, info, (source,))
-    return _joined(parts, list(datasets), name, info)
+    # A label on the path tells two runs' methods apart, which their LaTeX labels would not.
+    unlabelled = (part.run.latex_labels for part in parts if part.run and not part.label)
+    latex = {method: text for labels in unlabelled for method, text in labels.items()}
+    return replace(_joined(parts, list(datasets), name, info), latex_labels=latex)
 
 
 def require_lower_is_better(results: Results, metric: str) -> None:

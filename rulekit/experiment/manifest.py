@@ -209,7 +209,7 @@ def _method_keys(spec: MethodSpec, config: Config) -> dict[str, Any]:
         return re.split("[.:]", reference)[-1]
 
     keys = spec.model_dump(
-        mode="json", exclude={"name", "skip", "categories"}, exclude_defaults=True
+        mode="json", exclude={"name", "latex", "skip", "categories"}, exclude_defaults=True
     )
     keys["method"] = without_path(spec.method)
     if spec.steps:

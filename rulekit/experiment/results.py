@@ -91,7 +91,13 @@ class Results:
         ranked = [method for method in self.methods if method not in self.extras]
         published = Published(methods=ranked) if self.extras and not methods else None
         config = {
-            "methods": [specs[old].model_copy(update={"name": new}) for old, new in labels.items()],
+            "methods": [
+                # A new name takes the place of the LaTeX label too.
+                specs[old].model_copy(update={"name": new, "latex": None})
+                if new != old
+                else specs[old]
+                for old, new in labels.items()
+            ],
             "control": labels.get(str(self.config.control)),
             "published": published,
         }
@@ -155,6 +161,12 @@ class Results:
             return []
         ranked = published.ranked_among(self.methods)
         return [method for method in self.methods if method not in ranked]
+
+    @property
+    def latex_labels(self) -> dict[str, str]:
+        """For the methods that have one."""
+        specs = zip(self.methods, self.config.methods, strict=True)
+        return {name: spec.latex for name, spec in specs if spec.latex}
 
     @property
     def swept(self) -> dict[str, str]:

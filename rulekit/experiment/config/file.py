@@ -17,6 +17,7 @@ from rulekit.experiment.config.yaml_values import YamlFile
 _TEXT_KEYS = frozenset(
     {"name", "description", "control", "method", "methods", "path", "missing", "skip", "step"}
     | {"paper", "says", "note", "against", "dataset", "data_from", "positive", "claims_of"}
+    | {"latex"}
 )
 
 # A results folder's own config, and its folder for copies of a user's code and other small files.

@@ -18,6 +18,7 @@ from rulekit.errors import InputError
 from rulekit.experiment.config.claims import Published
 from rulekit.experiment.config.values import (
     KeyGroup,
+    Latex,
     Name,
     Share,
     as_list,
@@ -127,6 +128,9 @@ class MethodSpec(KeyGroup):
         "estimator, or FILE.py:CLASS for a file beside the config."
     )
     name: Name | None = Field(None, description="The label in tables and figures.")
+    latex: Latex | None = Field(
+        None, description="The label in LaTeX tables, used as it is, such as '$\\gamma=0$'."
+    )
     steps: Annotated[list[StepSpec], BeforeValidator(as_list)] = Field(
         [], max_length=20, description="What prepares the training rows for it, in turn."
     )

@@ -54,6 +54,14 @@ def _printable(name: str) -> str:
     return name.strip()
 
 
+def _as_typed(latex: str) -> str:
+    # Between double quotes, YAML reads the \b of \beta as a backspace.
+    if not latex.strip() or not latex.isprintable():
+        raise ValueError(r"write one line in single quotes, such as '$\beta=0$'")
+    return latex
+
+
+Latex = Annotated[str, Field(max_length=200), AfterValidator(_as_typed)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 Share = Annotated[float, BeforeValidator(_as_share)]
 

@@ -6,8 +6,8 @@ of \\footnotesize, and TeX shrinks whatever still comes out wider than its line.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from rulekit.latex_text import latex_text
 from rulekit.report.sections.document import (
@@ -30,6 +30,8 @@ DIGITS_PER_LINE_HEIGHT = 2.2
 PROSE_GAP = 0.7  # lines between rows of sentences
 # LaTeX holds only so many floats that wait for a page.
 FLOATS_AT_ONCE = 10
+# The headers of the columns whose entries are methods. A data set may have a method's name.
+_OF_METHODS = frozenset({"method", "against", "minus", "ahead", "behind"})
 _WHOLE_NAMES = r"\hyphenpenalty=10000 \exhyphenpenalty=10000"
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
@@ -64,8 +66,43 @@ _LAYOUTS = (
 )
 
 
-def latex_table(table: ReportTable, label: str) -> str:
+@dataclass(frozen=True)
+class _LabelledTable(ReportTable):
+    """Its rows carry their methods' LaTeX labels, and `header_entries` those above the figures."""
+
+    latex_labels: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: ReportTable, latex_labels: Mapping[str, str]) -> "_LabelledTable":
+        labelled = cls(**vars(table), latex_labels=latex_labels)
+
+        def with_labels(row: ReportRow) -> ReportRow:
+            entries = zip(table.headers, as_entries(row), strict=True)
+            return [labelled.entry(e) if header in _OF_METHODS else e for header, e in entries]
+
+        return replace(labelled, rows=list(map(with_labels, table.rows)))
+
+    def entry(self, entry: Entry) -> Entry:
+        """With the label of the method that it names, perhaps before a dagger or a parameter."""
+        for name in (entry.text, entry.text.removesuffix("†"), entry.text.rpartition(": ")[0]):
+            if latex := self.latex_labels.get(name):
+                return replace(entry, latex=latex + latex_text(entry.text.removeprefix(name)))
+        return entry
+
+    @property
+    def header_entries(self) -> list[Entry]:
+        entries = as_entries(self.headers)
+        # Methods head the columns only where the rows are data sets.
+        if self.headers[0] != "data set" or self.groups:
+            return entries
+        return [*entries[: self.names], *map(self.entry, entries[self.names :])]
+
+
+def latex_table(
+    plain: ReportTable, label: str, latex_labels: Mapping[str, str] | None = None
+) -> str:
     """Past 12 columns, those that don't fit go on in a further table. Many rows are continued."""
+    table = _LabelledTable.of(plain, latex_labels or {})
     for layout in _LAYOUTS:
         widths = _widths(table, layout)
         if layout.span(widths) <= WIDEST:
@@ -108,7 +145,9 @@ def _caption(text: str) -> str:
 
 def _length(entry: Entry) -> float:
     """Letters are taken a little wide, since no font is at hand to measure them."""
-    text = entry.text + entry.spread + entry.rank
+    # A command is taken for one sign, as most are in a label.
+    shown = re.sub(r"[${}^_]", "", re.sub(r"\\[A-Za-z]+", "x", entry.latex)) or entry.text
+    text = shown + entry.spread + entry.rank
     narrow = len(re.findall(r"[-.,:;()' ijlft]", text))
     wide = len(re.findall(r"[A-Zmw%&@+<>]", text))
     foreign = len(re.findall(r"[^\x00-\u024f†]", text))
@@ -118,11 +157,13 @@ def _length(entry: Entry) -> float:
     return length * (1.15 if entry.bold else 1.04) + extras
 
 
-def _widths(table: ReportTable, layout: _Layout) -> list[float]:
+def _widths(table: _LabelledTable, layout: _Layout) -> list[float]:
     """Names and headers wrap at these widths, between words. Figures never do."""
     widths, narrowest = [], []
     lines = [
-        line for row in (table.headers, *table.rows, *table.foot) for line in layout.lines(row)
+        line
+        for row in (table.header_entries, *table.rows, *table.foot)
+        for line in layout.lines(row)
     ]
     for place, (header, *entries) in enumerate(zip(*lines, strict=True)):
         body = max(map(_length, entries), default=0)
@@ -143,6 +184,8 @@ def _widths(table: ReportTable, layout: _Layout) -> list[float]:
 
 
 def _longest_word(entry: Entry) -> float:
+    if entry.latex:
+        return _length(entry)
     return max((_length(Entry(word, entry.bold)) for word in entry.text.split()), default=0)
 
 
@@ -160,7 +203,7 @@ def _blocks(table: ReportTable, widths: list[float], layout: _Layout) -> list[li
 
 
 def _floats(
-    table: ReportTable, widths: dict[int, float], layout: _Layout, caption: str, label: str
+    table: _LabelledTable, widths: dict[int, float], layout: _Layout, caption: str, label: str
 ) -> Iterator[str]:
     """One for each page's worth of rows. A longtable would not work in two columns."""
     marked = table.marked_columns
@@ -181,9 +224,9 @@ def _floats(
     columns = "".join("l" if place < table.names else "r" for place in widths)
     head = [r"\toprule", *_group_lines(table, widths), _header(table, widths, layout), r"\midrule"]
     foot = [r"\midrule", *map(written, table.foot)] if table.foot else []
-    head_height = height(table.headers)
+    head_height = height(table.header_entries)
     if layout.upright_headers:
-        longest = max(map(_length, as_entries(table.headers)))
+        longest = max(map(_length, table.header_entries))
         head_height = min(longest, WIDEST_NAME) / DIGITS_PER_LINE_HEIGHT
     caption_height = 1.3 * math.ceil(len(caption) / (70 if spans_both else 45))
     room = LINES_ON_A_PAGE - head_height - caption_height - sum(map(height, table.foot)) - 2
@@ -216,10 +259,10 @@ def _pages(rows: Sequence[ReportRow], heights: list[float], room: float) -> list
     return pages
 
 
-def _header(table: ReportTable, widths: dict[int, float], layout: _Layout) -> str:
+def _header(table: _LabelledTable, widths: dict[int, float], layout: _Layout) -> str:
     texts = []
     for place, width in widths.items():
-        header, is_name = Entry(table.headers[place]), place < table.names
+        header, is_name = table.header_entries[place], place < table.names
         if layout.upright_headers and not is_name:
             texts.append(rf"\rotatebox{{90}}{{{_entry(header, WIDEST_NAME, True, align='b')}}}")
         else:
@@ -227,13 +270,13 @@ def _header(table: ReportTable, widths: dict[int, float], layout: _Layout) -> st
     return " & ".join(texts) + r" \\"
 
 
-def _group_lines(table: ReportTable, widths: dict[int, float]) -> list[str]:
+def _group_lines(table: _LabelledTable, widths: dict[int, float]) -> list[str]:
     if not table.groups:
         return []
     size, places = table.group_size, list(widths)
     titles, rules = [""] * table.names, ""
     for start in range(table.names, len(places), size):
-        title = Entry(table.groups[(places[start] - table.names) // size])
+        title = table.entry(Entry(table.groups[(places[start] - table.names) // size]))
         width = sum(widths[place] for place in places[start : start + size])
         width = max(width, min(_longest_word(title), WIDEST_NAME))
         titles.append(rf"\multicolumn{{{size}}}{{c}}{{{_entry(title, width, False, align='b')}}}")
@@ -249,6 +292,9 @@ def _entry(
     text = _breakable(entry.text, width) if wraps else latex_text(entry.text)
     if not is_name:
         text = re.sub(r"(?<!\S)-(?=\d)", "$-$", "--" if entry.text == "-" else text)
+    if entry.latex:
+        # The braces keep a leading [ or * from being read as part of the row's end before it.
+        text = f"{{{entry.latex}}}"
     text = rf"\textbf{{{text}}}" if entry.bold else text
     text += r"\rlap{*}" * entry.significant
     if marked and text:

@@ -35,9 +35,11 @@ def page_in(out: Path) -> Path:
     return out if out.suffix == ".html" else out / PAGE
 
 
-def write_report(document: Document, page: Path, full: bool = False) -> None:
+def write_report(
+    document: Document, page: Path, full: bool, latex_labels: Mapping[str, str]
+) -> None:
     require_own([page])
-    _write(_files(document, page, full))
+    _write(_files(document, page, full, latex_labels))
 
 
 def write_reports(
@@ -53,7 +55,7 @@ def write_reports(
     require_own([*pages, top])
     files: dict[Path, bytes] = {}
     for run, page in zip(runs, pages, strict=True):
-        files |= _files(run_document(*run), page, full)
+        files |= _files(run_document(*run), page, full, run[0].latex_labels)
     if not is_alone:
         sections = [overview_section(*run, f"{run[0].folder.name}/{PAGE}") for run in runs]
         lead = [f"{counted(len(runs), 'experiment')}."]
@@ -67,7 +69,9 @@ def _write(files: Mapping[Path, bytes]) -> None:
     write_files(files)
 
 
-def _files(document: Document, page: Path, full: bool) -> dict[Path, bytes]:
+def _files(
+    document: Document, page: Path, full: bool, latex_labels: Mapping[str, str]
+) -> dict[Path, bytes]:
     """The page, and the article's tables and figures or, if `full`, all in both formats."""
     folder = page.with_suffix("")
     filed = [part for part in document.parts if isinstance(part, ReportTable | Picture)]
@@ -82,7 +86,10 @@ def _files(document: Document, page: Path, full: bool) -> dict[Path, bytes]:
     markdown = {}
     for name, own in tables.items():
         labels = [name, *(f"{name}-{number}" for number in range(2, len(own) + 1))]
-        latex[f"{name}.tex"] = "\n".join(map(latex_table, own, labels))
+        latex[f"{name}.tex"] = "\n".join(
+            latex_table(table, label, latex_labels)
+            for table, label in zip(own, labels, strict=True)
+        )
         markdown[f"{name}.md"] = "\n".join(map(markdown_table, own)) + "\n"
     files = {name: text.encode() for name, text in latex.items()}
     if full:

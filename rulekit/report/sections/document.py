@@ -1,6 +1,7 @@
 """What a report is made of, before it becomes terminal text, HTML, LaTeX or Markdown.
 
-Every string here is plain text. Each format escapes it as it writes.
+Every string here is plain text. Each format escapes it as it writes. The one exception is a
+method's LaTeX label, which LaTeX alone reads.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -20,6 +21,7 @@ class Entry:
     """A `significant` figure gets a star, and a `mark` is a sign that the caption explains.
 
     On the page, `shade`, from 0 to 1, tints it, and a `tone` of good or bad colours its text.
+    LaTeX writes `latex`, if there is any, in place of `text`.
     """
 
     text: str
@@ -30,6 +32,7 @@ class Entry:
     mark: str = ""
     shade: float = 0
     tone: str = ""
+    latex: str = ""
 
 
 ReportRow = Sequence[Entry | str]
