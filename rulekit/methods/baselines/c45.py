@@ -12,6 +12,7 @@ from scipy.special import betaincinv
 
 from rulekit.methods.base import RuleClassifier
 from rulekit.methods.baselines.splits import TIE, Cases, Router, Split, SplitChooser
+from rulekit.methods.parameters import warn_if_set
 from rulekit.methods.training import Training
 from rulekit.rules import Feature, Interval, Is, Reasoning, Rule
 from rulekit.rules.numbers import significant
@@ -59,6 +60,8 @@ class C45(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         training = self._training(X, y, sample_weight, fill=None, unseen_is_missing=True)
+        if not self.prune:
+            warn_if_set(self, ["confidence"], "without pruning")
         training = training.with_sorted_rows()
         tree = TreeLearner(training, self.min_cases, self.confidence).learn(prune=self.prune)
         rules = _leaf_rules(tree, {}, training.features) if tree.split else ()

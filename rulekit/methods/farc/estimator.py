@@ -14,7 +14,7 @@ from rulekit.errors import InputError
 from rulekit.methods.base import RuleClassifier
 from rulekit.methods.farc.mining import mine, screen
 from rulekit.methods.farc.tuning import Fitness, Population, Screened, evolve
-from rulekit.methods.parameters import Seed
+from rulekit.methods.parameters import Seed, warn_if_set
 from rulekit.methods.training import Training
 from rulekit.rules import Condition, Feature, FuzzySet, Interval, Is, Reasoning, Rule
 from rulekit.rules.conditions.fuzzy_set import NEGLIGIBLE, set_names
@@ -176,6 +176,8 @@ class FARCHD(RuleClassifier):
     def _tuned(
         self, screened: list[Screened], training: Training, labels: Labels, offsets: np.ndarray
     ) -> list[Rule]:
+        if not self.evaluations:
+            warn_if_set(self, ["population", "alpha"], "without the genetic search")
         best = evolve(
             Fitness(screened, offsets, labels.triangles, training.y),
             Population(np.ones((1, len(screened)), bool), np.zeros((1, len(labels.triangles)))),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -101,7 +102,10 @@ class NeighbourPredictor(Predictor):
         self._rows, self._targets, self._classes = rows, targets, context.classes
         self._cuts = {f.name: f.cuts for f in context.features if f.cuts is not None}
         self._positions = {f.name: f.positions for f in context.features if f.positions}
-        self._estimator = estimator.fit(self._columns(rows), targets)
+        with warnings.catch_warnings():
+            # The first fit said so, and whoever opens the file can't change its parameters.
+            warnings.filterwarnings("ignore", ".* has no effect")
+            self._estimator = estimator.fit(self._columns(rows), targets)
 
     def answer(self, frame: pd.DataFrame) -> Answer:
         return self._estimator.answer(self._columns(frame))

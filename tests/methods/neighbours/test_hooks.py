@@ -69,5 +69,9 @@ def test_a_parameter_that_can_have_no_effect_is_named():
         make_method("frnn-frs", tnorm="product").fit(X, ["x", "y"])
     with pytest.warns(UserWarning, match="implicator has no effect"):
         make_method("frnn-frs", implicator="reichenbach").fit(X, ["x", "y"])
+    with pytest.warns(UserWarning, match="confidence has no effect"):
+        make_method("c45", prune=False, confidence=0.1).fit(X, ["x", "y"])
+    with pytest.warns(UserWarning, match="population has no effect"):
+        make_method("farc-hd", evaluations=0, population=10).fit(X, ["x", "y"])
     with pytest.warns(UserWarning, match="similarity has no effect"):
         Sharp(similarity="gaussian").fit(X, ["x", "y"])
