@@ -13,6 +13,7 @@ from rulekit.data import Dataset, DatasetSpec, ReadOptions, Task, from_frame, lo
 from rulekit.data.dataset import is_nominal
 from rulekit.decision import Decision
 from rulekit.errors import InputError
+from rulekit.experiment.cells.entrant import SavedModel
 from rulekit.experiment.config.file import ConfigFile, read_config
 from rulekit.experiment.line_up import GIVEN_CARD, comparison_plan, default_folder
 from rulekit.experiment.metrics import implied_task
@@ -109,11 +110,11 @@ def compare(
 
 def planned(config: PathLike) -> Plan:
     if is_results_folder(config):
-        return make_plan(config_of(Results(config)), _saved_text)
+        return make_plan(config_of(Results(config)), _saved_text, read_model=_fixed_model)
     file = read_config(Path(config))
     if folder := folder_holding(file):
         file = replace(file, config=with_data_found(file.config, folder, folder))
-    return make_plan(_with_cards_read(file), _saved_text)
+    return make_plan(_with_cards_read(file), _saved_text, read_model=_fixed_model)
 
 
 def folder_for(config: PathLike, plan: Plan, out: PathLike | None) -> Path:
@@ -226,6 +227,12 @@ def _saved_text(*arguments: Any) -> str | None:
     from rulekit.models.fitting import saved_text
 
     return saved_text(*arguments)
+
+
+def _fixed_model(path: Path) -> SavedModel:
+    from rulekit.models.fixed_model import FixedModel
+
+    return FixedModel(path)
 
 
 def _draw_sweeps(results: Results, path: Path) -> None:

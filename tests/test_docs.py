@@ -22,6 +22,8 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglo
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # A block whose first line is a comment with a file's name is that file.
 FILE_NAME = re.compile(r"# ([\w-]+\.\w+)\n")
+# JSON has no comments, so there the sentence above the block ends with the name.
+JSON_NAME = re.compile(r"`([\w-]+\.json)`:\s*\Z")
 DASKS_FLAGS = {"--host", "--interface"}
 
 
@@ -29,6 +31,7 @@ class Step(NamedTuple):
     language: str
     text: str
     prints: str = ""
+    path: str = ""
 
 
 def steps(page):
@@ -39,6 +42,8 @@ def steps(page):
         adjoins = below and below[1] == "text" and not source[block.end() : below.start()].strip()
         if FILE_NAME.match(text):
             yield Step("file", text)
+        elif language == "json" and (named := JSON_NAME.search(source[: block.start()])):
+            yield Step("json", text, path=named[1])
         elif language in ("sh", "python"):
             yield Step(language, text, below[2] if adjoins else "")
 
@@ -87,7 +92,9 @@ def test_the_examples_run_and_print_what_is_shown(
     names = {}
     for step in steps(page):
         printed = ""
-        if step.language == "file":
+        if step.language == "json":
+            Path(step.path).write_text(step.text, "utf-8")
+        elif step.language == "file":
             Path(FILE_NAME.match(step.text)[1]).write_text(step.text, "utf-8")
         elif step.language == "python":
             Path("example.py").write_text(step.text, "utf-8")

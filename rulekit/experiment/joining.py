@@ -306,6 +306,7 @@ def _provenance(part: _Columns, source: Source, first_run: Path | None) -> Itera
     else:
         yield lead + f" It used the same data and folds as {first_run}." * (part.path != first_run)
     yield from (f"{part.path}: {note}" for note in part.run.stored_manifest.outdated_notes())
+    yield from part.run.model_file_notes()
     if part.run.swept:
         yield f"A swept method of {part.path} enters with its mean over all values."
     if vary := part.run.config.vary:

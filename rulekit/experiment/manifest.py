@@ -211,7 +211,7 @@ def _method_keys(spec: MethodSpec, config: Config) -> dict[str, Any]:
     keys = spec.model_dump(
         mode="json", exclude={"name", "latex", "skip", "categories"}, exclude_defaults=True
     )
-    keys["method"] = without_path(spec.method)
+    keys["method"] = "model file" if spec.is_model_file else without_path(spec.method)
     if spec.steps:
         keys["steps"] = [without_path(step.step) for step in spec.steps]
     if spec.size:

@@ -353,9 +353,18 @@ class Results:
         notes += [
             f"In {data.name}, {data.overlap}" for data in self.manifest.datasets if data.overlap
         ]
+        notes += self.model_file_notes()
         if self.swept:
             notes.append("A swept method enters with its mean over all values, never its best one.")
         return replace(comparison, notes=(*comparison.notes, *notes))
+
+    def model_file_notes(self) -> list[str]:
+        return [
+            f"{name} is a model file, and was not fitted in the folds. Its scores are fair only "
+            "if it was made without their test rows."
+            for name, spec in zip(self.methods, self.config.methods, strict=True)
+            if spec.is_model_file
+        ]
 
     def statistics(
         self,

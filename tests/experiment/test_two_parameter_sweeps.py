@@ -23,7 +23,7 @@ def run(folder, *claim):
     return rulekit.run(folder / "grid.yaml", folder / "out", jobs=1)
 
 
-def test_each_pair_is_scored_as_alone_and_drawn_in_its_place(tmp_path):
+def test_each_pair_is_scored_as_alone_and_drawn_in_its_place(tmp_path, no_workers):
     results = run(tmp_path, "similar", "sweep: best, against: [line], within: 50")
     grid, line = (lines for _, lines in results.sweeps.groupby("method"))
     best = grid.loc[grid["accuracy"].idxmax()]

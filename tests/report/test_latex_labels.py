@@ -20,7 +20,7 @@ def test_only_a_method_gets_its_label():
     assert r"{$\gamma_1=0$} & knn" in latex_table(settings, "a", LABELS)
 
 
-def test_the_label_goes_from_the_config_to_latex_alone(tmp_path):
+def test_the_label_goes_from_the_config_to_latex_alone(tmp_path, no_workers):
     config, out = tmp_path / "c.yaml", tmp_path / "out"
     config.write_text(
         r"{datasets: iris, cv: {folds: 2}, methods: [{method: knn, latex: '$\gamma_1=0$'}, lda]}"

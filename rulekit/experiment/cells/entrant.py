@@ -1,18 +1,27 @@
 """A method as one experiment enters it: its label, its code and its parameters."""
 
+import copy
+import hashlib
 import inspect
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, Protocol
 
 from pydantic_core import to_jsonable_python
 
+from rulekit.data import Dataset
 from rulekit.errors import InputError
-from rulekit.experiment.cells.source_code import UserCode, digest, module_fingerprint
+from rulekit.experiment.cells.source_code import (
+    UserCode,
+    digest,
+    module_fingerprint,
+    package_fingerprint,
+)
 from rulekit.experiment.cells.user_files import UserFunction, contents, file_and_name, find_code
-from rulekit.experiment.config.file import ConfigFile
+from rulekit.experiment.config.file import ConfigFile, copy_name
 from rulekit.experiment.config.keys import MethodSpec
 from rulekit.methods.base import Sweepable, TableEstimator, is_unchanged
 from rulekit.methods.parameters import converted
@@ -29,6 +38,18 @@ MAX_CANDIDATES = 10_000
 SetSource = SetRule | Literal["predict_sets", "prediction"]
 
 
+class SavedModel(Protocol):
+    """An estimator that answers from a model file. `content` is that file's."""
+
+    content: bytes
+
+    def check(self, dataset: Dataset) -> str | None:
+        """Refuse a data set on which it can't be tested. Returns any doubt about its scores."""
+
+
+ModelReader = Callable[[Path], SavedModel]
+
+
 @dataclass(frozen=True)
 class Entrant:
     """Plain data, so that any worker can build the estimator without a shared disk."""
@@ -38,6 +59,7 @@ class Entrant:
     task: str
     user_code: UserCode | None = None
     code_fingerprint: str = ""
+    saved_model: SavedModel | None = None
     size: UserFunction | None = None
     step_code: tuple[UserCode | None, ...] = ()
     gets_positions: bool = False
@@ -57,6 +79,8 @@ class Entrant:
         return _combinations(self.spec.tune)
 
     def estimator_class(self) -> type:
+        if self.saved_model:
+            return type(self.saved_model)
         if not self.user_code:
             return find_class(self.spec.method, self.task)
         return class_in(contents(self.user_code), file_and_name(self.spec.method)[1])
@@ -77,11 +101,15 @@ class Entrant:
     @property
     def user_code_hash(self) -> str | None:
         """None if none of its code is in a user's file."""
+        if self.saved_model:
+            return _content_hash(self.saved_model)[:12]
         files = (self.user_code, *self.step_code, self.size.code if self.size else None)
         hashes = [code.own_hash for code in files if code]
         return digest(hashes)[:12] if hashes else None
 
     def build(self, extra: Mapping[str, Any], seed: int) -> Any:
+        if self.saved_model:
+            return copy.copy(self.saved_model)
         *each, params = shared_out({**self.spec.params, **extra}, self.steps)
         estimator = configure(self.estimator_class(), self.task, params, prepare=self.spec.prepare)
         given = zip(self.steps, self.step_classes(), each, strict=True)
@@ -128,15 +156,37 @@ def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
-def read_entrants(file: ConfigFile) -> list[Entrant]:
+def read_entrants(file: ConfigFile, read_model: ModelReader | None = None) -> list[Entrant]:
     entrants: dict[str, Entrant] = {}
     for place, spec in enumerate(file.config.methods):
-        entrant = _checked(file, place, spec)
+        if spec.is_model_file:
+            assert read_model
+            with file.at("methods", place, "method"):
+                entrant = _of_model_file(file, spec, read_model(file.path_of(spec.method)))
+        else:
+            entrant = _checked(file, place, spec)
         if entrant.label.casefold() in (*entrants, "dataset"):
             problem = f"the name {entrant.label!r} is taken; give this method a `name` of its own."
             raise file.error(("methods", place), problem)
         entrants[entrant.label.casefold()] = entrant
     return list(entrants.values())
+
+
+def _of_model_file(file: ConfigFile, spec: MethodSpec, model: SavedModel) -> Entrant:
+    label = spec.name or Path(copy_name(spec.method)).stem
+    # The file may name any of rulekit's methods.
+    fingerprint = digest(_content_hash(model), package_fingerprint())
+    entrant = Entrant(
+        label, spec, file.config.task, code_fingerprint=fingerprint, saved_model=model
+    )
+    if file.config.has_sets:
+        entrant = replace(entrant, sets=_set_source(entrant, file.config.sets))
+    return entrant
+
+
+def _content_hash(model: SavedModel) -> str:
+    """The same after git has changed the line ends."""
+    return hashlib.sha256(model.content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> Entrant:

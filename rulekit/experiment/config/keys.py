@@ -125,7 +125,7 @@ class MethodSpec(KeyGroup):
 
     method: str = Field(
         description="A name that `rulekit methods` lists, the import path of a scikit-learn "
-        "estimator, or FILE.py:CLASS for a file beside the config."
+        "estimator, FILE.py:CLASS for a file beside the config, or a model file, MODEL.json."
     )
     name: Name | None = Field(None, description="The label in tables and figures.")
     latex: Latex | None = Field(
@@ -165,8 +165,21 @@ class MethodSpec(KeyGroup):
             raise ValueError("`categories` is both a key and a parameter of it; keep one")
         return self
 
+    @model_validator(mode="after")
+    def _leaves_a_model_file_as_it_is(self) -> Self:
+        of_a_fit = ("steps", *_SETTINGS, "categories", "size")
+        if self.is_model_file and (given := [key for key in of_a_fit if getattr(self, key)]):
+            raise ValueError(f"a model file is not fitted again; remove `{given[0]}`")
+        return self
+
+    @property
+    def is_model_file(self) -> bool:
+        return self.method.strip().casefold().endswith(".json")
+
     def gets_positions(self, default: str) -> bool:
         """Whether the run numbers the categories for it. A parameter of that name decides alone."""
+        if self.is_model_file:
+            return False
         has_parameter = any("categories" in getattr(self, key) for key in _SETTINGS)
         return (self.categories or default) == "positions" and not has_parameter
 

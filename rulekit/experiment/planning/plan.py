@@ -13,7 +13,7 @@ from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment.cells.cell import Job, ModelWriter, Protocol
 from rulekit.experiment.cells.damage import Damage
-from rulekit.experiment.cells.entrant import Entrant, read_entrants
+from rulekit.experiment.cells.entrant import Entrant, ModelReader, read_entrants
 from rulekit.experiment.cells.scoring import Scoring
 from rulekit.experiment.cells.source_code import (
     UserCode,
@@ -37,7 +37,7 @@ SAVED_DATA = "data.parquet"
 
 
 class Cell(NamedTuple):
-    """One method on one split. `setting` has the value of its swept parameter, if any."""
+    """One method on one split. `setting` has the values of its swept parameters, if any."""
 
     dataset: Dataset
     entrant: Entrant
@@ -164,12 +164,15 @@ def _split_key(dataset: Dataset, split: Split) -> str:
 
 
 def make_plan(
-    file: ConfigFile, write_model: ModelWriter | None, loaded: Dataset | None = None
+    file: ConfigFile,
+    write_model: ModelWriter | None,
+    loaded: Dataset | None = None,
+    read_model: ModelReader | None = None,
 ) -> Plan:
     """`loaded` spares reading the config's first data set again."""
     if not loaded:
         file, loaded = with_task(file)
-    config, entrants, own = file.config, read_entrants(file), own_metrics(file)
+    config, entrants, own = file.config, read_entrants(file, read_model), own_metrics(file)
     labels = [entrant.label for entrant in entrants]
     with file.at("control"):
         control = config.control and find_name(config.control, labels, "methods")
@@ -189,6 +192,7 @@ def make_plan(
     }
     config, figures, remarks = resolve_published(file, config.model_copy(update=resolved), names)
     notices = [
+        *_checked_model_files(file, entrants, found.datasets),
         *found.cautions,
         *_notices(config, entrants, found.datasets),
         *remarks,
@@ -234,10 +238,28 @@ def _copies(
         yield from (
             (str(folder / n), text) for n, text in (found.modules.values() if found else ())
         )
+    for entrant in entrants:
+        if entrant.saved_model:
+            yield f"{COPIES}/{copy_name(entrant.spec.method)}", entrant.saved_model.content
     tables = [table.path for table in config.published.tables] if config.published else []
     for name in filter(None, [config.cv.splits, *tables]):
         if (path := file.path_of(name)).is_file():
             yield f"{COPIES}/{copy_name(name)}", path.read_bytes()
+
+
+def _checked_model_files(
+    file: ConfigFile, entrants: list[Entrant], datasets: list[Dataset]
+) -> Iterator[str]:
+    """Refuses one that does not suit a data set, and yields the doubts about the others."""
+    for (place, entrant), dataset in product(enumerate(entrants), datasets):
+        if entrant.saved_model and dataset.name not in entrant.spec.skip:
+            subject = f"{entrant.spec.method} on {dataset.name}"
+            try:
+                doubt = entrant.saved_model.check(dataset)
+            except InputError as error:
+                raise file.error(("methods", place), f"{subject}: {error}") from None
+            if doubt:
+                yield f"{subject}: {doubt}"
 
 
 def _require_few_cells(file: ConfigFile, entrants: list[Entrant], splits: int) -> None:

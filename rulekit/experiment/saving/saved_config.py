@@ -69,8 +69,11 @@ def way_from(folder: Path, to: Path) -> str:
 
 
 def _point_to_copies(entry: dict[str, Any], keys: tuple[str, ...], plan: Plan) -> None:
-    """Make each reference to a user's code name the folder's copy of it."""
+    """Make each reference to a user's code or model file name the folder's copy of it."""
     for key in entry.keys() & keys:
+        if (copy := f"{COPIES}/{copy_name(entry[key])}") in plan.attachments:  # a model file
+            entry[key] = copy
+            continue
         file, name = file_and_name(entry[key])
         if (copy := f"{COPIES}/{copy_name(file)}") in plan.attachments:
             entry[key] = f"{copy}:{name}"
