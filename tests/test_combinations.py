@@ -199,6 +199,7 @@ FEATURES = [
         0.2, is_steerable, "params", [{"refit": "risks"}, {"refit": "points"}, {"refit": "base"}]
     ),
     Feature(0.2, takes("max_rules"), "params", [{"max_rules": 2}]),
+    Feature(0.7, takes("missing"), "params", [{"missing": "lost"}, {"missing": "do-not-care"}]),
 ]
 # Now and then a feature is drawn where it does not belong, and should be refused.
 CHANCE_IF_UNSUITED = 0.005

@@ -16,7 +16,8 @@ from rulekit.rules.features import labelled_codes
 from rulekit.rules.numbers import round_to_scale
 from rulekit.weights import are_counts, row_counts
 
-Fill = Literal["median", "mean"] | None
+# With None, empty cells stay empty. With "keep" they also count as a value, however few they are.
+Fill = Literal["median", "mean", "keep"] | None
 FEWEST_EMPTY = 10
 # A rarer category could point to a person. On a small table, a tenth of the rows is enough.
 FEWEST_OF_A_CATEGORY = 10
@@ -119,6 +120,8 @@ def learn_features(
     for name, column in frame.items():
         judged = empty_is_value and cases @ column.isna().to_numpy() >= enough
         own_fill, fewest = (None, 1) if judged else (fill, 2)
+        if fill == "keep":
+            own_fill, fewest = None, 1 if column.isna().any() else 2
         feature: Feature | None
         if given and name in given:
             feature = given[str(name)]

@@ -81,10 +81,10 @@ class DecisionTable:
         wanted = [] if columns is None else self._names_of(columns)
         # Nothing is split, and a column that is asked for by name is never set aside.
         choices = {**choices, "independent_rows": True}
-        self.dataset = dataset_of(data, "classification", choices)
+        self.dataset = _with_classes(data, choices)
         if aside := [name for name, _ in self.dataset.set_aside if name in wanted]:
             choices["keep"] = [*self._spec.keep, *aside]
-            self.dataset = dataset_of(data, "classification", choices)
+            self.dataset = _with_classes(data, choices)
         if unusable := [name for name in wanted if name not in self.dataset.X]:
             raise InputError(
                 f"{self.dataset.source}: {unusable[0]!r} is the target, the weights or ignored; "
@@ -275,7 +275,7 @@ class RoughAnalysis:
         yield ""
         ranked = self.columns.sort_values(["significance", "reducts"], ascending=False)
         shown = ranked if in_full else ranked.head(PRINTED_COLUMNS)
-        grid = [["column", "significance", "in reducts"]]
+        grid = [["column", "significance", "in reducts" if self.is_complete else "in those found"]]
         cuts = [f"cuts by {self._discretise}" if self.cuts else ""]
         for name, significance, _, count in shown.itertuples():
             grid.append([quoted(name), _share(significance), f"{count:,}"])
@@ -298,6 +298,7 @@ class RoughAnalysis:
     def _reducts_text(self, in_full: bool) -> Iterator[str]:
         shortest = self.shortest_reducts
         count, size = counted(self.reduct_count, "reduct"), counted(len(shortest[0]), "column")
+        which = "shortest has" if len(shortest) == 1 else f"{len(shortest):,} shortest have"
         if shortest == [[]]:
             yield "1 reduct, the empty set: the dependency is the same without any column."
             return
@@ -306,11 +307,11 @@ class RoughAnalysis:
                 f"At least {count}: the search stopped at its limit, so this is a lower bound. "
                 "Raise --max-reducts, or choose --columns."
             )
-            yield f"The core is exact. The shortest found, of {size} ({len(shortest):,}):"
-        elif self.reduct_count == 1:
+            yield f"The core is exact. Of the reducts found, the {which} {size}:"
+        elif len(shortest) == self.reduct_count:
             yield f"{count}, of {size}:"
         else:
-            yield f"{count}. The shortest, of {size} ({len(shortest):,}):"
+            yield f"{count}. The {which} {size}:"
         shown = shortest if in_full else shortest[:PRINTED_REDUCTS]
         yield from (f"  {', '.join(map(quoted, reduct))}" for reduct in shown)
         if rest := len(shortest) - len(shown):
@@ -331,6 +332,20 @@ class RoughAnalysis:
         names = np.array(self._table.columns, dtype=object)
         named = (sorted(names[row]) for row in self._membership(reducts))
         return sorted(named, key=lambda reduct: (len(reduct), reduct))
+
+
+def _with_classes(data: TableSource, choices: Mapping[str, Any]) -> Dataset:
+    try:
+        return dataset_of(data, "classification", choices)
+    except InputError:
+        # The reader's own remedy for a target of many numbers is a regression.
+        dataset = dataset_of(data, None, choices)
+        if dataset.task == "classification":
+            raise
+    raise InputError(
+        f"{dataset.source}: the target {dataset.y.name!r} holds many numbers, and rough sets need "
+        "classes; choose another with --target, or take them as classes with --nominal."
+    )
 
 
 def _cuts(dataset: Dataset, columns: list[str], discretise: str) -> dict[str, tuple[float, ...]]:

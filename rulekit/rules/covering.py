@@ -1,10 +1,12 @@
 """The training rows that each rule's words cover, so that a reader can judge it alone."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from rulekit.rules.numbers import significant
 from rulekit.rules.rule import Covers, Rule
 from rulekit.rules.rule_set import RuleSet
 from rulekit.weights import row_counts
@@ -29,18 +31,47 @@ def with_covers(
     `empty` marks, for each feature that has any, the cells that were filled.
     """
     everything = [*rules, *filter(None, [rules.otherwise])]
-    tallies = [_Tally(rule, len(rules.priors), empty or {}) for rule in everything]
+    tallies, base = _tallies(rules, everything, matrix, y, weights, empty or {})
+    done = []
+    for rule, tally in zip(everything, tallies, strict=True):
+        # These rows may not be those that the learner got, as after a sampler.
+        recounted = tally.rough_measures(rule.leading_outcome, base) if rule.rough_kind else {}
+        done.append(replace(rule, covers=tally.covers(), measures=rule.measures | recounted))
+    otherwise = done.pop() if rules.otherwise else None
+    return replace(rules, rules=tuple(done), otherwise=otherwise, base=base.covers())
+
+
+def with_rough_measures(
+    rules: RuleSet, matrix: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> RuleSet:
+    """With each rule's support, certainty and coverage, on the rows that its words cover."""
+    tallies, base = _tallies(rules, list(rules), matrix, y, weights, {})
+    measured = (
+        replace(rule, measures=tally.rough_measures(rule.leading_outcome, base) | rule.measures)
+        for rule, tally in zip(rules, tallies, strict=True)
+    )
+    return replace(rules, rules=tuple(measured))
+
+
+def _tallies(
+    rules: RuleSet,
+    each: list[Rule],
+    matrix: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    empty: dict[str, np.ndarray],
+) -> tuple[list["_Tally"], "_Tally"]:
+    """Those of each of these rules, and that of the whole table."""
+    tallies = [_Tally(rule, len(rules.priors), empty) for rule in each]
     counts = row_counts(weights)
     step = 8 * max(1, _BLOCK_BITS // (8 * max(1, len(rules.conditions))))
     for start in range(0, len(matrix), step):
-        covered = covered_rows(rules, everything, matrix[start : start + step])
+        covered = covered_rows(rules, each, matrix[start : start + step])
         for tally, rows in zip(tallies, covered, strict=True):
             tally.add(start + rows, y, weights, counts)
     base = _Tally(Rule(((),), ()), len(rules.priors), {})
     base.add(np.arange(len(y)), y, weights, counts)
-    done = [replace(rule, covers=t.covers()) for rule, t in zip(everything, tallies, strict=True)]
-    otherwise = done.pop() if rules.otherwise else None
-    return replace(rules, rules=tuple(done), otherwise=otherwise, base=base.covers())
+    return tallies, base
 
 
 def covered_rows(rules: RuleSet, each: list[Rule], matrix: np.ndarray) -> Iterator[np.ndarray]:
@@ -63,6 +94,13 @@ def covered_rows(rules: RuleSet, each: list[Rule], matrix: np.ndarray) -> Iterat
         yield 8 * occupied[ones >> 3] + (ones & 7)
 
 
+def _share(part: float, whole: float) -> float:
+    """To six digits, so that the rows' order changes none, but never rounded up to 1."""
+    if math.isclose(part, whole, rel_tol=1e-14):
+        return 1.0 if part else 0.0
+    return min(significant(float(part / whole), 6), 0.999999)
+
+
 class _Tally:
     def __init__(self, rule: Rule, classes: int, empty: dict[str, np.ndarray]) -> None:
         names = (condition.feature for condition in rule.conditions) if empty else ()
@@ -71,6 +109,7 @@ class _Tally:
         self._rows = self._filled_rows = 0
         self._weight = 0.0
         self._sums = np.zeros(classes or 1)
+        self._rows_by_class = np.zeros(classes)
         self._filled = np.zeros(len(self._empty))
 
     def add(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
@@ -78,10 +117,20 @@ class _Tally:
         self._rows += int(counts.sum())
         self._weight += weights.sum()
         self._sums += np.bincount(y, weights, self._classes) if self._classes else y @ weights
+        if self._classes:
+            self._rows_by_class += np.bincount(y, counts, self._classes)
         if self._empty:
             filled = np.array([cells[rows] for cells in self._empty.values()])
             self._filled += filled @ counts
             self._filled_rows += int(filled.any(axis=0) @ counts)
+
+    def rough_measures(self, outcome: int, base: "_Tally") -> dict[str, float]:
+        weight = float(self._sums[outcome])
+        return {
+            "support": float(self._rows_by_class[outcome]),
+            "certainty": _share(weight, self._sums.sum()),
+            "coverage": _share(weight, base._sums[outcome]),
+        }
 
     def covers(self) -> Covers:
         whole = self._sums.sum() if self._classes else self._weight

@@ -70,6 +70,7 @@ def _rule(
         "consequent": rule.consequent,
         "weight": rule.weight,
         "measures": rule.measures,
+        **({"kind": rule.rough_kind} if rule.rough_kind else {}),
         **_covers(rule.covers, rules),
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rulekit.rules.features import Feature
 from rulekit.rules.numbers import number
-from rulekit.rules.phrases import fill_text
+from rulekit.rules.phrases import fill_text, measure_texts
 from rulekit.rules.quoting import quoted
 from rulekit.rules.rule_base import RuleBase
 
@@ -15,8 +15,12 @@ _MEASURES = {
     "right": "how many of those are predicted rightly",
     "cases": "the training rows that reach the rule",
     "errors": "how many of those have another class",
-    "strength": "the training rows of its class that the rule covers",
-    "confidence": "their share of all the rows that it covers",
+    "kind": "a rule is certain if it covers training rows of its class alone, and else possible",
+    "support": "the training rows of its class that the rule covers",
+    "certainty": "their share of all the rows that it covers",
+    "coverage": "their share of all the rows of its class",
+    "strength": "the training rows of its class, each counted by its degree",
+    "confidence": "the strength's share of that count over all rows",
     "representativeness": "the share of the training rows that the rule covers",
     "effectiveness": "the share of those for which its conclusion holds",
 }
@@ -24,7 +28,7 @@ _MEASURES = {
 
 def legend(rules: RuleBase, arithmetic: dict[str, list[str]]) -> dict[str, list[str]]:
     """Lines under each title."""
-    measures = dict.fromkeys(name for rule in rules for name in rule.measures)
+    measures = dict.fromkeys(name for rule in rules for name in measure_texts(rule))
     sections = {"Figures": [f"{m}: {_MEASURES[m]}" for m in measures if m in _MEASURES]}
     sections |= arithmetic
     order = {feature.name: position for position, feature in enumerate(rules.features)}

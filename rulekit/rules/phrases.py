@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from rulekit.rules.conditions import Condition
+from rulekit.rules.conditions.crisp import Crisp
 from rulekit.rules.features import Feature
 from rulekit.rules.numbers import number, significant
 from rulekit.rules.quoting import quoted
@@ -26,6 +27,24 @@ def premise_text(rule: Rule, rules: RuleBase) -> str:
 
 def measure_text(value: float) -> str:
     return number(round(value) if abs(value) >= 100 else significant(value, 3))
+
+
+def measure_texts(rule: Rule) -> dict[str, str]:
+    """The measures to print beside a rule, by their names."""
+    texts = {name: measure_text(value) for name, value in rule.measures.items()}
+    if not rule.rough_kind:
+        return texts
+    if all(condition.formula == Crisp.formula for condition in rule.conditions):
+        # Without degrees, these two only repeat the support and the certainty.
+        texts = {name: texts[name] for name in texts if name not in ("strength", "confidence")}
+    shares = (name for name in ("certainty", "coverage") if name in texts)
+    return {"kind": rule.rough_kind} | texts | {n: percent(rule.measures[n]) for n in shares}
+
+
+def measures_text(rule: Rule) -> str:
+    """As in "certain rule, support 3, certainty 100%, coverage 75%"."""
+    texts = measure_texts(rule).items()
+    return ", ".join(f"{text} rule" if name == "kind" else f"{name} {text}" for name, text in texts)
 
 
 def percent(share: float) -> str:

@@ -47,6 +47,13 @@ class Rule:
     def leading_outcome(self) -> int:
         return self.consequent.index(max(self.consequent))
 
+    @property
+    def rough_kind(self) -> str | None:
+        """A rough-set rule is certain if no training row contradicts it, and else possible."""
+        if "certainty" not in self.measures:
+            return None
+        return "certain" if self.measures["certainty"] == 1 else "possible"
+
 
 def distinct_conditions(rules: Iterable[Rule]) -> list[Condition]:
     # Hashing a condition is slow, and large rule bases repeat a few objects.

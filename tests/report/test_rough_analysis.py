@@ -88,6 +88,11 @@ def test_a_wide_table_fits_a_screen_and_all_lists_the_rest(cli):
     assert len(json.loads(cli(*flags, "--all", "--json").out)["reducts"]) == 424
 
 
+def test_a_target_of_many_numbers_is_refused():
+    with pytest.raises(rulekit.InputError, match="rough sets need classes"):
+        rulekit.reducts("iris", target="petal_length")
+
+
 def test_regions_keep_a_frames_index_and_types():
     frame = pd.DataFrame({"a": [*"ppq"], "y": [1, 2, 2]}, index=[7, 7, 3])
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from rulekit.rules.phrases import measure_texts
 from tests.models.tables import (
     RULE_LEARNERS,
     VOTERS,
@@ -97,5 +98,5 @@ def test_no_rule_repeats_a_column_and_the_count_matches_the_text(method):
 def test_every_figure_beside_a_rule_is_explained(method):
     model = patients_model(method)
 
-    for name in {name for rule in model.rules for name in rule.measures}:
+    for name in {name for rule in model.rules for name in measure_texts(rule)}:
         assert f"\n  {name}: " in model.rules_as("text")

@@ -1,18 +1,16 @@
 """LEM2's local covering, on crisp pairs. MLEM2 differs only in the pairs that it offers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from rulekit.methods.bitsets import Bitset, to_bitset, to_mask
 from rulekit.methods.hooks import checked
 from rulekit.methods.rough.cases import Cover, Draft
+from rulekit.methods.rough.characteristic_sets import concept_approximation
 from rulekit.methods.rough.granules import Approximation, approximate, granule_ids
 from rulekit.methods.rough.levels import Levels, Span
 from rulekit.rules import Rule
-
-CACHED_BITS = 1 << 29
 
 # LEM2's minimal complexes: the spans of each rule, with the cases that meet them.
 Complexes = Iterator[tuple[list[Span], np.ndarray]]
@@ -27,7 +25,11 @@ def local_covering(
         return
     granules = granule_ids(cases.matrix)
     for outcome in range(len(cases.classes)):
-        concept = approximate(cases.y == outcome, granules, approximation)
+        members = cases.y == outcome
+        if levels.is_empty.any():
+            concept = concept_approximation(levels, members, approximation)
+        else:
+            concept = approximate(members, granules, approximation)
         for spans, rows in _without_redundant(list(cover(concept)), len(concept)):
             draft = Draft.measured(levels.premise(spans), outcome, Cover.crisp(rows), cases)
             yield draft.lers_rule()
@@ -45,15 +47,15 @@ class Covering:
         self._scores = scores
         self._levels, self._pairs, self._cases = levels, pairs, levels.cases
         self._starts, self._stops = np.array(pairs, dtype=np.intp).reshape(-1, 2).T.copy()
+        self._last_levels = levels.offsets[levels.columns[self._starts] + 1] - 1
         self._sizes = self._in_pairs(self._counts(np.arange(len(levels.cells))))
         self._above_any_size = self._cases.weights.sum() + 1
-        self._block = lru_cache(CACHED_BITS // len(levels.cells))(
-            lambda span: to_bitset(levels.between(*span))
-        )
 
     def cover(self, concept: np.ndarray) -> Complexes:
         """Premises inside the concept, each with its cases, until they cover it."""
         outside, left = to_bitset(~concept), concept.copy()
+        if not self._levels.do_not_care:  # no rule can cover a case whose values are all lost
+            left &= ~self._levels.is_empty[self._levels.cells].all(axis=1)
         counts = self._counts(np.flatnonzero(left))
         while left.any():
             spans, prefixes = [], [-1]  # -1 has every bit set
@@ -62,7 +64,7 @@ class Covering:
                 self._scored_pairs(goal) if self._scores else self._best_pairs(goal, counts)
             ):
                 spans.append(span)
-                prefixes.append(prefixes[-1] & self._block(span))
+                prefixes.append(prefixes[-1] & self._levels.block(span))
                 if not prefixes[-1] & outside:
                     break
             spans, block = self._shortened(spans, prefixes, outside)
@@ -110,7 +112,7 @@ class Covering:
         for place in reversed(range(len(spans))):
             if prefixes[place] & block & outside or not (place or kept):
                 kept.append(spans[place])
-                block &= self._block(spans[place])
+                block &= self._levels.block(spans[place])
         return kept[::-1], block
 
     def _counts(self, rows: np.ndarray) -> np.ndarray:
@@ -119,7 +121,11 @@ class Covering:
     def _in_pairs(self, counts: np.ndarray) -> np.ndarray:
         below = np.zeros(len(counts) + 1)
         counts.cumsum(out=below[1:])
-        return below[self._stops] - below[self._starts]
+        totals = below[self._stops] - below[self._starts]
+        if self._levels.do_not_care:
+            last = self._last_levels
+            totals += np.where(self._levels.is_empty[last], counts[last], 0)
+        return totals
 
 
 def _without_redundant(rules: list[tuple[list[Span], np.ndarray]], cases: int) -> Complexes:

@@ -22,6 +22,7 @@ from rulekit.methods.rough.granules import Approximation
 from rulekit.methods.training import Training
 from rulekit.methods.votes.fitted import Vote, with_vote
 from rulekit.rules import RuleSet
+from rulekit.rules.covering import with_rough_measures
 
 Alpha = Annotated[
     float,
@@ -80,7 +81,8 @@ class HLEM2(RuleClassifier):
                 "to find a rare class, give its rows more weight or raise n_sets.",
                 stacklevel=2,
             )
-        self.rules_ = with_vote(self.vote, found, training, self._find)
+        rules = with_vote(self.vote, found, training, self._find)
+        self.rules_ = with_rough_measures(rules, training.matrix, training.y, training.weights)
         return self
 
     def _find(self, training: Training) -> RuleSet:

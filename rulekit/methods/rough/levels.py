@@ -7,11 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from rulekit.methods.binning import BinnedTable
+from rulekit.methods.bitsets import Bitset, to_bitset
 from rulekit.methods.rough.cases import merged
 from rulekit.methods.training import Training
 from rulekit.rules import Condition, Interval, Is
+from rulekit.rules.conditions import IsEmpty
 from rulekit.rules.numbers import midpoint
 from rulekit.rules.reasoning import TIE
+
+CACHED_BITS = 1 << 29
 
 Cutter = Callable[[np.ndarray, np.ndarray], list[float]]
 Span = tuple[int, int]
@@ -26,23 +30,49 @@ class Levels(BinnedTable):
 
     A crisp pair is a span: the levels of one column from `start` up to, but not including, `stop`.
     `table` is the training table in levels, and `cases` the same with equal rows merged.
+
+    A column's empty cells have one more level, which `is_empty` and lies past the column's entry
+    in `spans`. They meet no pair or, with `do_not_care`, every pair.
     """
 
-    def __init__(self, training: Training, cutter: Cutter) -> None:
-        codes, widths = np.empty(training.matrix.shape, dtype=np.intp, order="F"), []
+    def __init__(self, training: Training, cutter: Cutter, *, do_not_care: bool = False) -> None:
+        codes = np.empty(training.matrix.shape, dtype=np.intp, order="F")
+        widths, is_incomplete = [], np.isnan(training.matrix).any(axis=0)
         self._bounds: list[list[float | None]] = []
         for column, feature in enumerate(training.features):
             values = training.matrix[:, column]
-            cuts = [] if feature.nominal else cutter(values, training.y)
-            codes[:, column] = values if feature.nominal else np.searchsorted(cuts, values)
+            known = ~np.isnan(values)
+            cuts = [] if feature.nominal else cutter(values[known], training.y[known])
             widths.append(len(feature.categories) if feature.categories else len(cuts) + 1)
+            bins = values if feature.nominal else np.searchsorted(cuts, values)
+            codes[:, column] = np.where(known, bins, widths[-1])
             self._bounds.append([None, *cuts, None])
         cases = merged(training, codes)
-        super().__init__(cases.matrix, widths)
-        self.spans: list[Span] = list(pairwise(self.offsets.tolist()))
+        super().__init__(cases.matrix, np.array(widths, dtype=np.intp) + is_incomplete)
+        starts = self.offsets[:-1].tolist()
+        self.spans: list[Span] = [(a, a + width) for a, width in zip(starts, widths, strict=True)]
+        self.is_empty = np.zeros(self.count, dtype=bool)
+        self.is_empty[self.offsets[1:][is_incomplete] - 1] = True
+        self.do_not_care = do_not_care
         self.table = replace(training, matrix=codes + self.offsets[:-1])
         self.cases = replace(cases, matrix=self.cells)
         self._conditions: dict[Span, Condition] = {}
+        self._blocks: dict[Span, Bitset] = {}
+
+    def between(self, start: int, stop: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Whether each of these cases meets the pair."""
+        meets = super().between(start, stop, rows)
+        if self.do_not_care and self.is_empty[last := self.offsets[self.columns[start] + 1] - 1]:
+            meets |= super().between(last, last + 1, rows)
+        return meets
+
+    def block(self, span: Span) -> Bitset:
+        """The cases that meet the pair."""
+        if span not in self._blocks:
+            if len(self._blocks) * len(self.cells) > CACHED_BITS:
+                self._blocks.clear()
+            self._blocks[span] = to_bitset(self.between(*span))
+        return self._blocks[span]
 
     def premise(self, spans: Iterable[Span]) -> tuple[Condition, ...]:
         """The spans in the user's terms, with those on one column merged into one condition."""
@@ -58,10 +88,13 @@ class Levels(BinnedTable):
     def _condition(self, start: int, stop: int) -> Condition:
         column = self.columns[start]
         feature, first = self.cases.features[column], self.spans[column][0]
+        if start >= stop:  # pairs that exclude each other, so that only a do-not-care meets them
+            return IsEmpty(feature.name)
+        if_missing = float(self.do_not_care)
         if feature.categories:
-            return Is(feature.name, feature.categories[start - first])
+            return Is(feature.name, feature.categories[start - first], if_missing)
         bounds = self._bounds[column]
-        return Interval(feature.name, bounds[start - first], bounds[stop - first])
+        return Interval(feature.name, bounds[start - first], bounds[stop - first], if_missing)
 
 
 def caim_cuts(values: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1) -> list[float]:

@@ -9,7 +9,7 @@ from rulekit.evaluation.intervals import Estimate, mean, rate
 from rulekit.rules import Rule, RuleSet
 from rulekit.rules.covering import covered_rows
 from rulekit.rules.features import encode
-from rulekit.rules.phrases import filled_text
+from rulekit.rules.phrases import filled_text, measures_text
 from rulekit.weights import are_counts
 
 MOST_LINES = 40
@@ -64,7 +64,12 @@ def _line(
         measured,
         estimate,
         float(np.average(values, weights=weights)),
-        f"In training, {note}."
-        if rule.covers and (note := filled_text(rule.covers, rules))
-        else "",
+        _note(rule, rules),
     )
+
+
+def _note(rule: Rule, rules: RuleSet) -> str:
+    parts = [f"a {measures_text(rule)}"] if rule.rough_kind else []
+    if rule.covers and (filled := filled_text(rule.covers, rules)):
+        parts.append(filled)
+    return f"In training, {'; '.join(parts)}." if parts else ""

@@ -16,7 +16,8 @@ from rulekit.rules.phrases import (
     base_text,
     filled_text,
     mean_text,
-    measure_text,
+    measure_texts,
+    measures_text,
     premise_text,
     rates_text,
 )
@@ -225,7 +226,7 @@ class Combination(ABC):
         )
 
     def figures(self, rule: Rule, rules: RuleBase) -> str:
-        parts = [", ".join(f"{name} {measure_text(x)}" for name, x in rule.measures.items())]
+        parts = [measures_text(rule)]
         if rule.covers:
             rows = f"{self.verb} {counted(rule.covers.rows, 'row')}"
             parts.insert(0, f"{rows}: {self.rates(rule, rules)}" if rule.covers.rows else rows)
@@ -249,7 +250,7 @@ class Combination(ABC):
     def markdown(self, rules: RuleBase) -> Iterator[str]:
         for line in self.heading(rules):
             yield from (markdown_text(line, starts_line=True), "")
-        measures = list(dict.fromkeys(name for rule in rules for name in rule.measures))
+        measures = list(dict.fromkeys(name for rule in rules for name in measure_texts(rule)))
         covered = ["Rows", "Among them"] if rules.base else []
         if rules:
             yield markdown_row(["Rule", "IF", "THEN", *covered, *measures])
@@ -258,8 +259,8 @@ class Combination(ABC):
                 premise, conclusion = self.words(rule, rules)
                 row = [str(position), premise or "always", conclusion]
                 row += [f"{rule.covers.rows:,}", self.rates(rule, rules)] if rule.covers else []
-                own = {name: measure_text(value) for name, value in rule.measures.items()}
-                yield markdown_row([*row, *(own.get(name, "") for name in measures)])
+                texts = measure_texts(rule)
+                yield markdown_row([*row, *(texts.get(name, "") for name in measures)])
             yield ""
         yield from self.closing_markdown(rules)
         yield from self.legend_markdown(rules)
@@ -295,6 +296,8 @@ class Combination(ABC):
                 rates = zip(names, covers.shares, strict=False)
                 record["rows"] = covers.rows
                 record |= dict(rates) if rules.priors else {"mean": covers.mean}
+            if rule.rough_kind:
+                record["kind"] = rule.rough_kind
             records.append(record | rule.measures)
         index = pd.Index([number for number, _ in rules.numbered], name="rule")
         return pd.DataFrame(records, index, columns=None if records else ["if", "then"])

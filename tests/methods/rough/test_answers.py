@@ -36,7 +36,7 @@ def test_strength_and_confidence_are_those_of_the_training_rows(learner):
     for (c, premise), rule in zip(listed(model), model.rules_, strict=True):
         degrees = plain.block(premise, X)
         expected = {"strength": degrees @ (y == c), "confidence": np.average(y == c, 0, degrees)}
-        assert rule.measures == pytest.approx(expected, rel=1e-5)
+        assert {name: rule.measures[name] for name in expected} == pytest.approx(expected, rel=1e-5)
 
 
 def test_rules_print_with_column_names_centres_and_measures():
