@@ -82,6 +82,13 @@ class Fitting:
         ):
             raise InputError(f"the model could not be saved, since {reason}.")
         self._spec, self._decision = spec_of(data, choices), decision
+        meant = [word for word in self._spec.missing if word in ("lost", "do-not-care")]
+        if meant and self._method in ("lem2", "mlem2") and "missing" not in params:
+            raise InputError(
+                "--missing names the text of an empty cell. For its meaning, give --set "
+                f"missing={meant[0]} (`params` in Python); if cells do read {meant[0]!r}, keep "
+                "both, or add --set missing=fill."
+            )
         if self._spec.test or self._spec.train_rows:
             raise InputError(
                 "`fit` learns from every row, so it takes no `test` or `train_rows`; give it the "

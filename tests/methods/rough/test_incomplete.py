@@ -154,6 +154,11 @@ def test_every_form_of_the_model_gives_one_answer(method, params, steps, missing
         assert Printed(model.rules_as("text")).predict(new, seen=X) == answers
 
 
+def test_the_flag_for_reading_is_not_mistaken_for_the_parameter():
+    with pytest.raises(rulekit.InputError, match="give --set missing=lost"):
+        rulekit.fit("zoo", "lem2", missing="lost")
+
+
 def test_mlem2_refuses_more_cuts_than_it_can_score(monkeypatch):
     monkeypatch.setattr(mlem2, "MOST_UNPEELED", 100)
 
