@@ -82,7 +82,8 @@ def converted(estimator_class: type, name: str, value: Any) -> Any:
 
 def warn_if_set(estimator: Any, names: Iterable[str], circumstance: str) -> None:
     """For parameters that can have no effect. A refusal would shut out stored models."""
-    declared = declared_parameters(type(estimator))
+    estimator_class: type = type(estimator)
+    declared = declared_parameters(estimator_class)
     for name in names:
         if getattr(estimator, name) != declared[name].default:
             warnings.warn(f"{name} has no effect {circumstance}; leave it out.", stacklevel=1)

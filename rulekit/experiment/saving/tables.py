@@ -114,7 +114,7 @@ def _place(cell: Cell) -> dict[str, Any]:
 
 def _setting(setting: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """As the columns `parameter` and `value` and, for a second one, `parameter2` and `value2`."""
-    columns = {}
+    columns: dict[str, str] = {}
     for suffix, (parameter, value) in zip(("", "2"), setting.items(), strict=False):
         text = f"{value:.10g}" if isinstance(value, float) else value
         text = text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)
