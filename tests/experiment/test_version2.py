@@ -33,5 +33,10 @@ def test_its_config_runs_into_its_folder(cli, no_workers):
 
     assert cli("run", "stored.yaml", "--out", "folder").status == 0
 
-    pd.testing.assert_frame_equal(rulekit.Results("folder").levels, before, atol=1e-6)
+    after = rulekit.Results("folder").levels
+    assert set(before) <= set(after)
+    # Its cost now acts on calibrated probabilities, which moves the scores and not the models.
+    unmoved = ["dataset", "method", "level", "rules"]
+    pd.testing.assert_frame_equal(after[unmoved], before[unmoved])
+    assert list(after["cost"]) == pytest.approx(list(before["cost"]), abs=0.05)
     assert json.loads(Path("folder/manifest.json").read_text())["format_version"] == 4
