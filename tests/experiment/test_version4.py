@@ -41,3 +41,13 @@ def test_its_configs_and_its_folder_give_the_same_scores_again(source, no_worker
     again = rulekit.run(source, "again")
 
     pd.testing.assert_frame_equal(again.scores(), rulekit.Results("folder").scores())
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_folder_with_a_model_file_and_a_sweep_of_two_opens_and_repeats(no_workers):
+    stored, again = rulekit.Results("sweep-and-model"), rulekit.run("sweep-and-model", "again")
+
+    assert stored.latex_labels == {"expert": "$E_0$"}
+    assert stored.sweeps["value2"].tolist() == ["product", "lukasiewicz"] * 2
+    assert again.sweeps["accuracy"].tolist() == stored.sweeps["accuracy"].tolist()
+    pd.testing.assert_frame_equal(again.scores(), stored.scores())
