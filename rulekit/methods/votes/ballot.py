@@ -17,6 +17,8 @@ from rulekit.rules.numbers import round_to_scale
 BASE_PRICE, RIDGE = 0.5, 0.05
 # Starting scores are as good as free. Without any ridge, only their differences are determined.
 START_RIDGE = 1e-4
+# The share of z that stays in the refit of a number, whose amounts are otherwise too large.
+REFIT_SHARE = 0.5
 # A rule whose standard error is below this tells no rows apart.
 _NEGLIGIBLE = 1e-4
 
@@ -70,18 +72,19 @@ class Ballot:
             weights = self._problem.solve(self._base_prices + z * self._errors, weights)
             yield weights
 
-    def refitted(self, chosen: np.ndarray, start: np.ndarray) -> np.ndarray:
-        """The weights at z = 0 of the rules that have any in `chosen`."""
+    def refitted(self, chosen: np.ndarray, z: float, start: np.ndarray) -> np.ndarray:
+        """The weights at a lower price, of the rules that were `chosen` at z."""
+        refit_z = 0.0 if self._table.classes else REFIT_SHARE * z
         dropped = self._is_rule & (chosen == 0)
-        prices = np.where(dropped, np.inf, self._base_prices)
+        prices = np.where(dropped, np.inf, self._base_prices + refit_z * self._errors)
         return self._problem.solve(prices, np.where(dropped, 0, start))
 
     def held_out_losses(self, strictness: Sequence[float], table: Training) -> np.ndarray:
         """For each z, the loss of its refitted rules on each row of `table`."""
         degrees = self._with_starts(_sparse_degrees(self._found, table.matrix))
         loss, losses, weights = self._loss(table), [], None
-        for chosen in self.choices(strictness):
-            weights = self.refitted(chosen, chosen if weights is None else weights)
+        for z, chosen in zip(strictness, self.choices(strictness), strict=True):
+            weights = self.refitted(chosen, z, chosen if weights is None else weights)
             losses.append(loss.row_losses(self._problem.scores(weights, degrees)))
         return np.array(losses)
 
@@ -146,7 +149,8 @@ def _without_twins(rules: RuleSet, degrees: sparse.csr_array, shares: np.ndarray
     """
     # Twins differ by a constant at most, so their projections on a centred direction agree.
     random = np.random.RandomState(0)
-    by_row, by_output = random.normal(size=degrees.shape[1]), random.normal(size=shares.shape[1])
+    by_row = np.asarray(random.randn(degrees.shape[1]))
+    by_output = np.asarray(random.randn(shares.shape[1]))
     if rules.priors:
         by_output -= by_output.mean()
     projections = (degrees @ (by_row - by_row.mean())) * (shares @ by_output)

@@ -2,7 +2,7 @@
 
 1. Choose: minimise the loss, with a price on each weight of z standard errors of what a useless
    rule would gain by chance. The rules whose weight stays 0 go.
-2. Refit the others without that price.
+2. Refit the others without that price or, for a number, at half of it.
 3. Set z by inner folds that repeat the search for rules. Folds that only refitted the weights
    could not see that the rules were picked by chance.
 """
@@ -39,7 +39,7 @@ def with_vote(vote: str, found: RuleSet, training: Training, learn: Learner) -> 
     best = _best_strictness(learn, rows, weighted=weighted) if found else 0
     ballot = Ballot(found, rows)
     *_, chosen = ballot.choices(STRICTNESS[: best + 1])
-    model = ballot.rule_set(ballot.refitted(chosen, start=chosen))
+    model = ballot.rule_set(ballot.refitted(chosen, STRICTNESS[best], start=chosen))
     if found and not model:
         fallback = "the largest class" if training.classes else "the mean"
         warnings.warn(

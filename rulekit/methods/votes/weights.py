@@ -21,7 +21,7 @@ _BLOCK_ROWS = 4096
 
 
 class Loss(Protocol):
-    weights: np.ndarray  # of the rows
+    """Of scores, which are outputs by rows, with a weight for each row."""
 
     def value_and_fit(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The summed loss, and the probabilities or forecasts."""
@@ -34,7 +34,8 @@ class Loss(Protocol):
     ) -> np.ndarray:
         """The second derivatives by the weights, over some rows."""
 
-    def row_losses(self, scores: np.ndarray) -> np.ndarray: ...
+    def row_losses(self, scores: np.ndarray) -> np.ndarray:
+        """Without the rows' weights."""
 
 
 @dataclass(frozen=True)
