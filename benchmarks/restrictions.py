@@ -1,22 +1,32 @@
-"""Effective restrictions: speed, memory, limits, and accuracy beside reference figures.
+"""Effective restrictions and the fitted vote: accuracy, size, speed, memory and limits.
 
-The peer is scikit-learn's random forest. Phoneme is left out unless it can be had.
+    python -m benchmarks.restrictions [PART ...] [--everyday FOLDER]
+
+Without arguments it runs all of PARTS. FOLDER holds tables as for benchmarks.everyday.
+The peer is scikit-learn's random forest. A data set is left out unless it can be had.
 """
 
+import argparse
 import warnings
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import KFold, train_test_split
 
+from benchmarks import everyday_tables
 from benchmarks.measure import cpu_seconds, report, with_peak_memory
-from benchmarks.tables import splits_of
+from benchmarks.tables import splits_of, table4_folds
 from rulekit.data import Unavailable, load_dataset
+from rulekit.methods import make_method
 from rulekit.methods.restrictions.estimators import RestrictionsClassifier, RestrictionsRegressor
 
+# Of the plain vote.
 SETTINGS = {
-    "defaults": {},
+    "no option": {},
     "max_disjuncts=1": {"max_disjuncts": 1},
     "correction=bonferroni": {"correction": "bonferroni"},
     "min_certainty=0.5": {"min_certainty": 0.5},
@@ -45,9 +55,9 @@ def noise(rows, features, seed=0):
 
 
 def timed_fit(rows, features):
-    """CPU seconds, candidates tested, rules and notices of a default fit on noise."""
+    """CPU seconds, candidates tested, rules and notices of one search on noise."""
     X, y = noise(rows, features)
-    model = RestrictionsClassifier()
+    model = RestrictionsClassifier(vote="plain")
     with warnings.catch_warnings(record=True) as notices:
         warnings.simplefilter("always")
         seconds = cpu_seconds(lambda: model.fit(X, y))
@@ -55,14 +65,83 @@ def timed_fit(rows, features):
     return seconds, tested, len(model.rules_), [str(notice.message) for notice in notices]
 
 
-def speed():
-    sonar = load_dataset("sonar")
-    ours = cpu_seconds(lambda: RestrictionsClassifier().fit(sonar.X, sonar.y), repeats=5)
-    forest = cpu_seconds(lambda: RandomForestClassifier().fit(sonar.X, sonar.y), repeats=5)
+def on_table4(method, folds, **params):
+    """The means over the folds, in percent for accuracy and in CPU seconds for a fit."""
+    records = []
+    for _, fold in folds:
+        model = make_method(method, **params)
+        seconds = cpu_seconds(partial(model.fit, fold.X, fold.y))
+        truth = fold.truth.to_numpy()[:, None] == model.classes_
+        of_truth = (model.predict_proba(fold.queries) * truth).sum(axis=1)
+        records.append(
+            {
+                "accuracy": 100 * model.score(fold.queries, fold.truth),
+                "rules": len(model.rules_),
+                "log_loss": -np.log(of_truth.clip(np.finfo(float).eps)).mean(),
+                "seconds": seconds,
+            }
+        )
+    return pd.DataFrame(records).mean()
+
+
+def in_words(means):
+    return f"{means.accuracy:.2f}% from {means.rules:.1f} rules, log loss {means.log_loss:.3f}"
+
+
+def table4():
+    folds = table4_folds()
+    fitted = on_table4("effective-restrictions", folds)
     report(
-        "a fit on sonar takes at most 3 times a random forest's",
-        f"{ours:.2f} s against {forest:.2f} s, {ours / forest:.1f} times",
-        ours <= 3 * forest,
+        "Table 4's sets: 83% or more, from at most 45 rules, with a log loss under 0.5",
+        in_words(fitted),
+        fitted.accuracy >= 83 and fitted.rules <= 45 and fitted.log_loss < 0.5,
+    )
+    plain = on_table4("effective-restrictions", folds, vote="plain")
+    report("the same with the plain vote", f"{in_words(plain)}, {plain.seconds:.3f} s a fit")
+    forest = RandomForestClassifier(random_state=0)
+    peer = np.mean([cpu_seconds(partial(forest.fit, pd.get_dummies(f.X), f.y)) for _, f in folds])
+    report(
+        "a fit takes at most twice a random forest's time",
+        f"{fitted.seconds:.3f} s against {peer:.3f} s, {fitted.seconds / peer:.2f} times",
+        fitted.seconds <= 2 * peer,
+    )
+
+
+def hlem2():
+    folds = table4_folds()
+    plain, fitted = (on_table4("hlem2", folds, vote=vote) for vote in ("plain", "fitted"))
+    report(
+        "hlem2 with the fitted vote is as accurate as without, from 40% fewer rules",
+        f"{in_words(fitted)}, against {in_words(plain)}, "
+        f"in {fitted.seconds / plain.seconds:.1f} times the time",
+        fitted.accuracy >= plain.accuracy and fitted.rules <= 0.6 * plain.rules,
+    )
+
+
+def other_learners():
+    """On two folds of each set, since some of these are slow."""
+    folds = table4_folds()[::5]
+    for method, params in {
+        "lem2": {},
+        "mlem2": {},
+        "brbcs": {},
+        "cbrbcs": {"random_state": 0},
+    }.items():
+        plain, fitted = (on_table4(method, folds, vote=v, **params) for v in ("plain", "fitted"))
+        report(f"{method} with the fitted vote", f"{in_words(fitted)}, against {in_words(plain)}")
+
+
+def everyday(folder):
+    scores, rules = [], []
+    for fold in everyday_tables.folds(folder):
+        if fold.kind == everyday_tables.NUMBERS:
+            model = RestrictionsRegressor()
+            scores.append(everyday_tables.scores(model, fold)["score"])
+            rules.append(len(model.rules_))
+    report(
+        "everyday regression tables: an R² of 0.51 or more, from at most 40 rules",
+        f"{np.mean(scores):.3f} from {np.mean(rules):.1f} rules",
+        np.mean(scores) >= 0.51 and np.mean(rules) <= 40,
     )
 
 
@@ -90,13 +169,19 @@ def width():
 
 
 def chance_rules():
-    for setting in ("defaults", "correction=bonferroni", "min_certainty=0.5"):
-        model = RestrictionsClassifier(**SETTINGS[setting])
-        counts = [len(model.fit(*noise(500, 10, seed)).rules_) for seed in range(100)]
-        report(
-            f"rules in 100 tables of noise (500 rows, 10 features), {setting}",
-            f"{np.mean(counts):.1f} on average; some in {np.count_nonzero(counts)} tables",
-        )
+    def rule_counts(**params):
+        model = RestrictionsClassifier(**params)
+        return [len(model.fit(*noise(500, 10, seed)).rules_) for seed in range(100)]
+
+    def in_tables(counts):
+        return f"{np.mean(counts):.2f} on average; some in {np.count_nonzero(counts)} tables"
+
+    counts = rule_counts()
+    target = "no rule in at least 90 of 100 tables of noise (500 rows, 10 features)"
+    report(target, in_tables(counts), counts.count(0) >= 90)
+    for setting in ("no option", "correction=bonferroni"):
+        counts = rule_counts(vote="plain", **SETTINGS[setting])
+        report(f"the plain vote with {setting}", in_tables(counts))
 
 
 def task(name):
@@ -113,7 +198,7 @@ def task(name):
     return RestrictionsClassifier, data.X, data.y, splits
 
 
-def accuracy():
+def plain_vote():
     for name, figures in REFERENCE.items():
         try:
             estimator, X, y, splits = task(name)
@@ -123,17 +208,32 @@ def accuracy():
         for setting, (expected, expected_rules) in zip(SETTINGS, figures, strict=False):
             folds = []
             for train, test in splits:
-                model = estimator(**SETTINGS[setting]).fit(X.iloc[train], y.iloc[train])
+                model = estimator(vote="plain", **SETTINGS[setting])
+                model.fit(X.iloc[train], y.iloc[train])
                 folds.append((100 * model.score(X.iloc[test], y.iloc[test]), len(model.rules_)))
             score, rules = np.mean(folds, axis=0)
             report(
-                f"{name}, {setting}, within 1.5 points",
+                f"{name}, the plain vote with {setting}, within 1.5 points",
                 f"{score:.1f} with {rules:.0f} rules, against {expected} with {expected_rules}",
                 abs(score - expected) <= 1.5,
             )
 
 
-if __name__ == "__main__":
+PARTS = (table4, chance_rules, hlem2, other_learners, growth, width, plain_vote)
+
+
+def main():
+    parts = {part.__name__: part for part in PARTS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}")
+    parser.add_argument("--everyday", type=Path)
+    options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
-    for part in (speed, growth, width, chance_rules, accuracy):
-        part()
+    if options.everyday:
+        everyday(options.everyday)
+    for name in options.parts or ([] if options.everyday else parts):
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

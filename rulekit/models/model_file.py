@@ -32,6 +32,7 @@ MAX_CLASSES = 10_000
 # What a method did before it had these parameters. A file that lacks one was fitted that way.
 _EARLIER_BEHAVIOUR: dict[str, dict[str, JsonValue]] = {
     "knn": {"ties": "earliest"},
+    "effective-restrictions": {"vote": "plain"},
     "datasqueezer": {"deciding_rule": "widest", "blanks_meet": "none"},
 }
 

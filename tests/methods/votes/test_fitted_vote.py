@@ -1,6 +1,7 @@
 """The fitted vote: its weights beside other solvers', its inner folds, and every form it takes."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -250,3 +251,11 @@ def test_a_damaged_file_is_refused(task, damage, message, tmp_path):
 
     with pytest.raises(InputError, match=message):
         rulekit.load(tmp_path / "model.json")
+
+
+def test_a_file_from_before_the_parameter_is_refitted_with_the_plain_vote():
+    model = rulekit.load(
+        Path(__file__).parents[2] / "models/version1" / f"{RESTRICTIONS}-regression.json"
+    )
+
+    assert model.fitted.file.params_as_fitted["vote"] == "plain"
