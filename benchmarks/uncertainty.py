@@ -3,6 +3,8 @@
 python -m benchmarks.uncertainty [sets | novelty | times]
 """
 
+import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -124,15 +126,18 @@ def times() -> None:
             print(
                 f"{method}: bounds over plain: {python:.2f} in Python, {to_csv:.2f} to a CSV file"
             )
-        seconds = []
+        whole, cells = {}, {}
         for rule in (None, "utility", LEVEL):
-            config = {"datasets": ["glass"], "methods": list(METHODS), "cv": {"folds": 3}}
+            config = {"datasets": ["glass"], "methods": list(METHODS), "cv": {"folds": 5}}
             (folder / "run.yaml").write_text(yaml.safe_dump(config | {"sets": rule}))
-            run = rulekit.run(folder / "run.yaml", folder / str(rule), jobs=1)
-            seconds.append((run.scores("fit_cpu") + run.scores("predict_cpu")).iloc[0].rename(rule))
-        table = pd.concat(seconds[1:], axis=1)
-        print(f"A run with sets over one without:\n{table.div(seconds[0], axis=0).round(1)}")
-        print(f"All methods together:\n{(table.sum() / seconds[0].sum()).round(1).to_string()}")
+            out, start = folder / str(rule), os.times().children_user
+            run = [sys.executable, "-m", "rulekit", "run", folder / "run.yaml", "--jobs", "1"]
+            subprocess.run([*map(str, run), "--out", str(out)], check=True, capture_output=True)
+            whole[rule], results = os.times().children_user - start, rulekit.Results(out)
+            cells[rule] = (results.scores("fit_cpu") + results.scores("predict_cpu")).iloc[0]
+        for rule in ("utility", LEVEL):
+            print(f"A run with sets: {rule} over one without: {whole[rule] / whole[None]:.1f}")
+            print(f"Fitting and predicting alone:\n{(cells[rule] / cells[None]).round(1)}")
 
 
 if __name__ == "__main__":

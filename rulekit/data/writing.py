@@ -67,5 +67,19 @@ def _safe_cells(column: pd.Series, decimal: str) -> list[Any]:
         cells, places = text.to_numpy(dtype=object), risky.to_numpy(dtype=bool)
         cells[places] = [safe_cell(cell) for cell in cells[places]]
         return cells.tolist()
-    numbers = column.to_numpy(dtype=object, na_value="").tolist()
+    if column.dtype == np.float64:
+        numbers = _decimals(column.to_numpy())
+    else:
+        numbers = column.to_numpy(dtype=object, na_value="").tolist()
     return numbers if decimal == "." else [str(value).replace(".", decimal) for value in numbers]
+
+
+def _decimals(values: np.ndarray) -> list[Any]:
+    """Arrow words floats several times as fast as Python. Where they differ, Python does it."""
+    import pyarrow as pa
+
+    cells = pa.array(values).cast(pa.string()).to_numpy(zero_copy_only=False)
+    is_alike = (np.abs(values) >= 1e-4) & (np.abs(values) < 1e9) & (values != values.round())
+    cells[~is_alike] = values[~is_alike].astype(object)
+    cells[np.isnan(values)] = ""
+    return cells.tolist()

@@ -49,13 +49,13 @@ class Extras:
         classes, chosen = self._model.file.classes, part.answer.prediction
         added = {"prediction": pd.Categorical.from_codes(chosen, classes) if classes else chosen}
         if self._proba and (shares := part.answer.probabilities) is not None:
-            shares = _tidied(shares)
+            shares = np.where(shares > 1e-4, shares.round(_DECIMALS), shares)
             added |= zip((f"probability_{label}" for label in classes), shares.T, strict=True)
         bounds = part.answer.bounds
         if bounds is None and (self._bounds or self._set_rule == "dominance"):
             raise InputError("the model's rules are not its method's own; fit it again.")
         if self._bounds and bounds is not None:
-            added |= {name: _tidied(values) for name, values in bounds.columns(classes).items()}
+            added |= {name: each.round(_DECIMALS) for name, each in bounds.columns(classes).items()}
         if self._set_rule is not None:
             fit, probabilities = self._model.held_out_fit, part.undecided.probabilities
             added |= _set_columns(fit.sets(self._set_rule, chosen, probabilities, bounds), classes)
@@ -64,10 +64,6 @@ class Extras:
         if self._details:
             added |= self._details.columns(encode(part.typed, self._model.rules.features))
         return added
-
-
-def _tidied(shares: np.ndarray) -> np.ndarray:
-    return np.where(shares > 1e-4, shares.round(_DECIMALS), shares)
 
 
 def _set_columns(members: np.ndarray, classes: tuple[str, ...]) -> dict[str, np.ndarray]:

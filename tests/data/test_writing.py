@@ -3,6 +3,7 @@ import io
 import subprocess
 import sys
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -63,3 +64,13 @@ def test_a_workbook_changes_no_cell():
 def test_text_that_a_workbook_would_cut_is_refused(text):
     with pytest.raises(InputError, match="row 2, column 'x': it is too long"):
         written(["a", text])
+
+
+def test_floats_are_written_as_python_writes_them():
+    rng = np.random.default_rng(0)
+    drawn = rng.normal(size=2000) * 10.0 ** rng.integers(-12, 20, 2000)
+    values = [*drawn.tolist(), *drawn.round(2).tolist(), 0.0, -0.0, 1.0, 1e-4, np.inf]
+
+    write_csv(pd.DataFrame({"x": [*values, np.nan], "n": 1}), stream := io.StringIO(), header=False)
+
+    assert stream.getvalue().split() == [*(f"{value!r},1" for value in values), ",1"]

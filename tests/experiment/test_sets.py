@@ -50,7 +50,7 @@ def test_sets_change_no_other_score_and_match_the_kept_models(run, table):
     done = run(config("frnn-frs, svm", "sets: 0.97, keep: [predictions, models]"))
 
     assert table("folds")[plain.columns].equals(plain) and "u65" not in plain
-    assert "one class in each set" in done.err
+    assert "one class in each set" in done.err and "Coverage (%)" in done.out
     assert scores("u65")["svm"] == scores("accuracy")["svm"]
     assert scores("coverage")["frnn-frs"] > scores("accuracy")["frnn-frs"]
     kept = rulekit.Results("results/mine").predictions("iris").query("method != 'svm' & fold == 0")
@@ -123,6 +123,7 @@ def test_a_study_of_unseen_classes_is_reported(metric, run, cli):
 
     found = rulekit.Results("results/mine").at_level(1).scores("novelty_auc").iloc[0]
     assert done.status == reported.status == 0 and found["frnn-frs"] > 0.9
+    assert "Novelty AUC, 1 unseen" in done.out
     page = Path("results/mine/report.html").read_text("utf-8")
     assert "Novelty AUC at each level" in page and "least sure are rejected first" in page
 

@@ -44,7 +44,7 @@ MOST_ROWS_UNFOLDED = 40
 # tests on request are among them, since they are there only if someone asked.
 FOR_ARTICLE = {
     *("scores", "ranks", "extras", "tests", "cd", "size", "settings", "datasets"),
-    *("claims", "published", "sweeps", "levels", "loss"),
+    *("claims", "published", "sweeps", "levels", "loss", "novelty"),
     *("aligned-ranks", "quade", "corrections", "bayesian"),
 }
 

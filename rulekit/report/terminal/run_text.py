@@ -6,6 +6,7 @@ import pandas as pd
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from rulekit.experiment.metrics import OF_SETS
 from rulekit.experiment.results import Results
 from rulekit.report.sections.score_sections import best_values_table, score_table
 from rulekit.report.terminal.tables import text_report_table, text_table
@@ -27,6 +28,9 @@ def run_view(results: Results, width: int) -> Group:
     vary = results.config.vary
     levels = [results.at_level(level) for level in vary.levels] if vary else [results]
     details = [*_search(results, width), *_sweeps(results, width), *_sizes(results, width)]
+    if vary and vary.unseen_classes and results.metric == "novelty_auc":
+        levels = levels[1:]  # no class is unseen at the first
+    details += _sets_and_novelty(results, width)
     # The scores come last, so that they stay in view.
     overlaps = [
         f"In {data.name}, {data.overlap}" for data in results.manifest.datasets if data.overlap
@@ -84,6 +88,21 @@ def _sizes(results: Results, width: int) -> Iterator[RenderableType]:
         count = len(results.datasets)
         over = f", mean of {count} data sets" if count > 1 else ""
         yield text_table(f"Model size{_at(results)}{over}", cells, width)
+
+
+def _sets_and_novelty(results: Results, width: int) -> Iterator[RenderableType]:
+    """The means of the scores that the config asked for, whichever one is ranked."""
+    config, means = results.config, {}
+    for name in (name for name in results.metrics if config.has_sets and name in OF_SETS):
+        means[results.metric_info(name).heading] = results.scores(name).mean(skipna=False)
+    for count in filter(None, sorted(config.vary.unseen_classes) if config.vary else ()):
+        scores = results.at_level(count).scores("novelty_auc")
+        means[f"Novelty AUC, {count} unseen"] = scores.mean(skipna=False)
+    if means:
+        cells = pd.DataFrame(means).T.map("{:.2f}".format, na_action="ignore").astype(object)
+        title = f"Sets{_at(results)}" if config.has_sets else "Unseen classes"
+        over = counted(len(results.datasets), "data set")
+        yield text_table(f"{title}, mean of {over}", cells.fillna("-"), width)
 
 
 def _sweeps(results: Results, width: int) -> Iterator[RenderableType]:
