@@ -159,6 +159,7 @@ DEPEND_ON_ORDER = {
     "furia": "rule-baselines.md",
     **dict.fromkeys(SAMPLERS, "steps.md"),
 }
+WITH_BOUNDS = ("cbrbcs", "cbrbcs-refined", "brbcs", "frnn-frs", "frnn-vqrs", "frnn-owa")
 METHOD_PAGES = Path(__file__).parents[1] / "docs" / "methods"
 FEATURES = [
     Feature(
@@ -387,8 +388,32 @@ def the_order_of_the_rows_changes_nothing(draw, model, folder):
     assert_same(answers(draw.fit(shuffled)), answers(model))
 
 
+def bounds_and_sets_agree_with_the_prediction(draw, model, folder):
+    model.save(folder / "model.json")
+    loaded, predicted = rulekit.load(folder / "model.json"), model.predict(new_rows())
+    has_bounds = draw.method in WITH_BOUNDS and draw.params.get("vote") != "fitted"
+    is_reweighted_card = is_card(draw) and "class_weight" in draw.params
+    gives_probabilities = model.fitted.predictor.gives_probabilities
+    for rule, works in {
+        "dominance": has_bounds,
+        "utility": gives_probabilities and not is_reweighted_card,
+        0.8: gives_probabilities,
+    }.items():
+        asked = {"sets": rule, "bounds": rule == "dominance"}
+        if not (works and has_classes(draw)):
+            with pytest.raises(rulekit.InputError, match=r"\A.*\Z"):
+                model.predict(new_rows(), **asked)
+            continue
+        found = model.predict(new_rows(), **asked)
+
+        assert_same(loaded.predict(new_rows(), **asked), found)
+        assert all(found.at[row, f"in_set_{name}"] for row, name in predicted.items())
+        assert found.select_dtypes("number").stack().between(0, 1).all()
+
+
 CHECKS = [
     the_saved_model_agrees,
+    bounds_and_sets_agree_with_the_prediction,
     the_printed_rules_agree,
     sql_agrees,
     pmml_agrees,

@@ -96,7 +96,7 @@ class TableEstimator(BaseEstimator):
     ) -> Training:
         """The first step of `fit`. Sets `features_` and `classes_`, and drops rows of weight 0."""
         self.check_params()
-        vars(self).pop("held_out_fit_", None)  # that of an earlier fit
+        self.__dict__.pop("held_out_fit_", None)  # that of an earlier fit
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None")
         frame = self._frame(X, reset=True)

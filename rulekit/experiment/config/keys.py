@@ -293,7 +293,7 @@ class Config(KeyGroup):
 
     @property
     def has_sets(self) -> bool:
-        return any(entry.sets is not None for entry in (self, *self.methods))
+        return bool(self.sets) or any(method.sets for method in self.methods)
 
     @property
     def most_unseen_classes(self) -> int:

@@ -95,7 +95,8 @@ def _with_pooled_scores(plan: Plan, outcomes: Outcomes, answers: Answers) -> Out
 def predictions_table(cell: Cell, kept: Mapping[str, Any]) -> pd.DataFrame:
     """One cell's answers. Rows count from 1."""
     y, test = cell.dataset.y, cell.split.test
-    columns = _place(cell) | _setting(cell.setting) | {"row": cell.dataset.numbers_of(test)}
+    columns: dict[str, Any] = _place(cell) | _setting(cell.setting)
+    columns["row"] = cell.dataset.numbers_of(test)
     columns |= {"actual": y.to_numpy()[test], "prediction": kept["prediction"]}
     if (weights := cell.dataset.given_weights) is not None:
         columns["weight"] = weights[test]
