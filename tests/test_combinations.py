@@ -442,3 +442,13 @@ def test_most_combinations_work():
     refused = [seed for seed in SEEDS if isinstance(outcome_of(seed), rulekit.InputError)]
 
     assert len(refused) <= len(SEEDS) / 4
+
+
+@pytest.mark.parametrize(
+    ("method", "kind", "seed"),
+    [("cart", "price", 432), ("ripper", "three", 1), ("furia", "two", 1), ("cart", "two", 83)],
+)
+def test_counts_where_they_once_differed_from_their_copies(method, kind, seed):
+    draw = Draw(seed, method, kind, [], {}, {"weights": "count", "weights_are": "counts"})
+
+    counts_act_as_the_expanded_table(draw, draw.fit(draw.table()), None)

@@ -20,6 +20,7 @@ from rulekit.rules.numbers import midpoint, round_to_scale, significant
 MOST_LEAVES = 50_000
 # Rows times columns, with a column for each category.
 MOST_CELLS = 200_000_000
+MOST_COPIES = 20_000
 
 Test = Is | OneOf | Interval
 Path = dict[str, Test]
@@ -37,8 +38,11 @@ class CART(RuleEstimator):
     random_state: Seed = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        training = self._training(X, y, sample_weight).with_sorted_rows()
+        training = self._training(X, y, sample_weight)
         self._refuse_large(training)
+        # Rounding decides between tied splits, and weights would round otherwise than copies.
+        room = MOST_CELLS // max(len(_split_columns(training.features)), 1)
+        training = training.with_copies(min(MOST_COPIES, room)).with_sorted_rows()
         rules: list[Rule] = []
         spread = float(np.ptp(training.y))
         if training.features:

@@ -22,7 +22,7 @@ def test_it_answers_new_rows_as_scikit_learns_tree(task, peer, params):
     queries = rng.uniform(-1, 11, (500, 4))
 
     ours = make_method("cart", task, random_state=0, **params).fit(X, y, weights)
-    theirs = peer(random_state=0, **params).fit(X, y, weights)
+    theirs = peer(random_state=0, **params).fit(X.repeat(weights, axis=0), y.repeat(weights))
 
     assert_allclose(ours.predict(queries), theirs.predict(queries), rtol=1e-6)
     assert len(ours.rules_) == theirs.get_n_leaves()

@@ -59,6 +59,8 @@ def in_band(name, words, text, table):
 
 def totals(text, table, place=0):
     """The sum of the points in the card's column at `place`."""
+    if only := re.search(r"The total is (-?\d+)\.", text):
+        return np.full(len(table), float(only[1]))
     lines, found = card_lines(text)[1], np.zeros(len(table))
     for name, words, cells in lines:
         if name == "extra line":
