@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import cpu_seconds, report, with_peak_memory
 from benchmarks.tables import table4_folds
 from rulekit.data import load_dataset
-from rulekit.experiment.cells.scoring import ask
+from rulekit.experiment.jobs.scoring import ask
 from rulekit.methods import make_method
 from rulekit.methods.belief.ecm import EvidentialCMeans
 

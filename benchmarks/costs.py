@@ -16,9 +16,9 @@ import pandas as pd
 
 from benchmarks.everyday_tables import TWO, Fold, folds
 from rulekit.data import Dataset
-from rulekit.decision import Decision
+from rulekit.evaluation.decision import Decision
 from rulekit.methods.table import make_method, seeded
-from rulekit.models.fitting import held_out_fit_for
+from rulekit.model.fitting import held_out_fit_for
 
 MISS_COST = 3
 MOST_TRAINING_ROWS = 2000

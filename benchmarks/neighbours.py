@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import cpu_seconds, in_turns, report, with_peak_memory
 from benchmarks.tables import Fold, folds_of
 from rulekit.methods import make_method
-from rulekit.rules.reasoning import TIE
+from rulekit.rules.rule import TIE
 
 METHODS = ["fnn", "frnn-o", "frnn-frs", "frnn-vqrs", "frnn-owa"]
 FRACTIONS = [step / 30 for step in range(1, 31)]

@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from benchmarks.measure import cpu_seconds, report, with_peak_memory
 from rulekit.data import DatasetSpec, load_dataset, read_blocks
-from rulekit.shipped import CONFIGS
+from rulekit.data.shipped import CONFIGS
 
 MEGABYTES = 100
 MILLION = 1_000_000

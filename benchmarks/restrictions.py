@@ -22,7 +22,10 @@ from benchmarks.measure import cpu_seconds, report, with_peak_memory
 from benchmarks.tables import splits_of, table4_folds
 from rulekit.data import Unavailable, load_dataset
 from rulekit.methods import make_method
-from rulekit.methods.restrictions.estimators import RestrictionsClassifier, RestrictionsRegressor
+from rulekit.methods.restrictions.effective_restrictions import (
+    RestrictionsClassifier,
+    RestrictionsRegressor,
+)
 
 # Of the plain vote.
 SETTINGS = {

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 from rulekit.data import Dataset, DatasetSpec, Unavailable, load_dataset
-from rulekit.shipped import PUBLISHED
+from rulekit.data.shipped import PUBLISHED
 
 
 class Fold(NamedTuple):

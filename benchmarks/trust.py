@@ -15,9 +15,9 @@ from sklearn.model_selection import KFold
 import rulekit
 from benchmarks.everyday_tables import NUMBERS, TWO, folds, tables
 from benchmarks.measure import report
-from rulekit.rules.card.statistics import steadiness as share_of_matches
-from rulekit.rules.card.statistics import steps
 from rulekit.rules.features import encode
+from rulekit.rules.scorecard.statistics import steadiness as share_of_matches
+from rulekit.rules.scorecard.statistics import steps
 
 BATCH_SIZES, BATCHES = (1, 5, 20, 100, 500, None), 10
 

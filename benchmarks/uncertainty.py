@@ -22,15 +22,15 @@ from sklearn.preprocessing import MinMaxScaler
 import rulekit
 from rulekit.cli import exit_status
 from rulekit.data import Dataset, load_dataset
-from rulekit.evaluation.doubt import novelty_auc, set_scores
+from rulekit.data.weights import fit_weighted
 from rulekit.evaluation.folds import rows_of
-from rulekit.experiment.cells.damage import Damage
-from rulekit.experiment.cells.splits import make_splits
+from rulekit.evaluation.scores import novelty_auc, set_scores
 from rulekit.experiment.config.file import read_config
 from rulekit.experiment.config.keys import CrossValidation
+from rulekit.experiment.jobs.perturbation import Damage
+from rulekit.experiment.planning.splits import make_splits
 from rulekit.methods.table import seeded
-from rulekit.models.fitting import held_out_fit_for
-from rulekit.weights import fit_weighted
+from rulekit.model.fitting import held_out_fit_for
 
 BUNDLED = Path(__file__).parents[1] / "datasets"
 FOREST = "sklearn.ensemble.RandomForestClassifier"

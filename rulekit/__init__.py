@@ -8,6 +8,7 @@ __all__ = [
     "InputError",
     "Model",
     "Results",
+    "as_counts",
     "compare",
     "fit",
     "load",
@@ -17,22 +18,24 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from rulekit.analysis.rough_sets import reducts
     from rulekit.api import compare, run
+    from rulekit.data.weights import as_counts
     from rulekit.errors import InputError
     from rulekit.experiment.results import Results
-    from rulekit.model import Model, fit, load, make_method
-    from rulekit.report.rough_analysis import reducts
+    from rulekit.model.api import Model, fit, load, make_method
 
 # Imported when first used, so that the command line starts quickly.
 _HOMES = {
     "InputError": "errors",
-    "Model": "model",
+    "Model": "model.api",
     "Results": "experiment.results",
+    "as_counts": "data.weights",
     "compare": "api",
-    "fit": "model",
-    "load": "model",
-    "make_method": "model",
-    "reducts": "report.rough_analysis",
+    "fit": "model.api",
+    "load": "model.api",
+    "make_method": "model.api",
+    "reducts": "analysis.rough_sets",
     "run": "api",
 }
 

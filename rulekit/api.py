@@ -11,10 +11,10 @@ import pandas as pd
 
 from rulekit.data import Dataset, DatasetSpec, ReadOptions, Task, from_frame, load_dataset
 from rulekit.data.dataset import is_nominal
-from rulekit.decision import Decision
 from rulekit.errors import InputError
-from rulekit.experiment.cells.entrant import SavedModel
+from rulekit.evaluation.decision import Decision
 from rulekit.experiment.config.file import ConfigFile, read_config
+from rulekit.experiment.jobs.configured_method import SavedModel
 from rulekit.experiment.line_up import GIVEN_CARD, comparison_plan, default_folder
 from rulekit.experiment.metrics import implied_task
 from rulekit.experiment.notices import Notices, Notify
@@ -87,7 +87,7 @@ def compare(
     >>> bool(scores.loc["iris", "scorecard"] > scores.loc["iris", "majority"])
     True
     """
-    from rulekit.models.arguments import as_table, require_task, spec_of
+    from rulekit.model.arguments import as_table, require_task, spec_of
 
     data = as_table(data)
 
@@ -139,7 +139,7 @@ def _with_cards_read(file: ConfigFile) -> ConfigFile:
 
 
 def _card_params(params: dict[str, Any], folder: Path = Path()) -> dict[str, Any]:
-    from rulekit.models.card_source import with_card_read
+    from rulekit.model.card_source import with_card_read
 
     return with_card_read(params, folder)
 
@@ -224,20 +224,20 @@ def _as_file(dataset: Dataset, spec: DatasetSpec, path: Path) -> tuple[bytes, Da
 
 
 def _saved_text(*arguments: Any) -> str | None:
-    from rulekit.models.fitting import saved_text
+    from rulekit.model.fitting import saved_text
 
     return saved_text(*arguments)
 
 
 def _fixed_model(path: Path) -> SavedModel:
-    from rulekit.models.fixed_model import FixedModel
+    from rulekit.model.fixed_model import FixedModel
 
     return FixedModel(path)
 
 
 def _draw_sweeps(results: Results, path: Path) -> None:
-    from rulekit.report.figures.plotting import save_figure
-    from rulekit.report.figures.sweep_figure import sweep_figure
+    from rulekit.experiment.report.score_figures import sweep_figure
+    from rulekit.presentation.plotting import save_figure
 
     if figure := sweep_figure(results):
         save_figure(figure, path)

@@ -14,10 +14,10 @@ with a default becomes a parameter, which a config can set, tune or sweep.
 [0.25, 1.0]
 """
 
+from rulekit.methods.baselines.frnn_owa import OWAClassifier as FRNN_OWA
 from rulekit.methods.belief.cbrbcs import CBRBCS
-from rulekit.methods.neighbours.frs import FRSClassifier as FRNN_FRS
-from rulekit.methods.neighbours.owa import OWAClassifier as FRNN_OWA
-from rulekit.methods.neighbours.vqrs import VQRSClassifier as FRNN_VQRS
+from rulekit.methods.neighbours.frnn_frs import FRSClassifier as FRNN_FRS
+from rulekit.methods.neighbours.frnn_vqrs import VQRSClassifier as FRNN_VQRS
 from rulekit.methods.rough.lem2 import LEM2
 
 __all__ = ["CBRBCS", "FRNN_FRS", "FRNN_OWA", "FRNN_VQRS", "LEM2"]

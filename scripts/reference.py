@@ -10,11 +10,10 @@ import typer
 
 from rulekit.cli import app
 from rulekit.experiment.config.keys import Config
-from rulekit.methods.docstring import summary
-from rulekit.methods.parameters import declared_parameters
+from rulekit.methods.parameters import declared_parameters, summary
 from rulekit.methods.steps.table import STEPS
 from rulekit.methods.table import METHODS
-from rulekit.models.model_file import ModelFile
+from rulekit.model.file import ModelFile
 
 FOLDER = Path(__file__).parent.parent / "docs" / "reference"
 NOTE = "<!-- Written by `python -m scripts.reference`. Edit the declarations, not this file. -->"

@@ -32,22 +32,21 @@ import pandas as pd
 from rich.console import Console
 
 from rulekit.errors import InputError, suggest
-from rulekit.experiment.results import Results, find_results
-from rulekit.report.claims.judging import Judgement, Outcome, judge_claims
-from rulekit.report.figures.plotting import save_figure
-from rulekit.report.files.contents import run_document
-from rulekit.report.files.markdown import markdown_table
-from rulekit.report.notation import score_format, score_text
-from rulekit.report.sections.document import Part, Picture, ReportRow, ReportTable
-from rulekit.report.sections.level_sections import level_verdicts
-from rulekit.report.sections.published_sections import (
+from rulekit.experiment.report.claims import Judgement, Outcome, judge_claims
+from rulekit.experiment.report.contents import run_document
+from rulekit.experiment.report.level_sections import level_verdicts
+from rulekit.experiment.report.notation import score_format, score_text
+from rulekit.experiment.report.published_sections import (
     means_table,
     paper_of,
     reading_remark,
     side_by_side,
 )
-from rulekit.report.terminal.run_text import run_view
-from rulekit.wording import listed, markdown_text
+from rulekit.experiment.report.run_text import run_view
+from rulekit.experiment.results import Results, find_results
+from rulekit.presentation.document import Part, Picture, ReportRow, ReportTable, markdown_table
+from rulekit.presentation.plotting import save_figure
+from rulekit.presentation.wording import listed, markdown_text
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^(<!-- results: ([^\n]+?) -->\n)(.*?)^(<!-- /results -->)$", re.M | re.S)

@@ -76,7 +76,7 @@ def cli(capsys):
 def no_workers(monkeypatch):
     """Compute cells in this process, which spares a test the start of each worker."""
     from rulekit.experiment import runner
-    from rulekit.experiment.cells.cell import run_job
+    from rulekit.experiment.jobs.job import run_job
 
     computed = []
 

@@ -26,7 +26,7 @@ import pytest
 import rulekit
 from rulekit.methods import METHODS
 from rulekit.methods.parameters import declared_parameters
-from rulekit.report.model_page import refits
+from rulekit.model.page import figures
 from tests.browser import opened
 from tests.methods.cards import pencil
 from tests.methods.cards.tables import customers, strangers
@@ -427,7 +427,7 @@ CHECKS = [
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_combination_works_or_is_refused_in_one_line(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(refits, "REPEATS", {})  # one cross-validation serves a page
+    monkeypatch.setattr(figures, "REPEATS", {})  # one cross-validation serves a page
     print(draw := drawn(seed))
 
     outcome = outcome_of(seed)

@@ -16,18 +16,21 @@ LAYOUT = (Path(__file__).parents[1] / "docs/adding-a-method.md").read_text("utf-
 
 
 def names_in(text):
-    return {name.removesuffix(".py") for name in re.findall(r"`(\w+(?:\.py)?)`", text)}
+    names = re.findall(r"`([\w/]+)(?:\.py)?`", text)
+    return {name.replace("/", ".") for name in names}
+
+
+FOR_ALL = names_in(re.search(r"All may import (.*?)\. ", LAYOUT)[1])
 
 
 def documented_layers():
     """Each folder or top-level module, and what it may import."""
     layout = LAYOUT.partition("## The layout")[2]
     rows = re.findall(r"^\| (`.*?) \|.*\|(.*)\|$", layout, re.MULTILINE)
-    for_all = names_in(re.search(r"All may import (.*?)\. ", layout)[1])
-    layers = dict.fromkeys(for_all, for_all)
+    layers = {"errors": set()}
     for parts, imports in rows:
         for part in names_in(parts):
-            layers[part] = PARTS if imports.strip() == "any" else {*names_in(imports), *for_all}
+            layers[part] = PARTS if imports.strip() == "any" else names_in(imports)
     return layers
 
 
@@ -74,11 +77,17 @@ def test_imports_follow_the_table(part):
         f"{module} imports {name}"
         for module in modules_in(part)
         for name in imported(ast.walk(TREES[module]))
+        if name.removeprefix("rulekit.") not in FOR_ALL
         # `from rulekit import fit` reaches the top layer.
-        if (name.split(".")[1] if "." in name else "api") not in allowed
+        and (name.split(".")[1] if "." in name else "api") not in allowed
     ]
 
     assert strays == []
+
+
+def test_experiments_and_saved_models_never_import_each_other():
+    assert "model" not in MAY_IMPORT["experiment"]
+    assert "experiment" not in MAY_IMPORT["model"]
 
 
 def test_no_modules_import_each_other_in_a_circle():
@@ -90,7 +99,7 @@ def test_no_modules_import_each_other_in_a_circle():
         pytest.fail(" <- ".join(circle.args[1]))
 
 
-@pytest.mark.parametrize("part", ["cli", "report", "api"])
+@pytest.mark.parametrize("part", ["cli", "presentation", "api"])
 def test_the_upper_layers_reach_into_nothing_private(part):
     def reaches(node):
         if isinstance(node, ast.ImportFrom):
@@ -127,6 +136,7 @@ def test_the_public_names_are_all_there():
         "InputError",
         "Model",
         "Results",
+        "as_counts",
         "compare",
         "fit",
         "load",

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rulekit.labels import label
+from rulekit.data.values import label
 
 
 @pytest.mark.parametrize("whole", [0, 7, -3, 10**16])

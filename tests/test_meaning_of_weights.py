@@ -9,8 +9,8 @@ import pytest
 
 import rulekit
 from rulekit.data import from_frame
+from rulekit.data.weights import as_counts, evident_meaning
 from rulekit.errors import InputError
-from rulekit.weights import as_counts, evident_meaning
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -10,12 +10,12 @@ from sklearn.base import clone
 
 import rulekit
 from rulekit.data import load_dataset
-from rulekit.evaluation import Predictions
 from rulekit.evaluation.calibration import conformal_cutoffs
-from rulekit.evaluation.doubt import RejectionCurve, set_scores
+from rulekit.evaluation.predictions import Predictions
+from rulekit.evaluation.scores import RejectionCurve, set_scores
+from rulekit.evaluation.uncertainty import LEVELS, Bounds, HeldOutFit, rows_needed, set_rule
 from rulekit.rules.evidence import CAP
 from rulekit.rules.features import encode
-from rulekit.uncertainty import LEVELS, Bounds, HeldOutFit, rows_needed, set_rule
 
 IRIS = load_dataset("iris")
 X, Y = IRIS.X[::2], IRIS.y[::2]

@@ -12,20 +12,10 @@ import typer
 
 import rulekit
 from rulekit.cli import (
-    compare,
-    datasets,
-    diff,
-    explain,
-    fit,
-    init,
-    methods,
-    predict,
-    reducts,
-    report,
-    rules,
-    run,
-    stats,
-    validate,
+    catalogues,
+    experiments,
+    models,
+    results,
 )
 from rulekit.cli.console import discard, notify, notify_in_one_line, while_read
 from rulekit.cli.stopping import stop_message, until_stopped
@@ -43,22 +33,22 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    init.init,
-    run.run,
-    stats.stats,
-    report.report,
-    compare.compare,
-    fit.fit,
-    rules.rules,
-    predict.predict,
-    explain.explain,
-    diff.diff,
-    validate.validate,
-    reducts.reducts,
-    methods.methods,
+    experiments.init,
+    experiments.run,
+    results.stats,
+    results.report,
+    experiments.compare,
+    models.fit,
+    models.rules,
+    models.predict,
+    models.explain,
+    models.diff,
+    models.validate,
+    models.reducts,
+    catalogues.methods,
 ):
     app.command()(_command)
-app.add_typer(datasets.app, name="datasets")
+app.add_typer(catalogues.app, name="datasets")
 
 
 def _print_version(asked: bool) -> None:

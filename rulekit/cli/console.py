@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from rulekit.wording import printable
+from rulekit.presentation.wording import printable
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType

@@ -8,8 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rulekit.errors import InputError, suggest
-from rulekit.methods.docstring import summary
-from rulekit.methods.parameters import declared_parameters
+from rulekit.methods.parameters import declared_parameters, summary
 from rulekit.methods.steps.table import STEPS
 from rulekit.methods.table import METHODS, canonical_name
 

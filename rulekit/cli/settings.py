@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from rulekit.errors import InputError
-from rulekit.experiment.config.yaml_values import scalar
+from rulekit.experiment.config.values import scalar
 
 _LONGEST = 10_000
 _PERCENTAGE = re.compile(r"([0-9]*\.?[0-9]+) ?%")

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from rulekit.atomic import remove_partial_files
 from rulekit.cli.console import notify
+from rulekit.data.atomic import remove_partial_files
 
 # How long a command may take to unwind by itself.
 GRACE_SECONDS = 1.4

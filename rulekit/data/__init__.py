@@ -8,8 +8,7 @@ if TYPE_CHECKING:
     from rulekit.data.dataset import Dataset, Split, Unavailable
     from rulekit.data.loading import expand, from_frame, load_dataset
     from rulekit.data.raw_table import parse_numbers, read_cells
-    from rulekit.data.reading import Reading
-    from rulekit.data.spec import DatasetSpec, ReadOptions, Task
+    from rulekit.data.spec import DatasetSpec, Reading, ReadOptions, Task
     from rulekit.data.writing import safe_cell, write_csv
 
 # Imported when first used, so that a command that reads no table starts quickly.
@@ -18,8 +17,7 @@ _HOMES = {
     "dataset": ("Dataset", "Split", "Unavailable"),
     "loading": ("expand", "from_frame", "load_dataset"),
     "raw_table": ("parse_numbers", "read_cells"),
-    "reading": ("Reading",),
-    "spec": ("DatasetSpec", "ReadOptions", "Task"),
+    "spec": ("DatasetSpec", "ReadOptions", "Reading", "Task"),
     "writing": ("safe_cell", "write_csv"),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulekit.data.reading import Reading
-from rulekit.data.spec import Task
+from rulekit.data.spec import Reading, Task
 from rulekit.errors import InputError
-from rulekit.wording import counted, listed
+from rulekit.presentation.wording import counted, listed
 
 # The columns whose cells together name a row's group, such as a given and a family name.
 GroupKey = tuple[str, ...]
@@ -130,3 +130,20 @@ class Dataset:
 
 def is_nominal(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+# A hash of each row, by which rows are recognised and put in an order of their own.
+
+
+def row_hashes(columns: Iterable[pd.Series]) -> np.ndarray:
+    """Numbers count in single precision, since CSV readers differ in the last bit of a double."""
+    hashes = np.zeros(1, np.uint64)
+    for column in columns:
+        if is_nominal(column):
+            labels = pd.util.hash_array(column.cat.categories.to_numpy(object))
+            own = np.append(labels, np.uint64(0))[column.array.codes]
+        else:
+            with np.errstate(over="ignore"):
+                own = pd.util.hash_array(column.fillna(-np.inf).to_numpy(np.float32) + 0)
+        hashes = pd.util.hash_array(hashes + own)
+    return hashes

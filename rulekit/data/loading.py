@@ -12,16 +12,15 @@ from rulekit.data.columns import held_out
 from rulekit.data.columns.blocks import whole_block
 from rulekit.data.columns.building import Builder
 from rulekit.data.dataset import Dataset, is_nominal
+from rulekit.data.formats.arff import PARTITION
 from rulekit.data.formats.files import open_table
-from rulekit.data.formats.partitions import PARTITION
 from rulekit.data.formats.typed_tables import frame_table
 from rulekit.data.sources import openml_source, uci
-from rulekit.data.sources.catalogue import catalogue, catalogue_table, locate
-from rulekit.data.sources.generated import GENERATED
+from rulekit.data.sources.catalogue import GENERATED, catalogue, catalogue_table, locate
 from rulekit.data.spec import DatasetSpec, ReadOptions, Task
 from rulekit.data.table import UNKNOWN, Expected, Table
 from rulekit.errors import InputError, suggest
-from rulekit.wording import listed
+from rulekit.presentation.wording import listed
 
 _REMOTE = ("openml", "uci", "openml-task", "openml-suite")
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
-from rulekit.data.reading import Notation
-from rulekit.data.spelling import PLAIN_CHARACTERS
+from rulekit.data.spec import Notation
+from rulekit.data.values import PLAIN_CHARACTERS
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY)"
 _DRESSED = re.compile(

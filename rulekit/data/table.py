@@ -10,10 +10,41 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data import limits
 from rulekit.data.dataset import Split
-from rulekit.data.reading import Reading
-from rulekit.data.spelling import key
+from rulekit.data.spec import Reading
+from rulekit.data.values import key
+from rulekit.errors import InputError
+
+# The largest table that is read. docs/data.md states these.
+
+
+ROWS = 10_000_000
+COLUMNS = 50_000
+CELLS = 250_000_000
+CLASSES = 1_000
+BYTES = 2_000_000_000
+LINE_CHARACTERS = 10_000_000
+
+
+def require_bytes(size: int, source: str) -> None:
+    if size > BYTES:
+        raise InputError(
+            f"{source}: it holds more than the limit of {BYTES / 1e9:g} GB, unpacked; "
+            "split it or take a sample."
+        )
+
+
+def require_shape(rows: int, columns: int, source: str) -> None:
+    for count, limit, unit in (
+        (columns, COLUMNS, "columns"),
+        (rows, ROWS, "rows"),
+        (rows * columns, CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"{source}: it has more than the limit of {limit:,} {unit}; use a part of it."
+            )
+
 
 # What a format says of a column. A tuple lists its categories.
 Declared = Literal["numeric", "duration", "nominal", "string", "date"] | tuple[str, ...]
@@ -79,7 +110,7 @@ class Table:
         chunks, rows = [], 0
         for chunk in self.chunks():
             rows += len(chunk)
-            limits.require_shape(rows, len(self.names), self.source)
+            require_shape(rows, len(self.names), self.source)
             chunks.append(chunk)
         return pa.concat_tables(chunks) if chunks else text_chunk([], self.names)
 

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulekit.atomic import atomic_write
+from rulekit.data.atomic import atomic_write
 
 _FORMULA_START = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r" *[+-](?:[0-9.,]+(?:[eE][+-]?[0-9]+)?%?|-*) *"  # a signed number, or dashes alone

@@ -19,15 +19,15 @@ from scipy.special import log_softmax
 
 from rulekit.data import Dataset
 from rulekit.data.columns.grouping import groups_of_copies
-from rulekit.data.hashes import row_hashes
-from rulekit.decision import Calibration
+from rulekit.data.dataset import row_hashes
+from rulekit.data.values import label
+from rulekit.data.weights import are_counts
 from rulekit.errors import InputError
+from rulekit.evaluation.decision import Calibration
 from rulekit.evaluation.folds import folds_of, most_folds, rows_of
 from rulekit.evaluation.intervals import effective_size
 from rulekit.evaluation.predictions import Predictions
-from rulekit.labels import label
-from rulekit.uncertainty import LEVELS, HeldOutFit
-from rulekit.weights import are_counts
+from rulekit.evaluation.uncertainty import LEVELS, HeldOutFit
 
 FOLDS = 3
 # The inner folds share at most so many rows, which bounds their cost on a large table.

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.decision import SLACK
+from rulekit.data.weights import are_counts
+from rulekit.evaluation.decision import SLACK
 from rulekit.evaluation.intervals import Estimate, rate
 from rulekit.evaluation.predictions import Predictions
-from rulekit.weights import are_counts
 
 MOST_BANDS, FEWEST_IN_A_BAND = 10, 20
 

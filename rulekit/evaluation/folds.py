@@ -13,7 +13,7 @@ from rulekit.data import Dataset
 from rulekit.data.columns.grouping import of_new_groups, require_enough_new_rows
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
-from rulekit.wording import counted
+from rulekit.presentation.wording import counted
 
 # scikit-learn balances the classes group by group, which takes minutes for many more than this.
 MAX_BALANCED_GROUPS = 10_000

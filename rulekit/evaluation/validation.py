@@ -12,11 +12,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from rulekit.evaluation import curves
-from rulekit.evaluation.drift import FALSE_ALARMS
-from rulekit.evaluation.intervals import Estimate
-from rulekit.evaluation.predictions import Predictions
-from rulekit.evaluation.ranking import Ranking
-from rulekit.evaluation.sampling import Sample, around
+from rulekit.evaluation.intervals import FALSE_ALARMS, Estimate, Sample, around
+from rulekit.evaluation.predictions import Predictions, Ranking
 from rulekit.evaluation.scores import probability_scores, regression_scores
 
 Figures = dict[str, Any]

@@ -1,5 +1,6 @@
 """Runs and score files side by side, joined by data set into one table for the tests."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,14 +9,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from rulekit.data.spec import ReadOptions
-from rulekit.errors import InputError
+from rulekit.errors import InputError, suggest
 from rulekit.experiment.config.values import paired_names
 from rulekit.experiment.metrics import METRICS, Metric
 from rulekit.experiment.results import Results, find_results
 from rulekit.experiment.score_file import metric_in_name, read_score_file
-from rulekit.experiment.selection import Names, selected
+from rulekit.experiment.selection import Names, selected, those_among
+from rulekit.presentation.wording import joined, listed
 from rulekit.stats import Comparison, compare_methods
-from rulekit.wording import joined, listed
+from rulekit.stats.table import find_method, require_control
 
 # No method is this many times better than others throughout, but percentages are 100 times larger.
 _OTHER_UNIT = 30
@@ -311,3 +313,84 @@ def _provenance(part: _Columns, source: Source, first_run: Path | None) -> Itera
         yield f"A swept method of {part.path} enters with its mean over all values."
     if vary := part.run.config.vary:
         yield f"{part.path} enters at its level {vary.plain:g} alone."
+
+
+# The tests on whatever `stats` and `report` are given: results folders and files of scores.
+
+
+def lone_folder(paths: Sequence[str]) -> Path | None:
+    """The one folder that is named, whose experiments are each tested on their own."""
+    return Path(paths[0]) if len(paths) == 1 and Path(paths[0]).is_dir() else None
+
+
+def inputs_of(paths: Sequence[str]) -> list[Input]:
+    """Each is a path, or LABEL=PATH."""
+    inputs = []
+    for word in paths:
+        label, _, rest = word.partition("=")
+        each = Input(Path(rest), label) if rest and not Path(word).exists() else Input(Path(word))
+        if not each.path.exists():
+            raise InputError(
+                f"{each.path}: no such file or folder; name a results folder or a CSV."
+            )
+        inputs.append(each)
+    return inputs
+
+
+def chosen_runs(folder: Path, methods: Names, datasets: Names) -> list[Results]:
+    """Of several experiments, each keeps what it has of these, and one that has none goes."""
+    found = find_results(folder)
+    selected(methods, [*dict.fromkeys(n for own in found for n in own.methods)], "methods")
+    selected(datasets, [*dict.fromkeys(n for own in found for n in own.datasets)], "data sets")
+    kept = []
+    for own in found:
+        labels, names = those_among(methods, own.methods), those_among(datasets, own.datasets)
+        if bool(labels) == bool(methods) and bool(names) == bool(datasets):
+            kept.append(own.only(labels, names))
+    if not kept:
+        raise InputError(f"{folder}: no experiment has these methods on these data sets.")
+    return kept
+
+
+def compare_each(
+    found: list[Results],
+    metric: str | None,
+    control: str | None,
+    alpha: float,
+    lower_is_better: bool,
+    further: dict[str, Any],
+) -> list[Comparison]:
+    """An experiment that lacks the metric or the control keeps its own, unless all lack it."""
+    if control is not None and not any(find_method(control, each.methods) for each in found):
+        require_control(control, [method for each in found for method in each.methods])
+    if len(found) == 1:
+        found[0].metric_named(metric)
+    elif metric is not None and not any(_has_metric(each, metric) for each in found):
+        known = [name for each in found for name in each.metrics]
+        raise InputError(f"no experiment has the metric {metric!r}; {suggest(metric, known)}")
+    comparisons = []
+    for results in found:
+        own_metric = metric if _has_metric(results, metric) else None
+        own_control = control and find_method(control, results.methods)
+        lacks = (
+            [f"metric {metric!r}, so it keeps {results.metric}"]
+            if metric and not own_metric
+            else []
+        )
+        if control and not own_control:
+            lacks.append(f"method {control!r}, so --control does not apply to it")
+        for lack in lacks:
+            warnings.warn(f"{results.name} has no {lack}.", stacklevel=2)
+        comparison = results.compare(own_metric, own_control, alpha, **further)
+        if lower_is_better:
+            require_lower_is_better(results, comparison.metric)
+        comparisons.append(comparison)
+    return comparisons
+
+
+def _has_metric(results: Results, metric: str | None) -> bool:
+    try:
+        results.metric_named(metric)
+    except InputError:
+        return False
+    return True

@@ -10,8 +10,8 @@ from typing import Any
 
 from rulekit.data import Dataset, DatasetSpec
 from rulekit.data.dataset import is_nominal
-from rulekit.decision import Decision
 from rulekit.errors import InputError
+from rulekit.evaluation.decision import Decision
 from rulekit.evaluation.folds import most_folds
 from rulekit.experiment.config.file import config_file
 from rulekit.experiment.config.keys import file_safe

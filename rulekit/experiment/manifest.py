@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 import rulekit
 from rulekit.errors import InputError
 from rulekit.experiment.config.keys import Config, MethodSpec
-from rulekit.wording import counted, listed
+from rulekit.presentation.wording import counted, listed
 
 FILE_NAME = "manifest.json"
 FORMAT_VERSION = 4

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from rulekit.data import Task
-from rulekit.decision import Decision
+from rulekit.evaluation.decision import Decision
 
 
 @dataclass(frozen=True)

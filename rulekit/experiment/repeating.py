@@ -12,7 +12,7 @@ from rulekit.experiment import manifest as manifests
 from rulekit.experiment.config.file import SAVED_CONFIG, ConfigFile
 from rulekit.experiment.config.keys import Config
 from rulekit.experiment.results import Results
-from rulekit.wording import counted, listed
+from rulekit.presentation.wording import counted, listed
 
 
 def is_results_folder(path: str | os.PathLike[str]) -> bool:

@@ -10,6 +10,8 @@ from typing import Any
 
 import pandas as pd
 
+from rulekit.data import Dataset, load_dataset
+from rulekit.data.sources.catalogue import GENERATED
 from rulekit.data.writing import safe_cell
 from rulekit.errors import InputError, suggest
 from rulekit.experiment import manifest as manifests
@@ -449,3 +451,15 @@ def find_results(path: str | os.PathLike[str]) -> list[Results]:
     if found := sorted(folder.glob(f"*/{manifests.FILE_NAME}")):
         return [Results(file.parent) for file in found]
     raise InputError(f"{folder}: holds no finished run; `rulekit run CONFIG` makes or ends one.")
+
+
+# The rows of a generated data set, which a run's seed is enough to draw again.
+
+
+def drawn_in_a_plane(results: Results) -> Dataset | None:
+    """The run's one data set, if it is generated, has two features and comes out as it did."""
+    record, *others = results.manifest.datasets
+    if others or record.name not in GENERATED or record.features != 2 or not record.classes:
+        return None
+    dataset = load_dataset(record.name, seed=results.config.cv.seed)
+    return dataset if dataset.content_hash == record.content_hash else None

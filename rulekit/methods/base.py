@@ -15,21 +15,24 @@ from sklearn.utils import Tags, check_array, check_consistent_length, column_or_
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from rulekit.data.values import as_pandas, label
+from rulekit.data.weights import decided_weights
 from rulekit.errors import InputError
-from rulekit.frames import as_pandas
-from rulekit.labels import label
-from rulekit.methods.docstring import document, hide_annotations
-from rulekit.methods.hooks import checked_sets
-from rulekit.methods.outliers import squeezed_columns, wild_targets, wild_values_text
-from rulekit.methods.parameters import check_values
+from rulekit.evaluation.uncertainty import HeldOutFit, no_bounds_for, set_rule
+from rulekit.methods.parameters import check_values, checked_sets, document, hide_annotations
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.rules import RulePredictor, SavedRules
-from rulekit.methods.training import Fill, Training, learn_features
+from rulekit.methods.training import (
+    Fill,
+    Training,
+    learn_features,
+    squeezed_columns,
+    wild_targets,
+    wild_values_text,
+)
+from rulekit.presentation.wording import listed
 from rulekit.rules import Feature, RuleSet
 from rulekit.rules.features import encode
-from rulekit.uncertainty import HeldOutFit, no_bounds_for, set_rule
-from rulekit.weights import decided_weights
-from rulekit.wording import listed
 
 
 @runtime_checkable
@@ -238,8 +241,8 @@ class ProbabilityClassifier(ClassifierMixin, OwnEstimator):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Prepare `predict_sets` on rows that `fit` has not seen. No other answer changes."""
-        from rulekit.evaluation import Predictions
         from rulekit.evaluation.calibration import held_out_fit
+        from rulekit.evaluation.predictions import Predictions
 
         probabilities, outcomes = self.predict_proba(X), self._positions(y)
         check_consistent_length(probabilities, outcomes)

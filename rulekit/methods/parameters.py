@@ -1,13 +1,17 @@
 """Parameters are declared once, as annotations, and checked and shown from there."""
 
 import inspect
+import pkgutil
+import re
+import textwrap
 import typing
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
@@ -97,3 +101,76 @@ def check_values(estimator_class: type, values: Mapping[str, Any]) -> None:
         not_whole = isinstance(result, int) and isinstance(value, float | np.floating)
         if reworded or not_whole:
             raise InputError(f"{name} can't be {value!r}; write {result!r}.")
+
+
+# What `help()` shows for an estimator: its docstring, then its parameters and its paper.
+
+
+_SECTION = re.compile(r"\n\s*(?:Parameters|References)\n\s*-{10}")
+
+
+def summary(estimator_class: type) -> str:
+    """The class's docstring, or the one that it inherits, without the two sections."""
+    return _SECTION.split(inspect.getdoc(estimator_class) or "")[0]
+
+
+def document(estimator_class: type) -> None:
+    """Add the sections to a new class's docstring, unless its author has written them."""
+    if _SECTION.search(estimator_class.__doc__ or ""):
+        return
+    try:
+        parameters = declared_parameters(estimator_class)
+    except NameError:  # an annotation names what is defined further down
+        return
+    lines = [summary(estimator_class), *(["\nParameters\n----------"] if parameters else [])]
+    for name, parameter in parameters.items():
+        lines.append(f"{name} : default={parameter.default!r}")
+        lines += textwrap.wrap(parameter.help, initial_indent="    ", subsequent_indent="    ")
+    # An import would put the table, and so each new method, into every method's fingerprint.
+    for name, method in pkgutil.resolve_name("rulekit.methods.table:METHODS").items():
+        in_module = estimator_class.__module__ == f"rulekit.methods.{method.module}"
+        if in_module and estimator_class.__name__ in method.tasks.values():
+            lines.append(f"\nReferences\n----------\n`{name}`: {method.paper}")
+    estimator_class.__doc__ = "\n".join(lines)
+
+
+def hide_annotations(function: Callable[..., None]) -> None:
+    """`help()` would spell each one out in the signature, with all its checks."""
+    parameters = inspect.signature(function).parameters.values()
+    plain = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    vars(function)["__signature__"] = inspect.Signature(plain)
+
+
+# The parts of a built-in method that a user's subclass may replace.
+
+
+def checked(hook: str, result: Any, shape: tuple[int, ...], low: float, high: float) -> np.ndarray:
+    """What a hook gave. A wrong shape or range would else fail far away, or silently."""
+    values = np.asarray(result, dtype=float)
+    if values.shape != shape:
+        raise InputError(f"{hook} gave the shape {values.shape}; return one of {shape}.")
+    if not (np.isfinite(values) & (values >= low - 1e-9) & (values <= high + 1e-9)).all():
+        raise InputError(f"{hook} gave a number that is not finite, or not in [{low:g}, {high:g}].")
+    return values.clip(low, high)
+
+
+def checked_sets(result: Any, classes: Any) -> np.ndarray:
+    """Rows by classes, from such a table of truth values or from each row's own labels."""
+    labels = np.asarray(classes).tolist()
+    fault = InputError(
+        "predict_sets must return a set of y's labels for each row, or an array of true and "
+        "false with a column for each of `classes_`."
+    )
+    if isinstance(result, pd.DataFrame):
+        result = (result[labels] if set(result.columns) == set(labels) else result).to_numpy()
+    if isinstance(result, np.ndarray) and result.ndim == 2:
+        if result.shape[1] != len(labels) or not np.isin(result, (0, 1)).all():
+            raise fault
+        return result.astype(bool)
+    try:
+        sets = [{row} if isinstance(row, str) else set(row) for row in result]
+    except TypeError:
+        raise fault from None
+    if set().union(*sets) - set(labels):
+        raise fault
+    return np.array([[label in members for label in labels] for members in sets], dtype=bool)

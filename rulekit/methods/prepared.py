@@ -14,8 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rulekit.errors import InputError
 from rulekit.methods.base import TableEstimator
-from rulekit.methods.hooks import checked_sets
-from rulekit.methods.parameters import require_parameters
+from rulekit.methods.parameters import checked_sets, require_parameters
 from rulekit.methods.training import one_hot
 from rulekit.rules.features import labelled_codes, with_positions
 

@@ -6,7 +6,6 @@ from rulekit.methods.base import is_unchanged
 from rulekit.methods.prepared import Prepared
 from rulekit.methods.steps.stepped import method_behind
 from rulekit.methods.table import (
-    METHODS,
     built_in_behind,
     gives_bounds,
     is_trained_for_probabilities,
@@ -34,7 +33,7 @@ def depends_on_density(estimator: Any) -> bool:
     are the shares of the fuzzy-rough methods. Their fit only stores the rows, so it costs little.
     """
     name = built_in_behind(method_behind(estimator))
-    return name is not None and METHODS[name].module.startswith("neighbours.")
+    return name is not None and name.startswith(("frnn-", "fnn"))
 
 
 def has_bounds(estimator: Any) -> bool:

@@ -13,6 +13,5 @@ from rulekit.rules.conditions import (
     SoftRange,
 )
 from rulekit.rules.features import Feature
-from rulekit.rules.reasoning import Reasoning
-from rulekit.rules.rule import Rule
+from rulekit.rules.rule import Reasoning, Rule
 from rulekit.rules.rule_set import RuleSet

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulekit.data.weights import row_counts
 from rulekit.rules.numbers import significant
 from rulekit.rules.rule import Covers, Rule
 from rulekit.rules.rule_set import RuleSet
-from rulekit.weights import row_counts
 
 # The most bits, conditions times rows, that are held at a time.
 _BLOCK_BITS = 1 << 29

@@ -6,7 +6,7 @@ products, which underflow when many rules or rows combine.
 
 import numpy as np
 
-from rulekit.uncertainty import Bounds
+from rulekit.evaluation.uncertainty import Bounds
 
 # Keeps two certain rules from contradicting each other outright.
 CAP = 1 - 1e-9

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rulekit.data.values import as_doubles, label
 from rulekit.errors import InputError
-from rulekit.frames import as_doubles
-from rulekit.labels import label
 from rulekit.rules.numbers import number
 
 if TYPE_CHECKING:

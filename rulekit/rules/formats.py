@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from rulekit.rules.card.card_file import rules_as_csv as rules_as_csv
-from rulekit.rules.card.pmml import rules_as_pmml as rules_as_pmml
 from rulekit.rules.conditions import Condition
 from rulekit.rules.rule import Covers, Rule
 from rulekit.rules.rule_set import RuleSet
+from rulekit.rules.scorecard.card_file import rules_as_csv as rules_as_csv
+from rulekit.rules.scorecard.pmml import rules_as_pmml as rules_as_pmml
 from rulekit.rules.sql.export import rules_as_sql as rules_as_sql
 
 FORMAT_VERSION = 1

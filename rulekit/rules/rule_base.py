@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.decision import Calibration, Decision
+from rulekit.evaluation.decision import Calibration, Decision
 from rulekit.rules.conditions import Condition
 from rulekit.rules.features import Feature
-from rulekit.rules.matching import Matcher
+from rulekit.rules.matching import Matcher, SqlMatcher
 from rulekit.rules.quoting import quoted
-from rulekit.rules.reasoning import Reasoning, rescaled
-from rulekit.rules.rule import Covers, Rule, distinct_conditions
-from rulekit.rules.sql.matching import SqlMatcher
+from rulekit.rules.rule import Covers, Reasoning, Rule, distinct_conditions, rescaled
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, case, greatest
 

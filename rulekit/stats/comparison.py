@@ -9,25 +9,77 @@ from typing import Any, Literal
 import pandas as pd
 
 from rulekit.errors import InputError, suggest
-from rulekit.stats import further_ranks, rank_tests, wilcoxon
+from rulekit.stats import rank_tests, wilcoxon
 from rulekit.stats.bayesian import Bayesian, correlated_t, require_rope, signed_rank
-from rulekit.stats.effect_sizes import EffectSize, effect_sizes
-from rulekit.stats.extras import Extra, extras_against
-from rulekit.stats.five_by_two import FiveByTwoPair, five_by_two, is_five_by_two
-from rulekit.stats.t_test import CorrectedTTests, TTestPair, t_test_family
+from rulekit.stats.t_test import (
+    CorrectedTTests,
+    FiveByTwoPair,
+    TTestPair,
+    five_by_two,
+    is_five_by_two,
+    t_test_family,
+)
 from rulekit.stats.table import (
     LeftOut,
     best_first,
     complete_part,
+    differences,
     numeric_table,
     ranks,
     require_alpha,
     require_control,
 )
+from rulekit.stats.wilcoxon import EffectSize, effect_sizes
+
+# Methods that stand beside a ranking without entering it.
+# Ranks depend on who takes part, so a paper's tests are repeated on the paper's methods alone.
+
+
+@dataclass(frozen=True)
+class Extra:
+    """An unranked method `against` a ranked one, on the tested `datasets` where it has a score.
+
+    `mean_difference` is its score less the other's, and `wins` follow the metric's direction.
+    """
+
+    method: str
+    against: str
+    datasets: int
+    mean_score: float
+    mean_difference: float
+    wins: int
+    ties: int
+    losses: int
+
+
+def extras_against(
+    reference: pd.Series, scores: pd.DataFrame, lower_is_better: bool
+) -> tuple[Extra, ...]:
+    """Each column of `scores` beside `reference`, a ranked method's scores by data set."""
+    extras = []
+    for method, column in scores.loc[reference.index].items():
+        scored = column.dropna()
+        if scored.empty:
+            continue
+        gaps = differences(scored, reference[scored.index])
+        gains = -gaps if lower_is_better else gaps
+        extra = Extra(
+            method=str(method),
+            against=str(reference.name),
+            datasets=len(scored),
+            mean_score=float(scored.mean()),
+            mean_difference=float(gaps.mean()),
+            wins=int((gains > 0).sum()),
+            ties=int((gains == 0).sum()),
+            losses=int((gains < 0).sum()),
+        )
+        extras.append(extra)
+    return tuple(extras)
+
 
 FORMAT_VERSION = 1
 STORED_DIGITS = 10
-_RANKINGS = {"aligned_ranks": further_ranks.aligned_ranks, "quade": further_ranks.quade}
+_RANKINGS = {"aligned_ranks": rank_tests.aligned_ranks, "quade": rank_tests.quade}
 _CORRECTIONS = ("finner", "shaffer")
 FURTHER_TESTS = (*_RANKINGS, *_CORRECTIONS)
 # It is made wherever the folds allow, and asking for it only says so where they don't.
@@ -89,8 +141,8 @@ class Comparison:
     effect_sizes: tuple[EffectSize, ...] = ()
     verdict: Verdict | None = None
     notes: tuple[str, ...] = ()
-    aligned_ranks: further_ranks.Ranking | None = None
-    quade: further_ranks.Ranking | None = None
+    aligned_ranks: rank_tests.Ranking | None = None
+    quade: rank_tests.Ranking | None = None
     finner: rank_tests.ZTests | None = None
     shaffer: rank_tests.ZTests | None = None
     bayesian: Bayesian | None = None

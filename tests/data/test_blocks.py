@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rulekit.data import parse_numbers, read_blocks, read_cells
-from rulekit.data.formats import streams
+from rulekit.data.formats import text
 from rulekit.errors import InputError
 from tests.data.typed import typed_frame
 
@@ -13,8 +13,8 @@ from tests.data.typed import typed_frame
 def test_blocks_give_the_table_that_training_read(load, saved, monkeypatch):
     # Only the last row shows that 1.250 has a thousands point.
     content = "x;town;y\n" + "1.250;Rome;a\n980; rome ;b\n\nNA;Oslo;a\n" * 30 + "0,5;?;b\n"
-    monkeypatch.setattr(streams, "BLOCK_CHARACTERS", 200)
-    monkeypatch.setattr(streams, "COLUMN_CHARACTERS", 0)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr(text, "COLUMN_CHARACTERS", 0)
     training, blocks = load(content), list(read_blocks(saved(content)))
     nominal = {"town": list(training.X["town"].cat.categories)}
     typed = pd.concat(typed_frame(block, numeric=["x"], nominal=nominal) for block in blocks)

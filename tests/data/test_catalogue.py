@@ -6,8 +6,8 @@ import pytest
 from sklearn.datasets import load_wine
 
 from rulekit.data import Unavailable, load_dataset
+from rulekit.data.shipped import DATASETS
 from rulekit.errors import InputError
-from rulekit.shipped import DATASETS
 
 ROWS = list(csv.DictReader((DATASETS / "catalogue.csv").read_text("utf-8").splitlines()))
 SIZES = ("rows", "features", "nominal_features", "classes", "rows_with_missing")

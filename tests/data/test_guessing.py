@@ -116,7 +116,7 @@ def test_dates_as_numbers_are_set_aside(name, cells):
 def test_a_model_keeps_its_page_although_a_column_of_its_table_is_now_set_aside(monkeypatch):
     table = pd.DataFrame({"a": ROWS % 7, "v": SECONDS, "y": np.where(ROWS % 7 > 3, "p", "q")})
     with monkeypatch.context() as earlier:
-        earlier.setattr("rulekit.data.columns.roles.are_dates", lambda name, values: False)
+        earlier.setattr("rulekit.data.columns.guessing.are_dates", lambda name, values: False)
         model = rulekit.fit(table, "cart")
 
     assert "v" in model.fitted.file.offered and model.report(table).scores["accuracy"] == 1

@@ -8,7 +8,7 @@ import sys
 import pandas as pd
 import pytest
 
-from rulekit.data import DatasetSpec, Unavailable, expand, limits, load_dataset
+from rulekit.data import DatasetSpec, Unavailable, expand, load_dataset, table
 from rulekit.data.sources import download, openml_process
 from rulekit.errors import InputError
 
@@ -222,7 +222,7 @@ def test_the_one_split_of_a_holdout_is_checked_against_the_table(openml):
 
 
 def test_the_limit_on_rows_is_for_the_table_and_not_for_its_splits(openml, monkeypatch):
-    monkeypatch.setattr(limits, "ROWS", 5)
+    monkeypatch.setattr(table, "ROWS", 5)
     assert len(load_dataset("openml-task:3").splits) == 2
 
 

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from rulekit.cli.table_options import table_spec
+from rulekit.cli.options import table_spec
 from rulekit.data import DatasetSpec, from_frame, load_dataset
 from rulekit.errors import InputError
 from rulekit.experiment.config.file import read_config

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulekit.data import ReadOptions, limits, load_dataset, read_blocks
-from rulekit.data.formats import streams
-from rulekit.data.formats.cells import split_records
+from rulekit.data import ReadOptions, load_dataset, read_blocks, table
+from rulekit.data.formats import text as streams
+from rulekit.data.formats.text import split_records
 from rulekit.errors import InputError
 
 HEADER = "dose,body mass,town,outcome\n"
@@ -197,11 +197,11 @@ def test_a_missing_file_names_its_neighbour(saved):
         ("BYTES", 1000, gzip.compress((HEADER + ROWS * 50).encode())),
         ("BYTES", 1000, gzip.compress((HEADER + ROWS * 50).encode()) + gzip.compress(b"\n")),
     ],
-    ids=lambda value: value if value in dir(limits) else "",
+    ids=lambda value: value if value in dir(table) else "",
 )
 def test_limits(load, monkeypatch, limit, value, content):
     load(content)
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(table, limit, value)
     with pytest.raises(InputError, match="limit"):
         load(content)
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from openpyxl.utils.escape import unescape
 
-from rulekit.atomic import atomic_write
 from rulekit.data import safe_cell, write_csv
+from rulekit.data.atomic import atomic_write
 from rulekit.data.workbook_writing import write_workbook
 from rulekit.errors import InputError
 
@@ -34,7 +34,7 @@ def test_a_failed_write_leaves_the_old_file_alone(saved):
 
 def test_the_next_write_removes_what_a_killed_one_left_but_not_a_running_ones(tmp_path):
     script = (
-        "import os, sys; from rulekit.atomic import atomic_write\n"
+        "import os, sys; from rulekit.data.atomic import atomic_write\n"
         "with atomic_write(sys.argv[1]): os._exit(0)"
     )
     with atomic_write(tmp_path / "running.csv"):

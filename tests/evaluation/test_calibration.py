@@ -9,8 +9,9 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 from rulekit.data import Dataset
-from rulekit.evaluation import Predictions, calibration
+from rulekit.evaluation import calibration
 from rulekit.evaluation.calibration import calibration_of, inner_fits
+from rulekit.evaluation.predictions import Predictions
 
 
 def held(outcomes, probabilities, weights=None):

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
 
-from rulekit.decision import Decision
-from rulekit.evaluation import Predictions, curves
+from rulekit.evaluation import curves
+from rulekit.evaluation.decision import Decision
 from rulekit.evaluation.intervals import mean, rate
+from rulekit.evaluation.predictions import Predictions
 from rulekit.evaluation.scores import all_scores, auc, label_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore")

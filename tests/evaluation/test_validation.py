@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from rulekit.evaluation import Predictions, validation
-from rulekit.evaluation.drift import shift
-from rulekit.evaluation.sampling import Sample
+from rulekit.evaluation import validation
+from rulekit.evaluation.intervals import Sample, shift
+from rulekit.evaluation.predictions import Predictions
 
 TABLE = pd.read_csv(Path(__file__).parents[1] / "oracles" / "validation.csv")
 ONES = np.ones(len(TABLE))

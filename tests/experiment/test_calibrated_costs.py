@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rulekit
-from rulekit.experiment.cells import cell
+from rulekit.experiment.jobs import job
 from tests.models.test_calibration import risks
 
 pytestmark = pytest.mark.usefixtures("no_workers")
@@ -48,7 +48,7 @@ def test_a_kept_model_has_the_calibration_that_was_scored(run, table):
 
 
 def test_a_run_without_a_decision_makes_no_inner_fit(run, monkeypatch):
-    monkeypatch.setattr(cell, "inner_fits", None)
+    monkeypatch.setattr(job, "inner_fits", None)
 
     assert run(config("frnn-frs", more="positive: bad")).status == 0
 

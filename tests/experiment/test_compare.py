@@ -8,7 +8,7 @@ import pytest
 
 import rulekit
 from rulekit.experiment import line_up
-from rulekit.experiment.recommendation import recommend
+from rulekit.experiment.report.run_text import recommend
 
 pytestmark = [pytest.mark.usefixtures("no_workers"), pytest.mark.filterwarnings("ignore")]
 

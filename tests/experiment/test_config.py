@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from rulekit import shipped
-from rulekit.experiment.cells.entrant import read_entrants
+from rulekit.data import shipped
 from rulekit.experiment.config.file import read_config
 from rulekit.experiment.config.keys import Config, CrossValidation, DatasetEntry, MethodSpec
+from rulekit.experiment.jobs.configured_method import read_entrants
 
 BASE = "datasets: [iris]\nmethods: [knn]\n"
 

@@ -11,8 +11,8 @@ import pytest
 from scipy import stats
 
 import rulekit
-from rulekit.experiment import forecast
-from rulekit.experiment.cells.cell import Outcome
+from rulekit.experiment import runner
+from rulekit.experiment.jobs.job import Outcome
 from rulekit.stats import compare_methods
 
 CONFIG = "{datasets: [iris, wine, zoo], methods: [c45, knn, lda], cv: {folds: 2}, control: knn}"
@@ -143,14 +143,14 @@ def test_the_5x2cv_tests_and_effect_sizes_follow_their_formulas():
 
 def test_the_time_left_follows_each_methods_cost_and_each_tables_size(monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(forecast, "time", clock)
+    monkeypatch.setattr(runner, "time", clock)
     seconds = {"slow": 9.99, "quick": 0.99}
     jobs = [
         SimpleNamespace(entrant=SimpleNamespace(label=m), data_hash=d)
         for d in "AB"
         for m in seconds
     ] * 2
-    estimate = forecast.Forecast(jobs, {"A": 10_000, "B": 100})
+    estimate = runner.Forecast(jobs, {"A": 10_000, "B": 100})
 
     for job in (own for own in jobs if own.data_hash == "A"):
         estimate.add(job, [Outcome("ok", fit_seconds=seconds[job.entrant.label])])

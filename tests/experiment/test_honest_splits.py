@@ -170,7 +170,7 @@ def test_an_earlier_folder_keeps_the_t_test_of_distinct_folds_only(run, monkeypa
     as_of_version_3()
     assert t_test().p_value == pytest.approx(expected)
 
-    monkeypatch.setattr("rulekit.experiment.planning.gathering.without_recurrences", list)
+    monkeypatch.setattr("rulekit.experiment.planning.datasets.without_recurrences", list)
     sites = "datasets: [{path: five-sites.csv, groups: site}]"
     run(f"{{{sites}, methods: [lda, knn], cv: {{folds: 5, repeats: 2}}}}")
     as_of_version_3()

@@ -8,8 +8,8 @@ import pytest
 
 import rulekit
 from rulekit import api
-from rulekit.experiment.cells import source_code
-from rulekit.experiment.cells.cell import run_job
+from rulekit.experiment.jobs import source_code
+from rulekit.experiment.jobs.job import run_job
 from rulekit.methods import METHODS
 
 PACKAGE = Path(rulekit.__file__).parent
@@ -29,8 +29,8 @@ def test_an_edit_discards_just_the_cells_that_it_can_change(write, edit):
     methods = "c45, lem2, sklearn.naive_bayes.GaussianNB"
     config = write("a.yaml", f"datasets: [iris]\nmethods: [{methods}]\ncv: {{folds: 2}}")
     expected = {
-        "report/figures/plotting.py": set(),
-        "cli/run.py": set(),
+        "presentation/plotting.py": set(),
+        "cli/experiments.py": set(),
         "api.py": set(),
         "__init__.py": set(),
         "data/formats/workbook.py": set(),
@@ -38,11 +38,13 @@ def test_an_edit_discards_just_the_cells_that_it_can_change(write, edit):
         "experiment/config/claims.py": set(),
         "methods/belief/ecm.py": set(),
         "methods/baselines/c45.py": {"c45"},
-        "methods/rough/covering.py": {"lem2"},
+        "methods/rough/lem2.py": {"lem2"},
+        "data/values.py": ALL,
+        "data/weights.py": ALL,
         "methods/base.py": ALL,
         "methods/training.py": ALL,
         "evaluation/scores.py": ALL,
-        "experiment/cells/scoring.py": ALL,
+        "experiment/jobs/scoring.py": ALL,
     }
     discarded, stored = {}, api.planned(config).keys
     for file in expected:

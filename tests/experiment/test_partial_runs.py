@@ -8,7 +8,7 @@ import pytest
 
 import rulekit
 from rulekit.data import Unavailable
-from rulekit.experiment.planning import gathering
+from rulekit.experiment.planning import datasets
 from rulekit.experiment.saving import folder
 
 pytestmark = pytest.mark.usefixtures("no_workers")
@@ -47,14 +47,14 @@ def contents():
 
 
 def take_wine_away(monkeypatch):
-    load = gathering.load_dataset
+    load = datasets.load_dataset
 
     def offline(spec, **options):
         if spec.label == "wine":
             raise Unavailable("wine: no connection.")
         return load(spec, **options)
 
-    monkeypatch.setattr(gathering, "load_dataset", offline)
+    monkeypatch.setattr(datasets, "load_dataset", offline)
 
 
 def test_without_a_store_every_file_stays_as_a_whole_run_wrote_it(run, monkeypatch):
@@ -122,7 +122,9 @@ def test_only_a_users_code_or_a_score_that_moved_shows_a_change_of_code(run, wri
     source = "from sklearn.dummy import DummyClassifier\nclass Own(DummyClassifier): pass\n"
     write("own.py", source)
     run(config)
-    monkeypatch.setattr("rulekit.experiment.cells.entrant.module_fingerprint", lambda name: "new")
+    monkeypatch.setattr(
+        "rulekit.experiment.jobs.configured_method.module_fingerprint", lambda name: "new"
+    )
 
     assert "code" not in run(config, "--datasets", "iris").err
 

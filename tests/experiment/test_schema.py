@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
-from rulekit import shipped
+from rulekit.data import shipped
 from scripts.config_schema import PATH, config_schema
 
 

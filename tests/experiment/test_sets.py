@@ -7,9 +7,9 @@ import pytest
 
 import rulekit
 from rulekit.data import load_dataset
-from rulekit.experiment.cells.damage import Damage
-from rulekit.experiment.cells.splits import make_splits
 from rulekit.experiment.config.keys import CrossValidation
+from rulekit.experiment.jobs.perturbation import Damage
+from rulekit.experiment.planning.splits import make_splits
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 

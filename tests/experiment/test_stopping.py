@@ -15,7 +15,7 @@ COMMAND = """
     import hashlib, sys, time
     from pathlib import Path
     from rulekit import cli
-    from rulekit.atomic import atomic_write
+    from rulekit.data.atomic import atomic_write
 
     def busy(arguments):
         with atomic_write("out/model.json") as stream:

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import rulekit
 from rulekit.data import Dataset, Split, load_dataset
-from rulekit.experiment.cells.damage import Damage
+from rulekit.experiment.jobs.perturbation import Damage
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 

@@ -3,9 +3,9 @@
 import pytest
 
 import rulekit
-from rulekit.report.claims.judging import judge_claims
-from rulekit.report.figures.sweep_figure import sweep_figure
-from rulekit.report.sections.score_sections import best_values_table
+from rulekit.experiment.report.claims import judge_claims
+from rulekit.experiment.report.score_figures import sweep_figure
+from rulekit.experiment.report.score_sections import best_values_table
 
 CONFIG = """
 datasets: [iris]

@@ -11,7 +11,7 @@ from rich.console import Console
 
 import rulekit
 from rulekit.cli.method_views import method_page
-from rulekit.experiment.cells.source_code import modules_under
+from rulekit.experiment.jobs.source_code import modules_under
 from rulekit.methods import METHODS
 from rulekit.methods.base import TableEstimator
 
@@ -71,5 +71,5 @@ def test_a_methods_code_does_not_take_in_the_table():
 
     modules = modules_under(root, "rulekit.methods.neighbours.fnn", lambda name: "." in name)
 
-    assert "rulekit.methods.docstring" in modules
+    assert "rulekit.methods.parameters" in modules
     assert "rulekit.methods.table" not in modules

@@ -16,7 +16,7 @@ from sklearn.preprocessing import TargetEncoder
 import rulekit
 from rulekit.methods.saved.base import TrainingRows
 from rulekit.methods.steps.table import STEPS, find_step, make_step
-from rulekit.models.fitting import unfitted
+from rulekit.model.fitting import unfitted
 from tests.models.tables import new_patients, patients
 from tests.rules.databases import every_dialect, in_database
 

@@ -13,7 +13,7 @@ from scipy.special import expit
 import rulekit
 from rulekit.methods import make_method
 from rulekit.methods.probabilities import needs_calibration
-from rulekit.models.fitting import unfitted
+from rulekit.model.fitting import unfitted
 from tests.models.tables import as_text_cells, new_patients, patients_model
 from tests.rules.databases import every_dialect, in_database
 

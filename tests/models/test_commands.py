@@ -11,7 +11,7 @@ from sklearn import metrics
 
 import rulekit
 from rulekit.cli.settings import read_settings
-from rulekit.models import applying
+from rulekit.model import applying
 from tests.models.tables import as_text_cells, new_patients, patients, patients_model
 
 GRADES = list(enumerate(["Average", "Good"] * 20))

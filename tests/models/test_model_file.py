@@ -8,7 +8,7 @@ import pickle
 import pytest
 
 import rulekit
-from rulekit.models import model_file
+from rulekit.model import file
 from tests.models.tables import new_patients, patients_model
 
 
@@ -146,7 +146,7 @@ def test_past_a_limit_nothing_is_read_or_written(limit, words, path, refusal, mo
     model = patients_model("knn")
     model.save(path)
     before = path.read_bytes()
-    monkeypatch.setattr(model_file, limit, 100)
+    monkeypatch.setattr(file, limit, 100)
 
     assert f"{words}, the limit of a model file" in refusal()
     with pytest.raises(rulekit.InputError, match="fewer rows"):
@@ -156,7 +156,7 @@ def test_past_a_limit_nothing_is_read_or_written(limit, words, path, refusal, mo
 
 
 def test_millions_of_tiny_values_are_refused_unparsed(path, refusal):
-    path.write_text('{"format": "rulekit-model", "classes": [' + "0," * model_file.MAX_VALUES)
+    path.write_text('{"format": "rulekit-model", "classes": [' + "0," * file.MAX_VALUES)
 
     assert "10,000,000 values" in refusal()
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rulekit
 from rulekit.data import from_frame
 from rulekit.methods.table import seeded
-from rulekit.models.fitting import saved_text
+from rulekit.model.fitting import saved_text
 from tests.models.tables import EVERY_TASK, QUICK, new_patients, patients, patients_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:Categories not seen")

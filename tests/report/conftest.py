@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rulekit.cli import exit_status
-from rulekit.report.figures import plotting
+from rulekit.presentation import plotting
 from tests.report.runs import AWKWARD, made_up_run
 from tests.stats.tables import graded
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rulekit import api
-from rulekit.experiment.cells.cell import Outcome
-from rulekit.experiment.config.yaml_values import yaml_text
+from rulekit.experiment.config.values import yaml_text
+from rulekit.experiment.jobs.job import Outcome
 from rulekit.experiment.saving.folder import Folder
 from rulekit.experiment.saving.store import open_store
 

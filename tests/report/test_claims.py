@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from rulekit import shipped
+from rulekit.data import shipped
 from rulekit.experiment.config.claims import Claim
 from rulekit.experiment.config.file import read_config
+from rulekit.experiment.report.claims import judge_claims
 from rulekit.experiment.results import Results
-from rulekit.report.claims.judging import judge_claims
 from tests.report.pages import page_text
 from tests.report.runs import made_up_run, write_config, write_scores
 from tests.stats.tables import T_ROWS, published, table

@@ -7,9 +7,9 @@ import pytest
 from pytest import approx
 
 from rulekit.experiment.config.claims import Claim, Published
+from rulekit.experiment.report.claims import judge_claims
+from rulekit.experiment.report.published_sections import evidence_text
 from rulekit.experiment.results import Results
-from rulekit.report.claims.judging import judge_claims
-from rulekit.report.sections.published_sections import evidence_text
 from tests.report.pages import page_text
 from tests.report.runs import made_up_run, write_config
 from tests.stats.tables import T_ROWS, table

@@ -7,10 +7,9 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from rulekit.report.files.latex import latex_document, latex_table
-from rulekit.report.files.markdown import markdown_table
-from rulekit.report.files.writing import html_page
-from rulekit.report.sections.document import Document, Entry, ReportTable, Section
+from rulekit.experiment.report.writing import html_page
+from rulekit.presentation.document import Document, Entry, ReportTable, Section, markdown_table
+from rulekit.presentation.latex import latex_document, latex_table
 from tests.browser import opened
 from tests.report.pages import page_pictures, page_text
 from tests.report.runs import AWKWARD

@@ -4,9 +4,9 @@ import pytest
 
 import rulekit
 from rulekit.experiment.config.file import read_config
-from rulekit.report.files.latex import latex_table
-from rulekit.report.files.writing import write_reports
-from rulekit.report.sections.document import ReportTable
+from rulekit.experiment.report.writing import write_reports
+from rulekit.presentation.document import ReportTable
+from rulekit.presentation.latex import latex_table
 
 LABELS = {"knn": r"$\gamma_1=0$"}
 

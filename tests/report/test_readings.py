@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from rulekit.report.claims.judging import judge_claims
-from rulekit.report.sections.published_sections import agreement_table
+from rulekit.experiment.report.claims import judge_claims
+from rulekit.experiment.report.published_sections import agreement_table
 from tests.report.pages import page_pictures, page_text
 from tests.report.runs import made_up_run, write_config
 from tests.stats.tables import T_ROWS, table

@@ -9,14 +9,13 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 from rulekit import api
-from rulekit.experiment.config.yaml_values import yaml_text
+from rulekit.experiment.config.values import yaml_text
+from rulekit.experiment.report.contents import run_document
+from rulekit.experiment.report.notation import stated_p
+from rulekit.experiment.report.score_figures import size_figure, trade_off
+from rulekit.experiment.report.score_sections import score_table
 from rulekit.experiment.results import Results
-from rulekit.report.figures.size_figure import size_figure, trade_off
-from rulekit.report.files.contents import run_document
-from rulekit.report.files.markdown import markdown_table
-from rulekit.report.notation import stated_p
-from rulekit.report.sections.document import Listing
-from rulekit.report.sections.score_sections import score_table
+from rulekit.presentation.document import Listing, markdown_table
 from tests.report.pages import page_text
 from tests.report.runs import made_up_run
 from tests.stats.tables import table

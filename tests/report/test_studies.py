@@ -8,17 +8,20 @@ import pytest
 from pytest import approx
 
 from rulekit.cli import exit_status
+from rulekit.experiment.report.contents import run_document
+from rulekit.experiment.report.level_sections import loss_table, study_of
+from rulekit.experiment.report.published_sections import reduction_table
+from rulekit.experiment.report.score_figures import (
+    data_picture,
+    level_pictures,
+    search_pictures,
+    size_table,
+    sweep_figure,
+    trade_off,
+)
+from rulekit.experiment.report.score_sections import marks_of, score_table, tuning_table
 from rulekit.experiment.results import Results
-from rulekit.report.figures.level_figure import level_pictures
-from rulekit.report.figures.search_figure import data_picture, search_pictures
-from rulekit.report.figures.size_figure import size_table, trade_off
-from rulekit.report.figures.sweep_figure import sweep_figure
-from rulekit.report.files.contents import run_document
-from rulekit.report.files.markdown import markdown_table
-from rulekit.report.sections.level_sections import loss_table, study_of
-from rulekit.report.sections.marks import marks_of
-from rulekit.report.sections.published_sections import reduction_table
-from rulekit.report.sections.score_sections import score_table, tuning_table
+from rulekit.presentation.document import markdown_table
 from rulekit.stats import compare_methods
 from tests.report.runs import made_up_run
 from tests.stats.tables import PUBLISHED, published, table

@@ -11,10 +11,10 @@ from pytest import approx
 from rich.cells import cell_len
 
 from rulekit.errors import InputError
-from rulekit.report.figures.cd_diagram import cd_caption, cd_diagram
-from rulekit.report.figures.plotting import figure_bytes, missing_letters, save_figure
-from rulekit.report.terminal.stats_text import stats_text
-from rulekit.report.verdict import verdict_sentences
+from rulekit.experiment.report.stats_text import stats_text
+from rulekit.experiment.report.test_figures import cd_caption, cd_diagram
+from rulekit.experiment.report.verdict import verdict_sentences
+from rulekit.presentation.plotting import figure_bytes, missing_letters, save_figure
 from rulekit.stats import compare_methods
 from tests.stats.tables import ONLY_POST_HOC_REJECTS, T_ROWS, graded, one_data_set, published, table
 

@@ -16,13 +16,12 @@ from rulekit.data.columns.categories import match_labels
 from rulekit.data.columns.numbers import NumberReader
 from rulekit.data.formats.files import open_table
 from rulekit.data.formats.typed_tables import frame_table
-from rulekit.data.reading import Reading
-from rulekit.data.spec import ReadOptions
-from rulekit.data.spelling import Vocabulary, key
+from rulekit.data.spec import Reading, ReadOptions
 from rulekit.data.table import Column, Expected, Table, text_chunk
+from rulekit.data.values import Vocabulary, key
 from rulekit.data.writing import Style
 from rulekit.errors import InputError, suggest
-from rulekit.wording import listed
+from rulekit.presentation.wording import listed
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,31 +3,110 @@
 import copy
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from rulekit.data.columns import identifiers, roles, target
+from rulekit.data.columns import guessing, target
 from rulekit.data.columns.blocks import Block, whole_block
 from rulekit.data.columns.categories import find_labels, match_labels, other_spellings
-from rulekit.data.columns.choices import resolve
 from rulekit.data.columns.dates import read_times
 from rulekit.data.columns.grouping import Grouping, Tie, find_groups, with_the_same
-from rulekit.data.columns.headers import CODE, says
-from rulekit.data.columns.identifiers import Identifier
-from rulekit.data.columns.leaks import is_filled_afterwards, leak_note
+from rulekit.data.columns.guessing import CODE, Identifier, is_filled_afterwards, leak_note, says
 from rulekit.data.columns.numbers import Numbers, stray_cell
 from rulekit.data.dataset import Dataset
+from rulekit.data.formats.layout import unnamed
 from rulekit.data.notation import HOURS
-from rulekit.data.reading import Notation, Reading
-from rulekit.data.spec import DatasetSpec, Task
-from rulekit.data.spelling import Vocabulary
+from rulekit.data.spec import DatasetSpec, Notation, Reading, Task
 from rulekit.data.table import Column, Declared, Table, holds, shown
+from rulekit.data.values import Vocabulary
+from rulekit.data.weights import are_counts, meaning_of_column, unit_of
 from rulekit.errors import InputError, suggest
-from rulekit.weights import are_counts, meaning_of_column, unit_of
-from rulekit.wording import counted, listed
+from rulekit.presentation.wording import counted, listed
+
+# What the user said about the columns, checked against the table's own names.
+
+
+_CONTRADICTIONS = [
+    *combinations(["target", "weights", "groups"], 2),
+    *(("time", other) for other in ("target", "weights")),
+    *(("ignore", other) for other in ("target", "keep", "nominal", "numeric", "order")),
+    *(("order", other) for other in ("numeric", "weights")),
+    ("nominal", "numeric"),
+]
+
+
+@dataclass(frozen=True)
+class Choices:
+    target: str
+    target_is_default: bool
+    weights: str | None
+    groups: str | None
+    time: str | None
+    ignore: set[str]
+    keep: set[str]
+    nominal: set[str]
+    numeric: set[str]
+    order: dict[str, tuple[str, ...]]
+
+    @property
+    def wanted(self) -> set[str]:
+        """The columns that are never set aside."""
+        return self.keep | self.nominal | self.numeric
+
+
+def resolve(spec: DatasetSpec, table: Table) -> Choices:
+    names, vocabulary = table.names, Vocabulary(table.names)
+
+    def find(word: str | int, role: str) -> str:
+        if isinstance(word, int) and 1 <= word <= len(names) and str(word) not in names:
+            return names[word - 1]
+        if (name := vocabulary.find(str(word))) is not None:
+            return name
+        remedy = f"positions run from 1 to {len(names):,}."
+        remedy = remedy if isinstance(word, int) else suggest(word, names)
+        raise InputError(f"{table.source}: no column {word!r} for `{role}`; {remedy}")
+
+    roles = {}
+    for role in ("target", "weights", "groups", "time", "ignore", "keep", "nominal", "numeric"):
+        given = getattr(spec, role)
+        words = given if isinstance(given, tuple) else [] if given is None else [given]
+        roles[role] = {find(word, role) for word in words}
+    order = {
+        find(int(word) if word.isdecimal() else word, "order"): levels
+        for word, levels in spec.order.items()
+    }
+    roles["order"] = set(order)
+    is_default = not roles["target"] and not table.target
+    if not roles["target"] and table.rival_targets:
+        raise InputError(
+            f"{table.source}: it has the targets {listed(map(repr, table.rival_targets))}; "
+            "choose one with --target (`target` in a config)."
+        )
+    if not roles["target"]:
+        taken = set(table.unused).union(
+            *(roles[r] for r in ("ignore", "weights", "groups", "time"))
+        )
+        free = [(place, name) for place, name in enumerate(names) if name not in taken]
+        # Remarks typed beside a table make a last column without a name.
+        named = [name for place, name in free if name != unnamed(place)]
+        candidates = [table.target] if table.target else named or [name for _, name in free]
+        if not candidates:
+            raise InputError(f"{table.source}: no column is left to predict; ignore fewer.")
+        roles["target"] = {candidates[-1]}
+    for one, other in _CONTRADICTIONS:
+        for name in sorted(roles[one] & roles[other]):
+            raise InputError(
+                f"{table.source}: the column {name!r} is under both `{one}` and `{other}`; "
+                "choose one."
+            )
+    single = {role: min(roles.pop(role), default=None) for role in ("weights", "groups", "time")}
+    roles["nominal"] |= roles.pop("order")
+    return Choices(roles.pop("target").pop(), is_default, order=order, **single, **roles)  # type: ignore[arg-type]
+
 
 Values: TypeAlias = np.ndarray | pd.Categorical
 
@@ -57,7 +136,7 @@ class Builder:
         X, aside = self._features(y)
         cautions: list[str] = []
         if not self._curated:
-            if roles.ends_in_totals(X):
+            if guessing.ends_in_totals(X):
                 raise InputError(
                     f"{self._table.source}: the last row, {self._rows[-1]}, holds the sums of the "
                     "rows above it; remove it."
@@ -204,7 +283,7 @@ class Builder:
         return pd.Series(values, name=name)
 
     def _task_for(self, column: Column) -> Task:
-        if not self.block.numbers.may_be_numeric(column) or roles.holds_codes(column):
+        if not self.block.numbers.may_be_numeric(column) or guessing.holds_codes(column):
             return "classification"
         found = self.block.numbers.read(column)
         known = found.values[~np.isnan(found.values)]
@@ -237,11 +316,11 @@ class Builder:
                 aside[name] = found
                 # They may quote its cells.
                 del self._notes[earlier_notes:]
-            elif name in wanted or self._curated or not (reason := roles.without_variety(found)):
+            elif name in wanted or self._curated or not (reason := guessing.without_variety(found)):
                 features[name] = found
             else:
                 aside[name] = self._table.why_empty.get(name, reason)
-                if reason == roles.CONSTANT:
+                if reason == guessing.CONSTANT:
                     constants[name] = found
         if not features:
             # A model of the commonest class alone is a fair answer to such a table.
@@ -270,32 +349,32 @@ class Builder:
         if not wanted and declared == "date":
             return "dates"
         screened = not (wanted or self._curated)
-        if screened and (kind := identifiers.by_header(column, self.block.numbers)):
+        if screened and (kind := guessing.by_header(column, self.block.numbers)):
             return self._identified(column, kind)
         if name in self.choices.numeric:
             return self._lenient_numbers(column)
         if name in self.choices.nominal | table.nominal or _is_nominal(declared):
-            kind = identifiers.by_text(column) if screened else None
+            kind = guessing.by_text(column) if screened else None
             return self._identified(column, kind) if kind else self._labels(column)
         as_text = declared == "string"
         values = None if as_text else self._numbers(column, declared in ("numeric", "duration"))
         if values is not None:
             return self._screened_numbers(column, values) if screened else values
-        if screened and not roles.holds_dates(column) and (kind := identifiers.by_text(column)):
+        if screened and not guessing.holds_dates(column) and (kind := guessing.by_text(column)):
             return self._identified(column, kind)
-        if not wanted and (reason := roles.aside_as_text(column)):
+        if not wanted and (reason := guessing.aside_as_text(column)):
             return (
                 "numbers mixed with text"
-                if roles.has_units(column) and reason != "dates"
+                if guessing.has_units(column) and reason != "dates"
                 else reason
             )
         labels = self._labels(column)
-        if wanted and (declared == "date" or roles.holds_dates(column)):
+        if wanted and (declared == "date" or guessing.holds_dates(column)):
             self._notes.append(
                 f"in {name!r}, each date becomes a category, which says nothing of other dates; "
                 "to learn from time, add a column of numbers, such as an age."
             )
-        elif len(labels.categories) > 10 and roles.has_units(column):
+        elif len(labels.categories) > 10 and guessing.has_units(column):
             self._notes.append(
                 f"{name!r} is taken as categories, since its cells, such as "
                 f"{shown(labels.categories[0])}, hold more than a number."
@@ -309,7 +388,7 @@ class Builder:
     def _screened_numbers(self, column: Column, values: np.ndarray) -> Values | str:
         """Dates, ids and codes are written like amounts."""
         name = column.name
-        if roles.are_dates(name, values):
+        if guessing.are_dates(name, values):
             return "dates"
         if (
             says(name, CODE)
@@ -317,10 +396,10 @@ class Builder:
             and (count := len(column.encoded[0])) > 2
         ):
             self._notations.pop(name)
-            are_few = count <= min(roles.MOST_CATEGORIES, max(20, len(values) / 2))
+            are_few = count <= min(guessing.MOST_CATEGORIES, max(20, len(values) / 2))
             return self._labels(column) if are_few else "an id"
         # A lone column is what the user means to learn from.
-        is_id = identifiers.are_ids(name, values, needs_header=len(self._table.names) <= 2)
+        is_id = guessing.are_ids(name, values, needs_header=len(self._table.names) <= 2)
         return self._identified(column, Identifier.RECORD) if is_id else values
 
     def _numbers(self, column: Column, declared: bool) -> np.ndarray | None:
@@ -336,9 +415,9 @@ class Builder:
                 return None
             self._note_notation(column, found)
             return found.values
-        if found.unit == HOURS and not declared and roles.holds_dates(column):
+        if found.unit == HOURS and not declared and guessing.holds_dates(column):
             return None
-        if declared or not column.is_text or roles.are_slips(column, found, numbers):
+        if declared or not column.is_text or guessing.are_slips(column, found, numbers):
             name = repr(column.name)
             second = (
                 " (if it is a row of units, remove it)" if column.rows[found.strays[0]] == 1 else ""
@@ -359,7 +438,7 @@ class Builder:
         """Times of day and codes are written like numbers."""
         if found.unit == HOURS:
             return bool(np.nanmin(found.values) >= 0 and np.nanmax(found.values) <= 24)
-        if code := roles.padded_code(column):
+        if code := guessing.padded_code(column):
             name = column.name
             self._notes.append(
                 f"{name!r} holds codes, such as {shown(code)}; "
@@ -399,7 +478,7 @@ class Builder:
             return
         for name, values in features.items():
             is_numeric = isinstance(values, np.ndarray)
-            if name not in self.choices.keep and is_numeric and roles.counts_rows(values):
+            if name not in self.choices.keep and is_numeric and guessing.counts_rows(values):
                 self._notes.append(f"{name!r} counts the rows; if it is an id, give --ignore.")
 
     def _labels(self, column: Column) -> pd.Categorical:
@@ -408,7 +487,7 @@ class Builder:
             values = self._in_order(column, levels)
         elif not isinstance(declared, tuple):
             as_typed = column.name in self.choices.keep or declared == "nominal"
-            are_codes = not self._curated and roles.holds_codes(column)
+            are_codes = not self._curated and guessing.holds_codes(column)
             values, notes = find_labels(column, missing, as_typed, are_codes)
             self._notes += notes
         else:

@@ -9,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulekit.categories import OUTER_BLANKS, CategoryTables
-from rulekit.data.spelling import BLANK, MISSING, key, tidy
 from rulekit.data.table import Column, shown
-from rulekit.labels import label
-from rulekit.wording import listed
+from rulekit.data.values import BLANK, MISSING, OUTER_BLANKS, CategoryTables, key, label, tidy
+from rulekit.presentation.wording import listed
 
 # Nobody types hId for hid by accident.
 _DELIBERATE_CASE = re.compile(r"[a-z]+[A-Z]+[a-z]")

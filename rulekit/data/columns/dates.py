@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data.columns.numbers import NumberReader
-from rulekit.data.spelling import tidy
 from rulekit.data.table import Column
+from rulekit.data.values import label, tidy
 from rulekit.errors import InputError
-from rulekit.labels import label
 
 _MONTHS = (
     "jan",

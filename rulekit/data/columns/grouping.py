@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulekit.data.columns.identifiers import Identifier
+from rulekit.data.columns.guessing import Identifier
 from rulekit.data.dataset import Dataset, GroupKey, is_nominal
-from rulekit.data.spelling import NO_NUMBER, key
 from rulekit.data.table import Column
+from rulekit.data.values import NO_NUMBER, key, label
 from rulekit.errors import InputError
-from rulekit.labels import label
-from rulekit.wording import joined
+from rulekit.presentation.wording import joined
 
 STAY_TOGETHER = "stay on one side of every split"
 _FEWEST_GROUPS = 5

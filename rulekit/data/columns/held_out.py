@@ -20,10 +20,10 @@ from rulekit.data.columns.grouping import (
     require_enough_new_rows,
 )
 from rulekit.data.dataset import Dataset, Split, is_nominal
-from rulekit.data.spelling import Vocabulary, key
 from rulekit.data.table import Column
+from rulekit.data.values import Vocabulary, key
 from rulekit.errors import InputError
-from rulekit.wording import listed
+from rulekit.presentation.wording import listed
 
 
 def split_at(data: Dataset, training_rows: int) -> Dataset:

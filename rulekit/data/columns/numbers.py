@@ -1,6 +1,7 @@
 """A column of cells as numbers."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from functools import cached_property
 from itertools import compress
@@ -10,13 +11,39 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data.columns.missing import missing_values
 from rulekit.data.notation import HOURS, evident_mark, is_ambiguous, is_number, notations, number
-from rulekit.data.reading import Notation
-from rulekit.data.spec import ReadOptions
-from rulekit.data.spelling import MISSING, NO_NUMBER, key, tidy
+from rulekit.data.spec import Notation, ReadOptions
 from rulekit.data.table import Column, Table, holds
-from rulekit.errors import InputError
+from rulekit.data.values import MISSING, NO_NUMBER, Vocabulary, key, tidy
+from rulekit.errors import InputError, suggest
+
+# What else means "missing": in every column, as -999, or in one, as income=0.
+
+
+class Missing(NamedTuple):
+    everywhere: tuple[str, ...]
+    by_column: dict[str, tuple[str, ...]]
+
+    def of(self, column: str) -> tuple[str, ...]:
+        return *self.everywhere, *self.by_column.get(column, ())
+
+
+def missing_values(table: Table, given: Iterable[str]) -> Missing:
+    """Those of the training table, if this is a later one, and those that the user gives."""
+    names, trained = Vocabulary(table.names), table.trained
+    everywhere = list(trained.missing)
+    by_column = {names.find(name) or name: words for name, words in trained.missing_in.items()}
+    for word in given:
+        name, equals, text = word.rpartition("=")
+        if equals and (column := names.find(name)):
+            by_column[column] = (*by_column.get(column, ()), text.strip())
+        elif any(map(str.isalpha, name)):
+            remedy = suggest(name, table.names)
+            raise InputError(f"{table.source}: no column {name!r} for `missing`; {remedy}")
+        else:
+            everywhere.append(word)
+    return Missing(tuple(dict.fromkeys(everywhere)), by_column)
+
 
 _PLAIN = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"

@@ -6,12 +6,12 @@ import re
 import numpy as np
 import pandas as pd
 
-from rulekit.data import limits
-from rulekit.data.columns.roles import holds_dates
+from rulekit.data import table
+from rulekit.data.columns.guessing import holds_dates
 from rulekit.data.notation import is_number
 from rulekit.data.table import Column, Declared, shown
 from rulekit.errors import InputError
-from rulekit.wording import counted
+from rulekit.presentation.wording import counted
 
 MOST_NUMERIC_CLASSES = 100
 _OTHER_TARGET = "choose another with --target"
@@ -49,7 +49,7 @@ def require_declared_class(column: Column, declared: Declared | None) -> None:
 def require_few_values(column: Column) -> None:
     """A first, cheap look, so that a million distinct cells are not all made into labels."""
     count = len(column.encoded[0])
-    if count > 10 * limits.CLASSES:
+    if count > 10 * table.CLASSES:
         _refuse_many(column, count, all(is_number(str(cell)) for cell in column.sample(20) if cell))
 
 
@@ -60,12 +60,12 @@ def require_classes(column: Column, classes: pd.Categorical, insisted: bool) -> 
     if count < 2:
         raise InputError(f"{place} has only the class {names[0]!r}; {_OTHER_TARGET}.")
     numeric = sum(map(is_number, names)) > 0.9 * count
-    if count > limits.CLASSES:
+    if count > table.CLASSES:
         _refuse_many(column, count, numeric)
     if insisted:
         return
     fractions = numeric and sum("." in name or "," in name for name in names) > count / 2
-    most = 10 if fractions else MOST_NUMERIC_CLASSES if numeric else limits.CLASSES
+    most = 10 if fractions else MOST_NUMERIC_CLASSES if numeric else table.CLASSES
     if count > min(most, max(20, rows // 2)):
         _refuse_many(column, count, numeric)
     if holds_dates(column):
@@ -107,8 +107,8 @@ def _refuse_many(column: Column, count: int, numeric: bool) -> None:
         else _OTHER_TARGET
     )
     last = (
-        f"the limit is {limits.CLASSES:,} classes"
-        if count > limits.CLASSES
+        f"the limit is {table.CLASSES:,} classes"
+        if count > table.CLASSES
         else "--nominal takes them as classes"
     )
     raise InputError(

@@ -8,9 +8,8 @@ from itertools import count, islice, takewhile
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data.formats.cells import row_widths, split_block, split_records, wrong_width
 from rulekit.data.formats.layout import SAMPLE_ROWS, Layout, Record, find_layout, is_filled
-from rulekit.data.formats.streams import File
+from rulekit.data.formats.text import File, row_widths, split_block, split_records, wrong_width
 from rulekit.data.notation import is_number
 from rulekit.data.spec import ReadOptions
 from rulekit.data.table import Expected, Table, shown, text_chunks

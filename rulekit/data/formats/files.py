@@ -9,17 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulekit.data.dataset import Unavailable
-from rulekit.data.formats.arff import is_arff, open_arff
+from rulekit.data.formats.arff import is_arff, open_arff, open_partitions
 from rulekit.data.formats.delimited import open_delimited
-from rulekit.data.formats.partitions import open_partitions
-from rulekit.data.formats.streams import File
+from rulekit.data.formats.text import File
 from rulekit.data.formats.typed_tables import open_parquet
 from rulekit.data.formats.workbook import open_workbook
 from rulekit.data.notation import is_number
 from rulekit.data.spec import ReadOptions
 from rulekit.data.table import UNKNOWN, Expected, Table, shown
 from rulekit.errors import InputError, suggest
-from rulekit.wording import counted
+from rulekit.presentation.wording import counted
 
 _OTHER_FORMATS = {
     rb"%PDF": "a PDF",

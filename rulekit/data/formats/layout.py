@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from rulekit.data import limits
+from rulekit.data import table as limits
 from rulekit.data.notation import is_number, number
 from rulekit.data.spec import ReadOptions
-from rulekit.data.spelling import NO_NUMBER, key, tidy
 from rulekit.data.table import Declared, Expected, Table, shown
+from rulekit.data.values import NO_NUMBER, key, tidy
 from rulekit.errors import InputError
-from rulekit.wording import counted
+from rulekit.presentation.wording import counted
 
 SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 60

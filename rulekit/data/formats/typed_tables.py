@@ -10,14 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulekit.data import limits
+from rulekit.data import table as limits
 from rulekit.data.formats.layout import require_distinct, unnamed
-from rulekit.data.formats.streams import File
+from rulekit.data.formats.text import File
 from rulekit.data.notation import duration_text
 from rulekit.data.table import CHUNK_CELLS, Declared, Table
+from rulekit.data.values import as_doubles, label
 from rulekit.errors import InputError
-from rulekit.frames import as_doubles
-from rulekit.labels import label
 
 
 def frame_table(frame: pd.DataFrame, source: str) -> Table:

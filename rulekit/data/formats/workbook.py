@@ -11,16 +11,15 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from rulekit.data import limits
+from rulekit.data import table as limits
 from rulekit.data.formats.layout import SAMPLE_ROWS, Record, find_layout, is_filled
-from rulekit.data.formats.streams import File
+from rulekit.data.formats.text import File
 from rulekit.data.notation import duration_text
 from rulekit.data.spec import ReadOptions
-from rulekit.data.spelling import Vocabulary
 from rulekit.data.table import Expected, Table, text_chunks
+from rulekit.data.values import Vocabulary, label
 from rulekit.errors import InputError, suggest
-from rulekit.labels import label
-from rulekit.wording import listed
+from rulekit.presentation.wording import listed
 
 # calamine tells nothing of formulas, so they are looked for in the sheet's XML.
 _FORMULA = re.compile(

@@ -2,19 +2,23 @@
 
 import csv
 import os
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 
 from rulekit.data.dataset import Unavailable
 from rulekit.data.formats.files import open_table
+from rulekit.data.shipped import DATASETS
 from rulekit.data.sources import openml_source, uci
-from rulekit.data.sources.cache import About, cached, obtain
+from rulekit.data.sources.download import About, cached, obtain
 from rulekit.data.spec import ReadOptions
 from rulekit.data.table import Table
 from rulekit.errors import InputError
-from rulekit.shipped import DATASETS
 
 _OPENML_PHONEME = 1489
 
@@ -92,3 +96,34 @@ def _require_listed_shape(path: Path, name: str, source: str, encoding: str | No
             f"{source}: it has {rows:,} rows and {columns - 1:,} features, but {name} has "
             f"{listing.rows:,} and {listing.features:,}; get the whole table."
         )
+
+
+# Data sets that need no file of ours.
+
+
+class Generated(NamedTuple):
+    make: Callable[[int], pd.DataFrame]
+    source: str
+    rows: int
+    features: int
+    classes: int | None
+
+
+def _four_gaussians(seed: int) -> pd.DataFrame:
+    """Section 4.1 of the CBRBCS paper."""
+    means = np.repeat([(0, 0), (5, 0), (2, 5), (3, 5)], 100, axis=0)
+    points = np.random.default_rng(seed).normal(means, np.sqrt(2))
+    classes = pd.Categorical(np.repeat(list("1234"), 100))
+    return pd.DataFrame({"x1": points[:, 0], "x2": points[:, 1], "class": classes})
+
+
+def _diabetes(seed: int) -> pd.DataFrame:
+    from sklearn.datasets import load_diabetes
+
+    return load_diabetes(as_frame=True, scaled=False).frame
+
+
+GENERATED = {
+    "diabetes": Generated(_diabetes, "scikit-learn", 442, 10, None),
+    "four-gaussians": Generated(_four_gaussians, "the seed", 400, 2, 4),
+}

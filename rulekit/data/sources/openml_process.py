@@ -17,8 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from rulekit.data.sources import download
-from rulekit.data.sources.cache import About, scratch
-from rulekit.data.sources.download import FetchError, TransientError
+from rulekit.data.sources.download import About, FetchError, TransientError, scratch
 
 # OpenML's code for a busy server.
 _BUSY = 107

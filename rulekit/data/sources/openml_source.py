@@ -13,13 +13,20 @@ from rulekit.data.columns.categories import match_labels
 from rulekit.data.columns.numbers import NumberReader
 from rulekit.data.dataset import Split, Unavailable
 from rulekit.data.formats.files import open_table
-from rulekit.data.sources.cache import About, discard, obtain
-from rulekit.data.sources.download import FetchError, TransientError, download, with_retries
+from rulekit.data.sources.download import (
+    About,
+    FetchError,
+    TransientError,
+    discard,
+    download,
+    obtain,
+    with_retries,
+)
 from rulekit.data.sources.openml_process import describe
 from rulekit.data.spec import ReadOptions
 from rulekit.data.table import Table
 from rulekit.errors import InputError
-from rulekit.wording import counted
+from rulekit.presentation.wording import counted
 
 _SERVER = "https://www.openml.org"
 _API = "/api/v1/xml"

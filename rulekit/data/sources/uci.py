@@ -10,14 +10,13 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from rulekit.data import limits
+from rulekit.data import table as limits
 from rulekit.data.formats.files import open_table
 from rulekit.data.sources import download as fetching
-from rulekit.data.sources.cache import About, obtain
-from rulekit.data.sources.download import FetchError, download
+from rulekit.data.sources.download import About, FetchError, download, obtain
 from rulekit.data.spec import ReadOptions
 from rulekit.data.table import Table
-from rulekit.wording import listed
+from rulekit.presentation.wording import listed
 
 _SERVER = "https://archive.ics.uci.edu"
 _THYROID_FLAGS = (

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from rulekit import shipped
+from rulekit.data import shipped
 from rulekit.errors import InputError, suggest
 from rulekit.experiment.config.keys import FORMAT_VERSION, Config
-from rulekit.experiment.config.yaml_values import YamlFile
+from rulekit.experiment.config.values import YamlFile
 
 _TEXT_KEYS = frozenset(
     {"name", "description", "control", "method", "methods", "path", "missing", "skip", "step"}

@@ -11,24 +11,24 @@ from typing import Any, NamedTuple
 from rulekit.data import Dataset, Split
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
-from rulekit.experiment.cells.cell import Job, ModelWriter, Protocol
-from rulekit.experiment.cells.damage import Damage
-from rulekit.experiment.cells.entrant import Entrant, ModelReader, read_entrants
-from rulekit.experiment.cells.scoring import Scoring
-from rulekit.experiment.cells.source_code import (
-    UserCode,
-    digest,
-    libraries_fingerprint,
-    module_fingerprint,
-)
-from rulekit.experiment.cells.user_files import UserFunction, file_and_name
 from rulekit.experiment.config.file import COPIES, ConfigFile, copy_name
 from rulekit.experiment.config.keys import LEAVE_ONE_OUT, Config
 from rulekit.experiment.config.values import find_name
+from rulekit.experiment.jobs.configured_method import Entrant, ModelReader, read_entrants
+from rulekit.experiment.jobs.job import Job, ModelWriter, Protocol
+from rulekit.experiment.jobs.perturbation import Damage
+from rulekit.experiment.jobs.scoring import Scoring
+from rulekit.experiment.jobs.source_code import (
+    UserCode,
+    UserFunction,
+    digest,
+    file_and_name,
+    libraries_fingerprint,
+    module_fingerprint,
+)
 from rulekit.experiment.manifest import PublishedFigures
-from rulekit.experiment.planning.claims_plan import resolve_published
-from rulekit.experiment.planning.gathering import gather, with_task
-from rulekit.experiment.planning.scoring_plan import own_metrics
+from rulekit.experiment.planning.claims import resolve_published
+from rulekit.experiment.planning.datasets import gather, own_metrics, with_task
 from rulekit.experiment.selection import Names, selected
 from rulekit.methods.prepared import takes_weights
 

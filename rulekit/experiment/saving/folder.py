@@ -1,34 +1,116 @@
 """Writing a results folder: one run at a time, and never over a file that is not rulekit's."""
 
+import hashlib
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import filelock
 import numpy as np
 import pandas as pd
 
-from rulekit.atomic import atomic_write
 from rulekit.data import Dataset, write_csv
+from rulekit.data.atomic import atomic_write
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment import manifest as manifests
 from rulekit.experiment import notices
-from rulekit.experiment.cells.splits import ratio_of_test_to_training, splits_digest
-from rulekit.experiment.config.file import COPIES, SAVED_CONFIG
-from rulekit.experiment.config.keys import file_safe
+from rulekit.experiment.config.file import COPIES, SAVED_CONFIG, copy_name
+from rulekit.experiment.config.keys import FORMAT_VERSION, file_safe
+from rulekit.experiment.config.values import yaml_text
+from rulekit.experiment.jobs.source_code import file_and_name
 from rulekit.experiment.manifest import DatasetRecord, Manifest
 from rulekit.experiment.planning.plan import SAVED_DATA, Plan
-from rulekit.experiment.planning.split_file import splits_table
+from rulekit.experiment.planning.splits import (
+    ratio_of_test_to_training,
+    splits_digest,
+    splits_table,
+)
 from rulekit.experiment.results import Results
 from rulekit.experiment.saving.kept import CannotKeep, Kept
-from rulekit.experiment.saving.saved_config import config_text, text_hash, way_from
 from rulekit.experiment.saving.store import Store
 from rulekit.experiment.saving.tables import Outcomes, place_columns, predictions_table, tables
-from rulekit.wording import listed
+from rulekit.presentation.wording import listed
+
+# The config.yaml of a results folder: the run's config, with paths that start at that folder.
+
+
+_HEADING = """\
+# The config of these results. To add a method, list it under `methods` and run
+#   rulekit run FOLDER/config.yaml --methods NAME
+# Paths start at this folder. Once you edit this file, no run replaces it.
+"""
+
+
+def config_text(plan: Plan, out: Path) -> str:
+    config = plan.source.config
+    if config.published and config.published.claims_of:
+        config = config.model_copy(update={"published": plan.config.published})
+    content = {"format_version": FORMAT_VERSION, "name": config.name, "task": config.task}
+    given = config.model_dump(mode="json", exclude_defaults=True)
+    content |= {key: value for key, value in given.items() if key not in content}
+    datasets = (_dataset(entry, plan, out) for entry in given["datasets"])
+    content["datasets"] = [_shortened(entry, "name") for entry in datasets]
+    for method in given["methods"]:
+        for entry in (method, *method.get("steps", ())):
+            _point_to_copies(entry, ("method", "step", "size"), plan)
+    content["methods"] = [_shortened(entry, "method") for entry in given["methods"]]
+    for entry in (content, *given.get("metrics", ())):
+        _point_to_copies(entry, ("metric", "function"), plan)
+    files = [(given.get("cv", {}), "splits")]
+    files += [(table, "path") for table in given.get("published", {}).get("tables", ())]
+    for entry, key in files:
+        if key in entry and (copy := f"{COPIES}/{copy_name(entry[key])}") in plan.attachments:
+            entry[key] = copy
+    # A line for each method, however short, leaves room to add one.
+    return _HEADING + yaml_text(content, long_lists=("datasets", "methods"))
+
+
+def text_hash(content: bytes) -> str:
+    """The same after git has changed the line ends."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def _dataset(entry: dict[str, Any], plan: Plan, out: Path) -> dict[str, Any]:
+    base, name = plan.source.folder, entry.get("name", "")
+    # A bare name may be that of a folder of partitions.
+    is_bare = "path" not in entry and "dataset" not in entry
+    if is_bare and any(d.source.startswith(name) for d in plan.datasets) and (base / name).is_dir():
+        entry = entry | {"path": name}
+    for key in ("path", "test"):
+        path = entry.get(key)
+        is_file = path and (key, path.strip().lower()) != ("test", "own")
+        if path and is_file and not Path(path).expanduser().is_absolute():
+            entry[key] = way_from(out, base / path)
+    return entry
+
+
+def way_from(folder: Path, to: Path) -> str:
+    try:
+        return Path(os.path.relpath(to.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return to.resolve().as_posix()
+
+
+def _point_to_copies(entry: dict[str, Any], keys: tuple[str, ...], plan: Plan) -> None:
+    """Make each reference to a user's code or model file name the folder's copy of it."""
+    for key in entry.keys() & keys:
+        if (copy := f"{COPIES}/{copy_name(entry[key])}") in plan.attachments:  # a model file
+            entry[key] = copy
+            continue
+        file, name = file_and_name(entry[key])
+        if (copy := f"{COPIES}/{copy_name(file)}") in plan.attachments:
+            entry[key] = f"{copy}:{name}"
+
+
+def _shortened(entry: dict[str, Any], main_key: str) -> Any:
+    return entry[main_key] if entry.keys() == {main_key} else entry
+
 
 _TABLES = ("folds", "timings", "sweeps", "tuning", "search", "rejection")
 _STEP_TABLES = ("steps", "columns", "columns_kept", "rows_kept")

@@ -19,7 +19,7 @@ from rulekit.experiment.manifest import DatasetRecord, KeptScores, Manifest, Out
 from rulekit.experiment.planning.plan import Plan
 from rulekit.experiment.repeating import moved_scores
 from rulekit.experiment.results import Results
-from rulekit.wording import counted, listed
+from rulekit.presentation.wording import counted, listed
 
 
 class CannotKeep(InputError):

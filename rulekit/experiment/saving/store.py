@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
-from rulekit.experiment.cells.cell import Outcome
+from rulekit.experiment.jobs.job import Outcome
 from rulekit.experiment.manifest import OwnFile
 from rulekit.experiment.planning.plan import Cell, Plan
 

@@ -13,8 +13,8 @@ import pandas as pd
 
 from rulekit.errors import InputError
 from rulekit.evaluation.folds import rows_of
-from rulekit.experiment.cells.causes import cause_of
-from rulekit.experiment.cells.cell import Outcome
+from rulekit.experiment.jobs.job import Outcome
+from rulekit.experiment.jobs.source_code import cause_of
 from rulekit.experiment.metrics import METRICS, REJECTED, TIMES, Metric
 from rulekit.experiment.planning.plan import Cell, Plan
 

@@ -20,11 +20,10 @@ from typing import Any
 
 from rulekit.data import Dataset
 from rulekit.errors import InputError
-from rulekit.experiment.cells.cell import Job, Outcome
-from rulekit.experiment.cells.source_code import digest, libraries_fingerprint, package_fingerprint
+from rulekit.experiment.jobs.job import Job, Outcome
+from rulekit.experiment.jobs.source_code import digest, libraries_fingerprint, package_fingerprint
 from rulekit.experiment.notices import Notify
-from rulekit.experiment.workers.pool import Finished
-from rulekit.experiment.workers.worker import CRASHED, Worker
+from rulekit.experiment.workers.local import CRASHED, Finished, Worker
 
 try:
     import distributed

@@ -1,1 +1,1 @@
-"""The standard methods that the papers compare themselves with."""
+"""The methods that the papers compare with, and other standard learners."""

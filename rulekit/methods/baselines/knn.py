@@ -11,10 +11,10 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import gen_batches
 
 from rulekit.methods.base import OwnEstimator, ProbabilityClassifier
-from rulekit.methods.neighbours.shells import NOISE
+from rulekit.methods.neighbours.search import NOISE
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
-from rulekit.rules.reasoning import TIE, break_ties
+from rulekit.rules.rule import TIE, break_ties
 
 BLOCK_SIZE = 1 << 20
 

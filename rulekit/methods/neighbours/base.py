@@ -3,21 +3,21 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 
 from rulekit.errors import InputError, suggest
+from rulekit.evaluation.uncertainty import Bounds
 from rulekit.methods.base import OwnEstimator, ProbabilityClassifier, is_unchanged
-from rulekit.methods.neighbours.block import Block, Measure, blocks
+from rulekit.methods.neighbours.search import Block, Measure, Space, blocks
 from rulekit.methods.neighbours.similarity import Similarity
-from rulekit.methods.neighbours.space import Space
 from rulekit.methods.parameters import converted, declared_parameters, warn_if_set
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
-from rulekit.rules.reasoning import TIE, break_ties
-from rulekit.uncertainty import Bounds
+from rulekit.rules.rule import TIE, break_ties
 
 
 class Approximations(NamedTuple):
@@ -228,3 +228,46 @@ def _favouring(chosen: np.ndarray, support: np.ndarray) -> np.ndarray:
     classes = support.shape[2]
     probabilities = shares(support, 1 / classes).reshape(-1, classes)
     return break_ties(probabilities, chosen.ravel()).reshape(support.shape)
+
+
+# The parameters that the nearest-neighbour methods share.
+
+
+K = Annotated[
+    int | None,
+    Field(ge=1, description="Nearest rows to use, with any tied to the last; null means all."),
+]
+KFraction = Annotated[
+    float | None,
+    Field(gt=0, le=1, description="A share of the training rows, rounded up, in place of k."),
+]
+Fuzzifier = Annotated[
+    float, Field(gt=1, description="The fuzzifier; nearer 1, the closest rows count for more.")
+]
+SimilarityName = Annotated[
+    Literal["linear", "gaussian"],
+    Field(description="How one feature's similarity falls: over its range, or by its variance."),
+]
+Aggregation = Annotated[
+    Literal["min", "product", "lukasiewicz", "mean", "mean-square"],
+    Field(description="How the features' similarities combine; the 2008 paper prints min."),
+]
+DecisionRule = Annotated[
+    Literal["mean", "both"],
+    Field(
+        description="mean: the best mean of the approximations. both: the paper's Fig. 3, the last "
+        "class that is at least as high on both."
+    ),
+]
+Categories = Annotated[
+    Literal["nominal", "positions"],
+    Field(description="Two categories are equal or not; or they are numbers, by their position."),
+]
+TNorm = Annotated[
+    Literal["min", "product", "lukasiewicz"],
+    Field(description="The upper approximation's t-norm; it matters only in regression."),
+]
+Implicator = Annotated[
+    Literal["kleene-dienes", "reichenbach", "lukasiewicz"],
+    Field(description="The lower approximation's implicator; it matters only in regression."),
+]

@@ -6,11 +6,15 @@ import numpy as np
 from pydantic import Field
 from scipy.spatial.distance import cdist
 
-from rulekit.methods.neighbours.base import NeighbourClassifier, shares
-from rulekit.methods.neighbours.block import Block, Measure
-from rulekit.methods.neighbours.parameters import Categories, Fuzzifier, K, KFraction
-from rulekit.methods.neighbours.shells import NOISE
-from rulekit.methods.neighbours.space import Points, Space
+from rulekit.methods.neighbours.base import (
+    Categories,
+    Fuzzifier,
+    K,
+    KFraction,
+    NeighbourClassifier,
+    shares,
+)
+from rulekit.methods.neighbours.search import NOISE, Block, Measure, Points, Space
 
 
 class Euclidean(Measure):

@@ -6,10 +6,8 @@ from functools import reduce
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rulekit.methods.hooks import checked
-from rulekit.methods.neighbours.block import Measure
-from rulekit.methods.neighbours.shells import NOISE
-from rulekit.methods.neighbours.space import Points, Space
+from rulekit.methods.neighbours.search import NOISE, Measure, Points, Space
+from rulekit.methods.parameters import checked
 
 Connective = Callable[[np.ndarray, np.ndarray], np.ndarray]
 

@@ -6,12 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from rulekit.methods.binning import tally
-from rulekit.methods.rough.cases import Cover, merged
+from rulekit.methods.rough.approximations import Cover, merged
 from rulekit.methods.training import Training
 from rulekit.rules import Condition, FuzzySet, Is, IsEmpty
-from rulekit.rules.conditions.fuzzy_set import set_names
+from rulekit.rules.conditions.fuzzy import set_names
 from rulekit.rules.numbers import number, round_to_scale
-from rulekit.rules.reasoning import TIE
+from rulekit.rules.rule import TIE
 
 ROUNDS = 300
 SETTLED = 1e-6

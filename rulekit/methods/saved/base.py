@@ -5,18 +5,20 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, FailFast
 
-from rulekit.decision import Decision
+from rulekit.evaluation.decision import Decision
+from rulekit.evaluation.uncertainty import Bounds
 from rulekit.rules import Feature, RuleSet
-from rulekit.uncertainty import Bounds
+from rulekit.rules.rule import rescaled
 
 if TYPE_CHECKING:
     import pandas as pd
+
 
 Item = TypeVar("Item")
 # Listing every fault of a long list would take far longer than reading it.
@@ -117,3 +119,24 @@ def plain_cell(value: Any) -> float | str | None:
     if isinstance(value, str):
         return value
     return None if math.isnan(value) else float(value)
+
+
+# A saved model that learnt from resampled rows.
+
+
+class ResampledPredictor(Predictor):
+    """The same answers, with the probabilities at the classes' true shares."""
+
+    def __init__(self, inner: Predictor, factors: tuple[float, ...]) -> None:
+        self._inner, self._factors = inner, factors
+        self.gives_probabilities, self.unused = inner.gives_probabilities, inner.unused
+        self.rules = inner.rules
+
+    def answer(self, frame: pd.DataFrame) -> Answer:
+        answer = self._inner.answer(frame)
+        if answer.probabilities is None:
+            return answer
+        return replace(answer, probabilities=rescaled(answer.probabilities, self._factors))
+
+    def reasons(self, row: pd.DataFrame) -> Reasons:
+        return self._inner.reasons(row)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
-from rulekit.labels import label
+from rulekit.data.values import label
 from rulekit.methods.saved.base import (
     Answer,
     Context,

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from rulekit.methods.baselines.coding import NUMERIC, Coding
-from rulekit.methods.baselines.machines import KernelMachine, Machine, Network
+from rulekit.methods.baselines.machines import NUMERIC, Coding, KernelMachine, Machine, Network
 from rulekit.methods.saved.base import (
     Answer,
     Context,

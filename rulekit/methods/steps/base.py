@@ -1,16 +1,18 @@
 """What a step is."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rulekit.errors import InputError
+from rulekit.data.weights import are_counts, as_counts
+from rulekit.errors import InputError, suggest
 from rulekit.methods.base import TableEstimator
 from rulekit.methods.saved.base import TrainingRows
 from rulekit.methods.training import Training
-from rulekit.weights import are_counts, as_counts
 
 # Counts are written out as at most about so many rows.
 MOST_COPIES = 100_000
@@ -77,3 +79,28 @@ def in_rows(weights: np.ndarray) -> np.ndarray:
 def with_columns(X: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """A method refuses a table without columns, but not one whose only column is constant."""
     return X[names] if names else X.iloc[:, :0].assign(constant=0.0)
+
+
+# A step as a user names it, and the parameters that are meant for it.
+
+
+def short_name(step: str) -> str:
+    """`imblearn.over_sampling.SMOTE` is known as smote."""
+    return re.split(r"[.:]", step.strip())[-1].casefold()
+
+
+def shared_out(params: Mapping[str, Any], steps: Sequence[str]) -> list[dict[str, Any]]:
+    """Each step's parameters, written STEP.NAME or STEP__NAME, and last the method's own."""
+    names = list(map(short_name, steps))
+    if len(set(names)) < len(names):
+        raise InputError("a step is listed twice; keep one.")
+    each: list[dict[str, Any]] = [{} for _ in range(len(steps) + 1)]
+    for key, value in params.items():
+        found = re.fullmatch(r"(.+?)(?:\.|__)(.+)", key)
+        if found and found[1].casefold() in names:
+            each[names.index(found[1].casefold())][found[2]] = value
+        elif found and "." in key and steps:
+            raise InputError(f"{key!r} names no step of this method; {suggest(found[1], names)}")
+        else:
+            each[-1][key] = value
+    return each

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import entr
 from sklearn.base import ClassifierMixin
 
-from rulekit.methods.rough.levels import caim_cuts
+from rulekit.methods.rough.discretisation import caim_cuts
 from rulekit.methods.saved.base import TrainingRows
 from rulekit.methods.steps.base import Step, in_rows, with_columns
 from rulekit.rules import Feature

@@ -16,8 +16,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.utils import InputTags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from rulekit.data.values import label
 from rulekit.errors import InputError
-from rulekit.labels import label
 from rulekit.methods.saved.base import TrainingRows
 from rulekit.methods.steps.base import Step, row_weights, subset, with_columns
 from rulekit.methods.training import holds_numbers, learn_features, one_hot

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.metaestimators import available_if
 
+from rulekit.data.values import label
+from rulekit.data.weights import decided_weights, fit_weighted
 from rulekit.errors import InputError
-from rulekit.labels import label
 from rulekit.methods.base import OwnEstimator, RuleEstimator, ask
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.steps.base import Step, row_weights, subset, with_copies
 from rulekit.methods.table import seeded
 from rulekit.rules import Feature, RuleSet
-from rulekit.rules.reasoning import rescaled
-from rulekit.weights import decided_weights, fit_weighted
+from rulekit.rules.rule import rescaled
 
 
 class Stepped(OwnEstimator):

@@ -10,8 +10,7 @@ from rulekit.methods.prepared import foreign_instance
 from rulekit.methods.steps import foreign
 from rulekit.methods.steps.base import Step
 from rulekit.methods.steps.discretisers import CAIM, MDLP
-from rulekit.methods.steps.instances import InstanceSelection
-from rulekit.methods.steps.quickreduct import QuickReduct
+from rulekit.methods.steps.fuzzy_rough import InstanceSelection, QuickReduct
 from rulekit.methods.table import with_checked_params
 
 

@@ -1,15 +1,12 @@
 """The ways to combine rules. A new one is a module here and a line in COMBINATIONS."""
 
-from rulekit.rules.combinations.amounts import Amounts
 from rulekit.rules.combinations.base import Combination, Votes
 from rulekit.rules.combinations.dempster import Committed, Pignistic
 from rulekit.rules.combinations.first import First, Leaves
 from rulekit.rules.combinations.fitted import FittedForecast, FittedVote
-from rulekit.rules.combinations.forecast import Forecast
-from rulekit.rules.combinations.points import ClassPoints, Points
 from rulekit.rules.combinations.stretching import Stretching
-from rulekit.rules.combinations.voting import Sum
-from rulekit.rules.combinations.winner import Winner
+from rulekit.rules.combinations.version2_card import Amounts, ClassPoints, Points
+from rulekit.rules.combinations.voting import Forecast, Sum, Winner
 
 COMBINATIONS: dict[str, type[Combination]] = {
     "sum": Sum,

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from rulekit.errors import InputError
-from rulekit.latex_text import latex_paragraphs, latex_table, latex_text
-from rulekit.rules.legend import legend
+from rulekit.evaluation.uncertainty import Bounds
+from rulekit.presentation.latex import latex_paragraphs, latex_text, plain_latex_table
+from rulekit.presentation.wording import counted, listed, markdown_row, markdown_text
 from rulekit.rules.numbers import number, significant
 from rulekit.rules.phrases import (
     base_text,
     filled_text,
+    legend,
     mean_text,
     measure_texts,
     measures_text,
@@ -26,8 +28,6 @@ from rulekit.rules.rule import Rule
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term
-from rulekit.uncertainty import Bounds
-from rulekit.wording import counted, listed, markdown_row, markdown_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +82,7 @@ class Lookup(NamedTuple):
     def latex(self) -> Iterator[str]:
         """Sideways, in strips that fit a page."""
         for strip in self._strips(LATEX_WIDTH):
-            yield from latex_table(list(zip(self.headers, *strip, strict=True)), left=1)
+            yield from plain_latex_table(list(zip(self.headers, *strip, strict=True)), left=1)
 
     def _strips(self, width: int) -> list[list[Sequence[str]]]:
         strips: list[list[Sequence[str]]] = []

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rulekit.evaluation.uncertainty import Bounds
 from rulekit.rules.combinations.base import Votes
 from rulekit.rules.combinations.voting import Sum, sql_sums
 from rulekit.rules.evidence import (
@@ -21,7 +22,6 @@ from rulekit.rules.rule import Rule
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, call, case, greatest, least, total
-from rulekit.uncertainty import Bounds
 
 _MOST_NAMED = 3
 

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from rulekit.rules.combinations.base import Account, Combination, SqlAnswer, Votes
-from rulekit.rules.legend import crisp_notes
+from rulekit.rules.matching import sql_premise
 from rulekit.rules.numbers import are_shares, exact_percent, number
+from rulekit.rules.phrases import crisp_notes
 from rulekit.rules.quoting import quoted
-from rulekit.rules.reasoning import best_class, break_ties
-from rulekit.rules.rule import Rule
+from rulekit.rules.rule import Rule, best_class, break_ties
 from rulekit.rules.rule_base import RuleBase
-from rulekit.rules.sql.matching import sql_premise
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import case
 

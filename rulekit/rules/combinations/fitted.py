@@ -9,8 +9,7 @@ from rulekit.rules.combinations.base import Account, SqlAnswer, Votes
 from rulekit.rules.combinations.voting import Sum, tie_order
 from rulekit.rules.numbers import number, signed, significant
 from rulekit.rules.quoting import quoted
-from rulekit.rules.reasoning import best_class, break_ties
-from rulekit.rules.rule import Rule
+from rulekit.rules.rule import Rule, best_class, break_ties
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, as_real, call, greatest, least, total

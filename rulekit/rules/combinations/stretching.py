@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rulekit.presentation.wording import counted
 from rulekit.rules.combinations.base import Account, SqlAnswer, Votes
 from rulekit.rules.combinations.voting import Sum, sql_sums
-from rulekit.rules.legend import crisp_notes
 from rulekit.rules.numbers import are_shares, number, significant
+from rulekit.rules.phrases import crisp_notes
 from rulekit.rules.quoting import quoted
 from rulekit.rules.rule import Rule, only
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, as_real, case, constant, greatest, product, total
-from rulekit.wording import counted
 
 _STRETCHING = (
     "If no rule fires, each is stretched: cut just before its first condition of degree 0. A "

@@ -1,21 +1,20 @@
 """Every rule votes with its degree times its weight, and the votes add up."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
+from rulekit.presentation.wording import counted
 from rulekit.rules.combinations.base import Account, Combination, SqlAnswer, Votes
 from rulekit.rules.conditions.crisp import Crisp
-from rulekit.rules.legend import exact_numbers
-from rulekit.rules.numbers import are_shares
-from rulekit.rules.phrases import mean_text
+from rulekit.rules.numbers import are_shares, number
+from rulekit.rules.phrases import exact_numbers, mean_text
 from rulekit.rules.quoting import quoted
-from rulekit.rules.reasoning import TIE, best_class, break_ties
-from rulekit.rules.rule import Rule
+from rulekit.rules.rule import TIE, Rule, best_class, break_ties
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
-from rulekit.rules.sql.terms import Term, case, greatest, total
-from rulekit.wording import counted
+from rulekit.rules.sql.terms import Term, call, case, greatest, total
 
 FAINT = 0.01
 _COVERS = "A rule covers the rows on which each of its conditions has degree 0.5 or more."
@@ -227,3 +226,81 @@ def sql_sums(rules: RuleBase, part: Callable[[int, float], Term]) -> list[Term]:
 def _is_a_grid(rules: RuleBase) -> bool:
     sparse = rules.reasoning.fallback == "nearest" and rules.reasoning.conjunction != "min"
     return sparse and {len(rule.premise) for rule in rules} == {1}
+
+
+# The rule with the strongest vote decides alone.
+
+
+class Winner(Sum):
+    formula = "The rule with the highest degree x weight decides, the first of them on a tie."
+    pooling = plainly = "the strongest decides"
+
+    def scores(self, votes: np.ndarray, consequents: np.ndarray) -> np.ndarray:
+        strongest = votes.max(axis=0)
+        return consequents[(votes >= strongest * (1 - TIE)).argmax(axis=0)] * strongest[:, None]
+
+    def sparse_scores(
+        self, rules: np.ndarray, rows: np.ndarray, votes: np.ndarray, consequents: np.ndarray
+    ) -> np.ndarray:
+        size = rows.max(initial=-1) + 1
+        strongest, winner = np.zeros(size), np.full(size, len(consequents))
+        np.maximum.at(strongest, rows, votes)
+        strong = votes >= strongest[rows] * (1 - TIE)
+        np.minimum.at(winner, rows[strong], rules[strong])
+        return consequents[winner] * strongest[:, None]
+
+    def sql_scores(self, rules: RuleBase, query: Query, votes: list[Term]) -> list[Term]:
+        strongest = query.value("strongest", greatest(votes))
+        strong = ((vote >= strongest * (1 - TIE), place) for place, vote in enumerate(votes))
+        winner = query.value("winner", case(*strong, otherwise=None))
+        return sql_sums(rules, lambda n, x: case((winner.equals(n), strongest * x), otherwise=0.0))
+
+    def tie_words(self, rules: RuleBase) -> str:
+        return ""
+
+
+# Votes for outcomes such as "low" become a number: their centres, drawn to the mean.
+
+
+@dataclass(frozen=True)
+class Forecast(Sum):
+    centres: tuple[float, ...]
+    mean: float
+
+    formula = (
+        "The forecast is the weighted mean of the rules' centres, each with degree x weight, and "
+        "of the ELSE value, with 1 minus the highest degree."
+    )
+    pooling = "the forecast weighs their centres and the mean"
+    plainly = "the answer is an average of what they say"
+    default_words = "the mean"
+
+    def choose(self, rules: RuleBase, votes: Votes) -> np.ndarray:
+        # The mean's vote keeps one faint rule from pulling the forecast to an extreme.
+        whole = votes.scores.sum(axis=1) + 1 - votes.top_degree
+        offset = votes.scores @ (np.array(self.centres) - self.mean)
+        return self.mean + np.divide(offset, whole, out=np.zeros_like(offset), where=whole > 0)
+
+    def sql_answer(self, rules: RuleBase, query: Query, scores: list[Term], top: Term) -> SqlAnswer:
+        offset = total(s * (c - self.mean) for s, c in zip(scores, self.centres, strict=True))
+        shift = offset / call("NULLIF", total(scores) + 1 - top, 0)
+        return SqlAnswer(call("COALESCE", shift, 0) + self.mean)
+
+    def check(self, rules: RuleBase) -> None:
+        super().check(rules)
+        if not self.centres or len(self.centres) != len(rules.outcomes):
+            raise ValueError("the forecast needs a centre for each outcome")
+
+    def outcome_text(self, rule: Rule, rules: RuleBase) -> str:
+        return rules.outcomes[rule.leading_outcome]
+
+    def default(self, rules: RuleBase) -> float:
+        return self.mean
+
+    def closing(self, rules: RuleBase) -> list[str]:
+        return [f"ELSE {quoted(rules.target)} = {number(self.mean)}"]
+
+    def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
+        pairs = zip(rules.outcomes, self.centres, strict=True)
+        centres = [f"{quoted(rules.target)} is {name}: {number(at)}" for name, at in pairs]
+        return super().arithmetic(rules) | {"Centres": centres}

@@ -1,13 +1,19 @@
 """What the conditions that hold or don't have in common."""
 
+import math
+import operator
 from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
 from rulekit.rules.conditions.base import Condition
 from rulekit.rules.features import Feature
-from rulekit.rules.numbers import number
-from rulekit.rules.sql.terms import Column, Term, case
+from rulekit.rules.numbers import are_shares, number
+from rulekit.rules.quoting import any_of, quoted
+from rulekit.rules.sql.terms import Column, Term, call, case, every, greatest, least
 
 
 class Crisp(Condition):
@@ -48,3 +54,194 @@ class Crisp(Condition):
     def definition(self) -> str | None:
         when_empty = f"{self.text()}: degree {number(self.if_missing)} if the cell is empty"
         return when_empty if 0 < self.if_missing < 1 else None
+
+
+# The cell is a named category, one of a few, or none of them.
+
+
+@dataclass(frozen=True, slots=True)
+class Is(Crisp):
+    feature: str
+    value: str
+    if_missing: float = 0.0
+    kind: Literal["is"] = "is"
+
+    def test(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        return values == feature.code(self.value)
+
+    def sql_test(self, x: Column) -> Term:
+        return x.category.equals(self.value)
+
+    def words(self) -> str:
+        return f"{quoted(self.feature)} is {quoted(self.value)}"
+
+    def suits(self, feature: Feature) -> bool:
+        return self.value in feature.codes and are_shares(self.if_missing)
+
+
+@dataclass(frozen=True, slots=True)
+class OneOf(Crisp):
+    """If `negated`, it holds for every other category, a new one too."""
+
+    feature: str
+    values: tuple[str, ...]
+    negated: bool = False
+    if_missing: float = 0.0
+    kind: Literal["one-of"] = "one-of"
+
+    def test(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        return np.isin(values, list(map(feature.code, self.values)), invert=self.negated)
+
+    def sql_test(self, x: Column) -> Term:
+        return ~x.category.among(self.values) if self.negated else x.category.among(self.values)
+
+    def words(self) -> str:
+        return f"{quoted(self.feature)} is {any_of(self.values, negated=self.negated)}"
+
+    def suits(self, feature: Feature) -> bool:
+        known = all(value in feature.codes for value in self.values)
+        return known and bool(self.values) and are_shares(self.if_missing)
+
+
+# The cell is empty, or is not.
+
+
+@dataclass(frozen=True, slots=True)
+class IsEmpty(Condition):
+    """For a feature whose empty cells are not filled."""
+
+    feature: str
+    negated: bool = False
+    kind: Literal["empty"] = "empty"
+
+    formula = Crisp.formula
+
+    def degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        return (np.isnan(values) != self.negated).astype(float)
+
+    def text(self) -> str:
+        return f"{quoted(self.feature)} is {'not ' * self.negated}empty"
+
+    def suits(self, feature: Feature) -> bool:
+        return feature.fill is None
+
+    def sql_holds(self, x: Column, feature: Feature) -> Term:
+        return ~x.is_empty if self.negated else x.is_empty
+
+    def sql(self, x: Column, feature: Feature) -> Term:
+        return case((self.sql_holds(x, feature), 1.0), otherwise=0.0)
+
+
+# The cell's number lies between two bounds.
+
+
+_COMPARISONS = {"<": operator.lt, "<=": operator.le}
+
+
+@dataclass(frozen=True, slots=True)
+class Interval(Crisp):
+    """None is no bound. `closed` names the bounds that belong to the interval."""
+
+    feature: str
+    low: float | None
+    high: float | None
+    if_missing: float = 0.0
+    closed: Literal["right", "left", "both", "neither"] = "right"
+    kind: Literal["interval"] = "interval"
+
+    def test(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        inside = np.ones(len(values), dtype=bool)
+        for bound in self._bounds(values):
+            inside &= bound
+        return inside
+
+    def sql_test(self, x: Column) -> Term:
+        if self.low == self.high:
+            return ~x.is_empty if self.low is None else x.equals(self.low)
+        return every(self._bounds(x))
+
+    def words(self) -> str:
+        name, (lower, upper) = quoted(self.feature), self._signs
+        if self.low == self.high:
+            return f"{name} is {'not empty' if self.low is None else number(self.low)}"
+        if self.high is None:
+            return f"{name} {lower.replace('<', '>')} {number(self.low or 0)}"
+        at_most = f"{name} {upper} {number(self.high)}"
+        return at_most if self.low is None else f"{number(self.low)} {lower} {at_most}"
+
+    def suits(self, feature: Feature) -> bool:
+        low, high = self.low, self.high
+        ordered = low is None or high is None or low < high or (low, self.closed) == (high, "both")
+        return not feature.nominal and ordered and are_shares(self.if_missing)
+
+    @property
+    def _signs(self) -> tuple[str, str]:
+        """Those of `low < x` and `x < high`."""
+        left, right = self.closed in ("left", "both"), self.closed in ("right", "both")
+        return "<=" if left else "<", "<=" if right else "<"
+
+    def _bounds(self, x: Any) -> Iterator[Any]:
+        """The comparisons, of an array or in SQL."""
+        if self.low is not None:
+            yield _COMPARISONS[self._signs[0]](self.low, x)
+        if self.high is not None:
+            yield _COMPARISONS[self._signs[1]](x, self.high)
+
+
+# The units of a column that a card's line counts.
+
+
+@dataclass(frozen=True, slots=True)
+class Units(Condition):
+    """Counts the steps from `low` to the cell's number, as far as `high`.
+
+    It holds where there is anything to count. An empty cell that is not filled counts as `empty`.
+    """
+
+    feature: str
+    low: float
+    high: float
+    step: float = 1.0
+    empty: float = 0.0
+    kind: Literal["units"] = "units"
+
+    def count(self, values: np.ndarray) -> np.ndarray:
+        filled = np.where(np.isnan(values), self.empty, values)
+        return (filled.clip(self.low, self.high) - self.low) / self.step
+
+    def sql_count(self, x: Column, feature: Feature) -> Term:
+        within = least([greatest([self._sql_filled(x, feature), self.low]), self.high])
+        above = within - self.low if self.low else within
+        return above if self.step == 1 else above / self.step
+
+    def degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        return (self.count(values) > 0).astype(float)
+
+    def sql_holds(self, x: Column, feature: Feature) -> Term:
+        return self._sql_filled(x, feature) > self.low
+
+    def sql(self, x: Column, feature: Feature) -> Term:
+        return call("SIGN", self.sql_count(x, feature))
+
+    def text(self) -> str:
+        return f"{quoted(self.feature)} > {number(self.low)}"
+
+    def text_on(self, feature: Feature) -> str:
+        return self.text() + " (or is empty)" * (feature.fill is None and self.empty > self.low)
+
+    def words(self, feature: Feature) -> str:
+        """What follows the amount."""
+        each = "unit" if self.step == 1 else number(self.step)
+        stretch = f"above {number(self.low)}, up to {number(self.high)}"
+        empty = f" (empty counts as {number(self.empty)})" * (feature.fill is None)
+        return f"for each {each} of {quoted(self.feature)} {stretch}{empty}"
+
+    def suits(self, feature: Feature) -> bool:
+        return (
+            not feature.nominal
+            and self.step > 0
+            and 0 < (self.high - self.low) / self.step < math.inf
+        )
+
+    def _sql_filled(self, x: Column, feature: Feature) -> Term:
+        return call("COALESCE", x, self.empty) if feature.fill is None else x

@@ -1,15 +1,214 @@
 """A query as a chain of steps, each of which computes named values from the earlier ones."""
 
 import csv
+import string
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any
+from functools import reduce
+from typing import Any, ClassVar
 
 from sqlglot import exp
 from sqlglot.generator import Generator
 
+from rulekit.data.values import INNER_BLANKS, NUMBER, OUTER_BLANKS
 from rulekit.errors import InputError
-from rulekit.rules.sql.dialects import Dialect
-from rulekit.rules.sql.terms import Column, Operand, Term, identifier, node
+from rulekit.rules.sql.terms import Column, Operand, Term, as_real, call, case, identifier, node
+
+# What differs between the databases. A new one is a class here and a line in DIALECTS.
+
+
+# sqlglot's Select for each step, by name. The first reads the user's row, and the last is unnamed.
+Steps = dict[str, Any]
+
+
+class Dialect(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    # The most values that one step may hold.
+    widest: ClassVar[int]
+    # The bytes of a name that count.
+    longest_name: ClassVar[int | None] = None
+    row = "t"
+
+    @abstractmethod
+    def select(self, table: Any, steps: Steps, answer: Any) -> Any:
+        """The columns of `table`, and beside them those that the Select `answer` computes."""
+
+    def rewritten(self, tree: Any, *, faint: bool) -> Any:
+        """An expression, as this database must have it. `faint` says that values can be tiny."""
+        return tree
+
+    def column(self, name: str) -> Term:
+        # Without the table's alias, SQLite would take an absent column's name for a string.
+        return Term(exp.column(identifier(name), self.row))
+
+    def characters(self, text: str) -> Term:
+        """By their codes, since they are invisible."""
+        parts: list[Any] = [exp.Chr(expressions=[node(ord(character))]) for character in text]
+        return Term(reduce(lambda a, b: exp.DPipe(this=a, expression=b), parts))
+
+    def text(self, column: Term) -> Term:
+        return call("TRIM", call("COALESCE", _as_text(column), ""), self.characters(OUTER_BLANKS))
+
+    def lowered(self, text: Term) -> Term:
+        """Only the letters A to Z, whatever the database's locale."""
+        return call("TRANSLATE", text, string.ascii_uppercase, string.ascii_lowercase)
+
+    def folded(self, text: Term) -> Term:
+        """`categories.folded` in SQL."""
+        for blank in INNER_BLANKS:
+            text = call("REPLACE", text, blank if blank == " " else self.characters(blank), "")
+        return call("RTRIM", self.lowered(text), ".")
+
+    def has_number(self, column: Term) -> Term:
+        pattern = node(f"^ *{NUMBER} *$")
+        return Term(exp.RegexpLike(this=_as_text(column).node, expression=pattern))
+
+    def number(self, column: Term) -> Term:
+        """NULL unless the cell is a finite number."""
+        # Through its text, a 4-byte 0.1 becomes 0.1, and not 0.10000000149.
+        return case((self.has_number(column), as_real(_as_text(column))), otherwise=None)
+
+
+class SQLite(Dialect):
+    name, title, widest = "sqlite", "SQLite 3.35 or later", 2000
+
+    def select(self, table: Any, steps: Steps, answer: Any) -> Any:
+        outputs = answer.expressions
+        for name, step in steps.items():
+            # The offset stops SQLite from pasting a step into the next, to compute it at every use.
+            answer.with_(name, step.limit(1, copy=False).offset(0, copy=False), copy=False)
+        whole = exp.select(f"{self.row}.*").from_(table)
+        values = [Term(output.this) for output in outputs]
+        if len(values) == 1:
+            answer.set("expressions", [values[0].node])
+            return whole.select(answer.subquery(outputs[0].alias, copy=False), copy=False)
+        # A subquery gives one value, and SQLite has no lateral join, so they travel as JSON.
+        groups = (call("JSON_ARRAY", *values[at : at + 100]) for at in range(0, len(values), 100))
+        answer.set("expressions", [call("JSON_ARRAY", call("JSON_ARRAY", *groups)).node])
+        each = call("JSON_EACH", Term(answer.subquery(copy=False))).node
+        for n, output in enumerate(outputs):
+            value = call(
+                "JSON_EXTRACT", Term(exp.column("value", "answer")), f"$[{n // 100}][{n % 100}]"
+            )
+            whole.select(exp.Alias(this=value.node, alias=output.args["alias"]), copy=False)
+        return whole.join(
+            exp.Table(this=each).as_("answer", copy=False), join_type="cross", copy=False
+        )
+
+    def rewritten(self, tree: Any, *, faint: bool) -> Any:
+        for function in tree.find_all(exp.Anonymous):
+            function.set(
+                "this", {"LEAST": "MIN", "GREATEST": "MAX"}.get(function.name, function.name)
+            )
+        return tree
+
+    def characters(self, text: str) -> Term:
+        return call("CHAR", *map(ord, text))
+
+    def lowered(self, text: Term) -> Term:
+        return call("LOWER", text)
+
+    def has_number(self, column: Term) -> Term:
+        """Beside a number, text is compared as a number only if it spells one."""
+        text = call("TRIM", column)
+        return as_real(text).equals(text)
+
+    def number(self, column: Term) -> Term:
+        return case((self.has_number(column), as_real(column)), otherwise=None)
+
+
+class PostgreSQL(Dialect):
+    name, title, widest, longest_name = "postgres", "PostgreSQL 12 or later", 1600, 63
+
+    def __init__(self) -> None:
+        self._either_case: dict[str, None] = {}
+
+    def column(self, name: str) -> Term:
+        """A table that was made without quotes has its names in lower case."""
+        if name.encode().islower() or name.encode().lower() == name.encode().upper():
+            return super().column(name)
+        self._either_case[name] = None
+        return Term(exp.column(identifier(name), "named"))
+
+    def _named_cells(self) -> Any:
+        """Only through JSON can a query try two names. An absent column fails the cast."""
+        row, cells = Term(exp.column("cells")), []
+        for name in self._either_case:
+            typed = name.encode()[: self.longest_name]
+            keys = (own.decode(errors="ignore") for own in (typed, typed.lower()))
+            found = [
+                (call("JSONB_EXISTS", row, key), call("JSONB_EXTRACT_PATH_TEXT", row, key))
+                for key in keys
+            ]
+            absent = call("CONCAT", f"no column {name} in the ", call("JSONB_TYPEOF", row))
+            cell = case(*found, otherwise=_as_text(as_real(absent)))
+            cells.append(exp.Alias(this=cell.node, alias=identifier(name)))
+        as_json = exp.select(f"TO_JSONB({self.row}.*) AS cells").offset(0).subquery("as_json")
+        return exp.Select(expressions=cells).from_(as_json).offset(0)
+
+    def select(self, table: Any, steps: Steps, answer: Any) -> Any:
+        for name, step in steps.items():
+            # As in SQLite, the offset keeps each step from being computed at every use.
+            answer.with_(name, step.offset(0, copy=False), copy=False)
+        whole = exp.select(f"{self.row}.*", "answer.*").from_(table)
+        parts = {"named": self._named_cells()} if self._either_case else {}
+        for name, part in (parts | {"answer": answer}).items():
+            alias = exp.TableAlias(this=exp.to_identifier(name))
+            lateral = exp.Lateral(this=part.subquery(copy=False), alias=alias)
+            whole.join(lateral, join_type="cross", copy=False)
+        return whole
+
+    def rewritten(self, tree: Any, *, faint: bool) -> Any:
+        """PostgreSQL stops with an error where a result is too small to hold; it should be 0."""
+        root = exp.Paren(this=tree)
+        for part in reversed(list(root.find_all(exp.Anonymous, exp.Mul))):
+            if isinstance(part, exp.Anonymous) and part.name == "EXP":
+                large_enough = Term(part.expressions[0].copy()) > -745
+            elif faint and isinstance(part, exp.Mul) and 0 < _literal(part.expression) < 1:
+                large_enough = call("ABS", Term(part.this.copy())) > 1e-322 / _literal(
+                    part.expression
+                )
+            else:
+                continue
+            part.replace(case((large_enough, Term(part.copy())), otherwise=0.0).node)
+        return root.this
+
+
+class DuckDB(Dialect):
+    """Its lateral joins shuffle the rows, so each step carries the user's row as one value."""
+
+    name, title, widest = "duckdb", "DuckDB 1.1 or later", 1_000_000
+    row = "rulekit_input_row"
+
+    def select(self, table: Any, steps: Steps, answer: Any) -> Any:
+        answer.set("expressions", [exp.column(exp.Star(), self.row), *answer.expressions])
+        if not steps:
+            return answer.from_(table, copy=False)
+        next(iter(steps.values())).from_(table, copy=False)
+        for name, step in steps.items():
+            answer.with_(name, step.select(self.row, copy=False), copy=False)
+        return answer
+
+    def rewritten(self, tree: Any, *, faint: bool) -> Any:
+        """A number without an exponent is a decimal, and a long one loses its last digit."""
+        for literal in tree.find_all(exp.Literal):
+            if not literal.is_string and len(literal.name) > 15 and "e" not in literal.name.lower():
+                literal.set("this", f"{literal.name}e0")
+        return tree
+
+
+DIALECTS: dict[str, type[Dialect]] = {"sqlite": SQLite, "duckdb": DuckDB, "postgresql": PostgreSQL}
+
+
+def _as_text(column: Term) -> Term:
+    return Term(exp.cast(column.node, "TEXT"))
+
+
+def _literal(value: Any) -> float:
+    """The number, or 0 for anything else."""
+    return float(value.name) if isinstance(value, exp.Literal) and not value.is_string else 0.0
+
 
 # PostgreSQL cuts a name at 63 bytes.
 _LONGEST_NAME = 48

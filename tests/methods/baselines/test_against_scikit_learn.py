@@ -12,7 +12,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, SVR
 
 from rulekit.methods import make_method
-from rulekit.methods.baselines.coding import MOST_CATEGORIES
+from rulekit.methods.baselines.machines import MOST_CATEGORIES
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

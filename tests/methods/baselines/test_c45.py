@@ -7,9 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rulekit.data import load_dataset
-from rulekit.methods.baselines import c45, splits
-from rulekit.methods.baselines.c45 import C45
-from rulekit.methods.baselines.splits import Cases, SplitChooser
+from rulekit.methods.baselines import c45
+from rulekit.methods.baselines.c45 import C45, Cases, SplitChooser
 
 # Quinlan (1993), figure 2-2.
 GOLF = pd.DataFrame(
@@ -112,8 +111,8 @@ def test_nodes_taken_one_at_a_time_give_the_same_tree(seed, monkeypatch):
     X = X.mask(rng.random(X.shape) < 0.1 * (seed % 2)).astype({"c0": "category"})
     weights = rng.uniform(0.5, 2, 200)
     together = C45(confidence=0.5).fit(X, y, weights).rules_
-    monkeypatch.setattr(splits, "BATCH_CASES", 1)
-    monkeypatch.setattr(splits, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(c45, "BATCH_CASES", 1)
+    monkeypatch.setattr(c45, "BLOCK_CELLS", 1)
 
     assert len(together) > 10
     assert C45(confidence=0.5).fit(X, y, weights).rules_ == together

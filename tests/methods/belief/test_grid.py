@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rulekit.data import load_dataset
 from rulekit.errors import InputError
-from rulekit.experiment.cells.scoring import Scoring
+from rulekit.experiment.jobs.scoring import Scoring
 from rulekit.methods import make_method
-from rulekit.methods.belief import regions
+from rulekit.methods.belief import brbcs
 from rulekit.rules import Feature, Interval, Rule, matching
 from tests.methods.belief import plain
 
@@ -135,7 +135,7 @@ def test_thousands_of_columns_do_not_underflow_into_a_guess(name):
 @both
 @pytest.mark.parametrize("limit", ["MOST_RULES", "MOST_CONDITIONS"])
 def test_too_large_a_rule_base_is_refused(name, limit, monkeypatch):
-    monkeypatch.setattr(regions, limit, 4)
+    monkeypatch.setattr(brbcs, limit, 4)
 
     with pytest.raises(InputError, match=r"5 rules of 1 condition.*n_sets"):
         make_method(name).fit(np.arange(5)[:, None], [0, 0, 1, 1, 1])

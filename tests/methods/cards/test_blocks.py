@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import rulekit
-from rulekit.rules.card import statistics
 from rulekit.rules.features import encode
+from rulekit.rules.scorecard import statistics
 from tests.methods.cards.tables import CARD_KINDS, blocks_of, customers, default_model, fitted
 
 GRADES = ["poor", "fair", "good", "fine", "ideal"]

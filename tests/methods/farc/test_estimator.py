@@ -7,8 +7,8 @@ from sklearn.model_selection import StratifiedKFold, cross_validate
 
 from rulekit.data import load_dataset
 from rulekit.errors import InputError
-from rulekit.methods.farc import estimator, mining
-from rulekit.methods.farc.estimator import FARCHD
+from rulekit.methods.baselines import farc_hd
+from rulekit.methods.baselines.farc_hd import FARCHD
 
 ORACLE = Path(__file__).parents[2] / "oracles" / "rule_baselines.csv"
 
@@ -70,8 +70,8 @@ def test_a_class_that_gets_no_rule_is_named():
 @pytest.mark.parametrize(
     ("module", "limit", "message"),
     [
-        (estimator, "MOST_ROWS", "up to 100 rows.* has 150; .* rule-list"),
-        (mining, "MOST_ITEMSETS", "rules of 2 conditions.* is 100; set depth=1"),
+        (farc_hd, "MOST_ROWS", "up to 100 rows.* has 150; .* rule-list"),
+        (farc_hd, "MOST_ITEMSETS", "rules of 2 conditions.* is 100; set depth=1"),
     ],
 )
 def test_a_table_past_a_limit_is_refused(module, limit, message, monkeypatch):

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rulekit.methods.farc import mining, tuning
-from rulekit.methods.farc.mining import mine, screen
-from rulekit.methods.farc.tuning import Fitness, Population, Screened
+from rulekit.methods.baselines import farc_hd
+from rulekit.methods.baselines.farc_hd import Fitness, Population, Screened, mine, screen
 from tests.methods.farc import plain
 
 COLUMNS = np.arange(4).repeat(3)
@@ -22,7 +21,7 @@ def table(seed):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_mining_and_screening_equal_the_plain_version(seed, monkeypatch):
-    monkeypatch.setattr(mining, "MOST_PREFIXES", 5)
+    monkeypatch.setattr(farc_hd, "MOST_PREFIXES", 5)
     offsets, y = table(seed)
     degrees, members, k = (1 - abs(offsets)).clip(0), y == seed % 2 * 2, 1 + seed % 3
     settings = {"depth": 1 + seed % 4, "min_support": 0.02, "max_confidence": 0.7}
@@ -39,7 +38,7 @@ def test_mining_and_screening_equal_the_plain_version(seed, monkeypatch):
 
 @pytest.mark.parametrize("block_cells", [1, 10**6])
 def test_a_whole_population_scores_as_its_individuals_do(block_cells, monkeypatch):
-    monkeypatch.setattr(tuning, "BLOCK_CELLS", block_cells)
+    monkeypatch.setattr(farc_hd, "BLOCK_CELLS", block_cells)
     rng = np.random.default_rng(0)
     offsets, y = table(0)
     # The last column is nominal, and two rules on it tie. Some rows repeat.
@@ -63,7 +62,7 @@ def test_children_swap_half_the_differing_bits_and_stay_near_their_own_parent():
     rng = np.random.default_rng(0)
     parents = Population(rng.random((2, 30, 11)) < 0.5, rng.uniform(-0.5, 0.5, (2, 30, 4)))
 
-    selected, shifts = (part.reshape(2, 30, -1) for part in tuning._children(parents, rng))
+    selected, shifts = (part.reshape(2, 30, -1) for part in farc_hd._children(parents, rng))
 
     differing = (parents.selected[0] != parents.selected[1]).sum(axis=1)
     assert_array_equal((selected != parents.selected).sum(axis=2), [differing // 2] * 2)
@@ -81,7 +80,7 @@ def test_the_search_finds_a_known_optimum_within_its_evaluations():
         return -wrong - abs(population.shifts - [0.3, -0.2]).sum(axis=1)
 
     start = Population(np.ones((1, 16), dtype=bool), np.zeros((1, 2)))
-    best = tuning.evolve(
+    best = farc_hd.evolve(
         closeness, start, np.random.default_rng(0), size=30, evaluations=3000, alpha=0
     )
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from rulekit.errors import InputError
 from rulekit.methods import make_method
-from rulekit.models.fitting import why_unsavable
+from rulekit.model.fitting import why_unsavable
 from rulekit.variants import FRNN_FRS, FRNN_VQRS
 
 X = pd.DataFrame({"ward": ["a", "b"], "constant": [1, 1], "age": [0.0, 10.0]})

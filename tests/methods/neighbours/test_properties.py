@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rulekit.methods import make_method
 from rulekit.methods.base import Sweepable
-from rulekit.methods.neighbours import block
+from rulekit.methods.neighbours import search
 from tests.methods.neighbours.tables import (
     AGGREGATIONS,
     CLASSIFIERS,
@@ -67,7 +67,7 @@ def test_a_query_does_not_depend_on_the_others(name, task, params, monkeypatch):
     model = make_method(name, task, k=4, **params).fit(X, y)
     together = model.answer(queries)
 
-    monkeypatch.setattr(block, "BLOCK_SIZE", 1)
+    monkeypatch.setattr(search, "BLOCK_SIZE", 1)
 
     assert_same(model.answer(queries), together, tolerance=1e-12)
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.neighbors import KNeighborsClassifier
 
 from rulekit.methods import make_method
-from rulekit.methods.neighbours import block
+from rulekit.methods.neighbours import search
 from tests.methods.neighbours import plain
 from tests.methods.neighbours.tables import VARIANTS, frame, tied_table, variant_id
 
@@ -51,7 +51,7 @@ def assert_equals_plain_loops(name, task, params, rows, y, queries):
 @pytest.mark.parametrize(("name", "task", "params"), VARIANTS, ids=variant_id)
 def test_equals_plain_loops_on_tables_full_of_ties(name, task, params, monkeypatch):
     for seed, k in enumerate([3, 1, 5, 2, None, 9]):
-        monkeypatch.setattr(block, "BLOCK_SIZE", [1, 50, 10_000][seed % 3])
+        monkeypatch.setattr(search, "BLOCK_SIZE", [1, 50, 10_000][seed % 3])
 
         assert_equals_plain_loops(name, task, params | {"k": k}, *tied_table(seed, rows=16))
 
@@ -61,7 +61,7 @@ def test_equals_plain_loops_on_tables_full_of_ties(name, task, params, monkeypat
 )
 @pytest.mark.parametrize("seed", [0, 3])
 def test_shells_are_whole_when_only_the_nearest_rows_are_sorted(name, params, seed, monkeypatch):
-    monkeypatch.setattr(block, "BLOCK_SIZE", 1)
+    monkeypatch.setattr(search, "BLOCK_SIZE", 1)
     table = tied_table(seed, rows=600, queries=4)
 
     assert_equals_plain_loops(name, "classification", params | {"k": 3}, *table)

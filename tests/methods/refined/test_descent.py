@@ -5,9 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from rulekit.methods.refined import gaussian, thresholds
-from rulekit.methods.refined.inputs import Sample, draw
-from rulekit.methods.refined.loss import (
+from rulekit.methods.extensions.refined import gaussian, thresholds
+from rulekit.methods.extensions.refined.inputs import Sample, draw
+from rulekit.methods.extensions.refined.search import needed_rules
+from rulekit.methods.extensions.refined.thresholds import (
     FAINT_MASS,
     log_loss,
     loss_gradient,
@@ -16,7 +17,6 @@ from rulekit.methods.refined.loss import (
     rule_beliefs,
     rule_weights,
 )
-from rulekit.methods.refined.structure import needed_rules
 from tests.methods.belief import plain
 
 RULES, CLASSES, NUMERIC, FLAGS, ROWS = 4, 3, 2, 3, 12

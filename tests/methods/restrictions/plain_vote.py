@@ -2,7 +2,10 @@
 
 from functools import partial
 
-from rulekit.methods.restrictions.estimators import RestrictionsClassifier, RestrictionsRegressor
+from rulekit.methods.restrictions.effective_restrictions import (
+    RestrictionsClassifier,
+    RestrictionsRegressor,
+)
 
 PlainClassifier = partial(RestrictionsClassifier, vote="plain")
 PlainRegressor = partial(RestrictionsRegressor, vote="plain")

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rulekit.errors import InputError
-from rulekit.methods.restrictions import irreducible_tests
-from rulekit.methods.restrictions.committee import LinearCommittee, correct, voting_network
-from rulekit.methods.restrictions.irreducible_tests import IrreducibleTestsClassifier
+from rulekit.methods.baselines import ta
+from rulekit.methods.baselines.lm import LinearCommittee, correct, voting_network
+from rulekit.methods.baselines.ta import IrreducibleTestsClassifier
 
 
 def test_a_wrong_vote_corrects_the_member_that_is_nearest_to_right():
@@ -46,7 +46,7 @@ def test_a_committee_learns_a_stripe_which_one_machine_cannot():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_tests_and_votes_equal_brute_force(seed, monkeypatch):
-    monkeypatch.setattr(irreducible_tests, "BLOCK_SIZE", 20)
+    monkeypatch.setattr(ta, "BLOCK_SIZE", 20)
     rng = np.random.default_rng(seed)
     X, queries, y = rng.random((12, 5)), rng.random((30, 5)), np.repeat([0, 1, 2], [3, 5, 4])
     X[0] = X[-1]  # which no feature parts

@@ -8,9 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.methods.restrictions import candidates, coverage
-from rulekit.methods.restrictions.sets import TRIANGLE, fuzzy_sets, quantile_borders, with_ends
-from rulekit.methods.restrictions.thresholds import Thresholds, count_conjunctions, critical_z
+from rulekit.methods.restrictions import coverage, effective_restrictions
+from rulekit.methods.restrictions.effective_restrictions import (
+    TRIANGLE,
+    Thresholds,
+    count_conjunctions,
+    critical_z,
+    fuzzy_sets,
+    quantile_borders,
+    with_ends,
+)
 from rulekit.rules import Feature
 from tests.methods.restrictions.plain_vote import PlainClassifier, PlainRegressor
 
@@ -180,7 +187,7 @@ def test_the_size_of_a_batch_changes_no_rule(monkeypatch):
     X, target = random_table(0, rows=300)
     y = classes_of(target, 2)
     whole = PlainClassifier(min_certainty=0.3).fit(X, y).rules_
-    monkeypatch.setattr(candidates, "PAIRS_AT_ONCE", 7)
+    monkeypatch.setattr(effective_restrictions, "PAIRS_AT_ONCE", 7)
     monkeypatch.setattr(coverage, "BLOCK_ROWS", 64)
     monkeypatch.setattr(coverage, "CACHED_SIZE", 100)
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rulekit
-from rulekit.methods.ripper import ripper
+from rulekit.methods.baselines import ripper
 from tests.methods.ripper.tables import random_table
 from tests.rules.plain_words import holds
 

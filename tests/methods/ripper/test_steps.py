@@ -6,18 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.methods.bitsets import to_bitset
-from rulekit.methods.ripper.covering import (
+from rulekit.methods.baselines.furia import outer_points
+from rulekit.methods.baselines.ripper import (
+    BinnedRows,
+    Bound,
     Covering,
     Grower,
+    Selector,
     Settings,
     error_bits,
     laplace_precision,
     net_correct,
     rule_bits,
 )
-from rulekit.methods.ripper.furia import outer_points
-from rulekit.methods.ripper.rows import BinnedRows, Bound, Selector
+from rulekit.methods.bitsets import to_bitset
 from rulekit.methods.training import Training, learn_features
 from tests.methods.ripper.tables import random_table, random_weights
 

@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose
 from rulekit.data import load_dataset
 from rulekit.errors import InputError
 from rulekit.methods import make_method
-from rulekit.methods.rough import fuzzy_covering, fuzzy_pairs
-from rulekit.methods.rough.fuzzy_covering import Dissimilarity
+from rulekit.methods.rough import fuzzy_pairs
+from rulekit.methods.rough import hlem2 as fuzzy_covering
 from rulekit.methods.rough.fuzzy_pairs import centres_of, centres_without_crowds, ramps, triangles
+from rulekit.methods.rough.hlem2 import Dissimilarity
 from rulekit.methods.training import canonical_order
 from rulekit.rules.features import encode
 from tests.methods.rough import plain

@@ -8,7 +8,7 @@ import pytest
 
 import rulekit
 from rulekit.methods import make_method
-from rulekit.methods.rough import mlem2
+from rulekit.methods.baselines import mlem2
 from rulekit.rules import Interval, Is
 from rulekit.rules.conditions import IsEmpty
 from tests.methods.rough import plain

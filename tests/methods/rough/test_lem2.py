@@ -7,8 +7,8 @@ import pytest
 from rulekit.data import load_dataset
 from rulekit.errors import InputError
 from rulekit.methods import make_method
-from rulekit.methods.rough import mlem2
-from rulekit.methods.rough.levels import caim_cuts
+from rulekit.methods.baselines import mlem2
+from rulekit.methods.rough.discretisation import caim_cuts
 from rulekit.rules import Interval
 from tests.methods.rough import plain
 from tests.methods.rough.tables import fitted, listed, random_table

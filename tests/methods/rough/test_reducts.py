@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import rulekit
-from rulekit.methods.rough import reducts as search
-from rulekit.report import rough_analysis
+from rulekit.analysis import reducts as search
+from rulekit.analysis import rough_sets
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -100,7 +100,7 @@ def test_more_columns_than_a_word_has_bits():
 @pytest.mark.parametrize(("limit", "steps"), [(1, 1e7), (32, 1e7), (100, 0)])
 def test_a_search_that_is_cut_short_says_so_and_gives_true_reducts(limit, steps, monkeypatch):
     whole = rulekit.reducts("zoo", discretise="none", max_reducts=33)
-    monkeypatch.setattr(rough_analysis, "MOST_STEPS", steps)
+    monkeypatch.setattr(rough_sets, "MOST_STEPS", steps)
 
     part = rulekit.reducts("zoo", discretise="none", max_reducts=limit)
 

@@ -13,14 +13,13 @@ from scipy.special import log_softmax, softmax
 from sklearn.linear_model import ElasticNet
 
 import rulekit
+from rulekit.data.weights import as_counts
 from rulekit.errors import InputError
+from rulekit.methods import fitted_vote as solver
 from rulekit.methods import make_method
+from rulekit.methods.fitted_vote import DistinctRows, LogLoss, SquaredLoss, WeightProblem
 from rulekit.methods.training import Training
-from rulekit.methods.votes import weights as solver
-from rulekit.methods.votes.folds import DistinctRows
-from rulekit.methods.votes.weights import LogLoss, SquaredLoss, WeightProblem
 from rulekit.rules import Feature
-from rulekit.weights import as_counts
 from tests.models.tables import new_patients, patients, patients_model
 from tests.rules.by_hand import Printed
 from tests.rules.databases import in_database

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rulekit.report.model_page import refits
+from rulekit.model.page import figures
 from tests.browser import opened
 from tests.methods.cards.tables import customers, default_model, fitted, with_extra_line
 
 
 @pytest.fixture(autouse=True)
 def few_refits(monkeypatch, tmp_path):
-    monkeypatch.setattr(refits, "REPEATS", {})
+    monkeypatch.setattr(figures, "REPEATS", {})
     monkeypatch.chdir(tmp_path)
 
 

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import rulekit
 from rulekit.evaluation.scores import auc
-from rulekit.report.model_page.judging import judge
+from rulekit.model.page.figures import judge
 from tests.methods.cards.tables import customers, fitted
 from tests.rules.plain_words import holds
 

@@ -1,0 +1,1 @@
+"""The rough-set analysis of a table, without any model: regions, core and reducts."""

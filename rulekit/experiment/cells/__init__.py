@@ -1,1 +1,0 @@
-"""A cell: one method, with its parameters, on one split."""

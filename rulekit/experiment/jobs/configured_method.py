@@ -1,0 +1,261 @@
+"""A method as one experiment enters it: its label, its code and its parameters."""
+
+import copy
+import hashlib
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from pydantic_core import to_jsonable_python
+
+from rulekit.data import Dataset
+from rulekit.errors import InputError
+from rulekit.evaluation.uncertainty import SetRule
+from rulekit.experiment.config.file import ConfigFile, copy_name
+from rulekit.experiment.config.keys import MethodSpec
+from rulekit.experiment.jobs.source_code import (
+    UserCode,
+    UserFunction,
+    contents,
+    digest,
+    file_and_name,
+    find_code,
+    module_fingerprint,
+    package_fingerprint,
+)
+from rulekit.methods.base import Sweepable, TableEstimator, is_unchanged
+from rulekit.methods.parameters import converted
+from rulekit.methods.prepared import Prepared
+from rulekit.methods.probabilities import has_bounds, has_users_sets
+from rulekit.methods.steps.base import shared_out, short_name
+from rulekit.methods.steps.stepped import method_behind, with_steps
+from rulekit.methods.steps.table import find_step, make_step
+from rulekit.methods.table import canonical_name, class_in, configure, find_class
+
+MAX_CANDIDATES = 10_000
+# Beside the rules: the sets of a user's `predict_sets`, or the predicted class alone.
+SetSource = SetRule | Literal["predict_sets", "prediction"]
+
+
+class SavedModel(Protocol):
+    """An estimator that answers from a model file. `content` is that file's."""
+
+    content: bytes
+
+    def check(self, dataset: Dataset) -> str | None:
+        """Refuse a data set on which it can't be tested. Returns any doubt about its scores."""
+
+
+ModelReader = Callable[[Path], SavedModel]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """Plain data, so that any worker can build the estimator without a shared disk."""
+
+    label: str
+    spec: MethodSpec
+    task: str
+    user_code: UserCode | None = None
+    code_fingerprint: str = ""
+    saved_model: SavedModel | None = None
+    size: UserFunction | None = None
+    step_code: tuple[UserCode | None, ...] = ()
+    gets_positions: bool = False
+    sets: SetSource | None = None
+
+    @property
+    def swept(self) -> str | None:
+        return next(iter(self.spec.sweep), None)
+
+    @property
+    def settings(self) -> list[dict[str, Any]]:
+        """The parameters that tell this entrant's cells on one split apart."""
+        return _combinations(self.spec.sweep)
+
+    @property
+    def candidates(self) -> list[dict[str, Any]]:
+        return _combinations(self.spec.tune)
+
+    def estimator_class(self) -> type:
+        if self.saved_model:
+            return type(self.saved_model)
+        if not self.user_code:
+            return find_class(self.spec.method, self.task)
+        return class_in(contents(self.user_code), file_and_name(self.spec.method)[1])
+
+    def step_classes(self) -> list[type]:
+        def found(reference: str, code: UserCode | None) -> type:
+            name = file_and_name(reference)[1]
+            if code and name not in contents(code):
+                raise InputError(f"{code.main}.py has no class {name!r}; add it.")
+            return contents(code)[name] if code else find_step(reference)
+
+        return list(map(found, self.steps, self.step_code))
+
+    @property
+    def steps(self) -> list[str]:
+        return [own.step for own in self.spec.steps]
+
+    @property
+    def user_code_hash(self) -> str | None:
+        """None if none of its code is in a user's file."""
+        if self.saved_model:
+            return _content_hash(self.saved_model)[:12]
+        files = (self.user_code, *self.step_code, self.size.code if self.size else None)
+        hashes = [code.own_hash for code in files if code]
+        return digest(hashes)[:12] if hashes else None
+
+    def build(self, extra: Mapping[str, Any], seed: int) -> Any:
+        if self.saved_model:
+            return copy.copy(self.saved_model)
+        *each, params = shared_out({**self.spec.params, **extra}, self.steps)
+        estimator = configure(self.estimator_class(), self.task, params, prepare=self.spec.prepare)
+        given = zip(self.steps, self.step_classes(), each, strict=True)
+        steps = [(name, make_step(kind, self.task, own)) for name, kind, own in given]
+        return with_steps(estimator, steps, seed)
+
+    def parameters(self, seed: int) -> dict[str, Any]:
+        """All that are fixed, with the defaults, as JSON's own types."""
+        built = self.build(self.settings[0] | self.candidates[0], seed)
+        steps = built.steps if self.steps else ()
+        parts = [("", method_behind(built)), *((f"{short_name(n)}.", own) for n, own in steps)]
+        found: dict[str, Any] = {}
+        for prefix, part in parts:
+            own = part.estimator if isinstance(part, Prepared) else getattr(part, "step", part)
+            params = own.get_params(deep=False) if hasattr(own, "get_params") else {}
+            found |= {prefix + name: value for name, value in params.items()}
+        varied = {name.replace("__", ".", 1) for name in (*self.spec.tune, *self.spec.sweep)}
+        fixed = {name: value for name, value in found.items() if name not in varied}
+        return to_jsonable_python(
+            fixed, fallback=lambda v: type(v).__name__, inf_nan_mode="strings"
+        )
+
+    def example(self) -> Any:
+        """An unfitted estimator, to ask what it can do."""
+        return self.build(self.settings[0] | self.candidates[0], 0)
+
+    def sweeps_in_one_fit(self) -> bool:
+        estimator = self.example()
+        able = isinstance(estimator, Sweepable) and self.swept in estimator.sweep_parameters
+        own = is_unchanged(estimator, "fit", "answer", "predict", "predict_proba")
+        return able and own and len(self.spec.sweep) == 1 and not self.spec.tune
+
+    def key(self, setting: Mapping[str, Any]) -> str:
+        """All that decides what this entrant computes. Its label does not."""
+        name = self.estimator_class().__name__
+        params = {**self.spec.params, **setting}
+        tune = list(self.spec.tune.items())
+        code = (self.code_fingerprint, self.size and self.size.fingerprint)
+        steps = [own.__name__ for own in self.step_classes()]
+        return digest(code, name, self.task, params, tune, self.spec.prepare, steps, self.sets)
+
+
+def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def read_entrants(file: ConfigFile, read_model: ModelReader | None = None) -> list[Entrant]:
+    entrants: dict[str, Entrant] = {}
+    for place, spec in enumerate(file.config.methods):
+        if spec.is_model_file:
+            assert read_model
+            with file.at("methods", place, "method"):
+                entrant = _of_model_file(file, spec, read_model(file.path_of(spec.method)))
+        else:
+            entrant = _checked(file, place, spec)
+        if entrant.label.casefold() in (*entrants, "dataset"):
+            problem = f"the name {entrant.label!r} is taken; give this method a `name` of its own."
+            raise file.error(("methods", place), problem)
+        entrants[entrant.label.casefold()] = entrant
+    return list(entrants.values())
+
+
+def _of_model_file(file: ConfigFile, spec: MethodSpec, model: SavedModel) -> Entrant:
+    label = spec.name or Path(copy_name(spec.method)).stem
+    # The file may name any of rulekit's methods.
+    fingerprint = digest(_content_hash(model), package_fingerprint())
+    entrant = Entrant(
+        label, spec, file.config.task, code_fingerprint=fingerprint, saved_model=model
+    )
+    if file.config.has_sets:
+        entrant = replace(entrant, sets=_set_source(entrant, file.config.sets))
+    return entrant
+
+
+def _content_hash(model: SavedModel) -> str:
+    """The same after git has changed the line ends."""
+    return hashlib.sha256(model.content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> Entrant:
+    with file.at("methods", place, "method"):
+        method = canonical_name(spec.method)
+        if method.endswith(".py"):
+            raise InputError(f"name the class in the file too, as in {method}:MyClassifier.")
+        names = (file_and_name(own)[1] for own in (method, *(s.step for s in spec.steps)))
+        spec = spec.flattened().model_copy(update={"method": method})
+        code = find_code(method, file.path_of)
+        entrant = Entrant(spec.name or "+".join(names), spec, file.config.task, code)
+        estimator_class = entrant.estimator_class()
+    with file.at("methods", place, "steps"):
+        codes = tuple(find_code(step, file.path_of) for step in entrant.steps)
+        step_classes = (entrant := replace(entrant, step_code=codes)).step_classes()
+    if math.prod(map(len, spec.tune.values())) > MAX_CANDIDATES:
+        problem = f"more than {MAX_CANDIDATES:,} combinations; list fewer values."
+        raise file.error(("methods", place, "tune"), problem)
+    with file.at("methods", place):
+        for setting, candidate in itertools.product(entrant.settings, entrant.candidates):
+            entrant.build(setting | candidate, 0)
+    with file.at("methods", place, "size"):
+        size = UserFunction.read(spec.size, file.path_of, "estimator") if spec.size else None
+    fingerprint = _fingerprint(estimator_class, entrant.user_code)
+    if step_classes:
+        fingerprint = digest(fingerprint, list(map(_fingerprint, step_classes, codes)))
+    if file.config.has_sets:
+        with file.at("methods", place):
+            entrant = replace(entrant, sets=_set_source(entrant, file.config.sets))
+    spec = _in_own_types(spec, estimator_class)
+    entrant = replace(entrant, gets_positions=spec.gets_positions(file.config.categories))
+    return replace(entrant, spec=spec, code_fingerprint=fingerprint, size=size)
+
+
+def _set_source(entrant: Entrant, default: SetRule | None) -> SetSource:
+    example, rule = entrant.example(), entrant.spec.sets or default
+    if entrant.spec.sets is None and has_users_sets(example):
+        return "predict_sets"
+    grid = itertools.product(entrant.settings, entrant.candidates)
+    if rule == "dominance" and not all(has_bounds(entrant.build(a | b, 0)) for a, b in grid):
+        raise InputError(
+            f"{entrant.label} has no bounds, which `sets: dominance` needs; give this method "
+            "`sets: utility` or a level."
+        )
+    return rule if rule and hasattr(example, "predict_proba") else "prediction"
+
+
+def _in_own_types(spec: MethodSpec, estimator_class: type) -> MethodSpec:
+    """So that `k: 10` and `k: 10.0` are one cell, with one label."""
+    if not issubclass(estimator_class, TableEstimator):
+        return spec
+
+    def typed(key: str, value: Any) -> Any:
+        is_own = key in inspect.signature(estimator_class).parameters
+        return converted(estimator_class, key, value) if is_own else value
+
+    def grid(values: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        return {key: [typed(key, value) for value in own] for key, own in values.items()}
+
+    params = {key: typed(key, value) for key, value in spec.params.items()}
+    update = {"params": params, "tune": grid(spec.tune), "sweep": grid(spec.sweep)}
+    return spec.model_copy(update=update)
+
+
+def _fingerprint(estimator_class: type, user_code: UserCode | None) -> str:
+    modules = {parent.__module__ for parent in estimator_class.__mro__}
+    own = user_code.modules if user_code else {}
+    others = (name for name in modules if name not in own and not name.startswith("_rulekit"))
+    return digest(sorted(set(map(module_fingerprint, others))), user_code and user_code.fingerprint)

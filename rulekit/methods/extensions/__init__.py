@@ -1,0 +1,1 @@
+"""rulekit's own learners, which are no paper's result."""

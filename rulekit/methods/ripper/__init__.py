@@ -1,1 +1,0 @@
-"""RIPPER, and FURIA, which makes its rules unordered and fuzzy."""

@@ -1,0 +1,1 @@
+"""One fitted model: its file, predictions, explanations, validation, exports and page."""

@@ -1,0 +1,342 @@
+"""A model applied to one table, a block of rows at a time."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rulekit.data import Block, ReadOptions, load_dataset, read_blocks
+from rulekit.data.columns.blocks import frame_block
+from rulekit.data.columns.building import read_weights
+from rulekit.data.values import Vocabulary
+from rulekit.errors import InputError
+from rulekit.evaluation import curves
+from rulekit.evaluation.predictions import Predictions
+from rulekit.evaluation.scores import all_scores, auc, regression_scores
+from rulekit.evaluation.uncertainty import Bounds
+from rulekit.methods.saved.base import Answer
+from rulekit.model.arguments import TableSource, as_table, checked, is_file
+from rulekit.model.explanation import Explanation, explanation
+from rulekit.model.fitted_model import FittedModel
+from rulekit.model.profile import Watch
+from rulekit.presentation.wording import counted, listed
+
+# The most probabilities, rows times classes, that are held at a time.
+PART_SIZE = 1 << 21
+_EXAMPLES = 3
+
+
+class Part(NamedTuple):
+    """Some `rows` of a block, as the model reads them and with its answers.
+
+    `undecided` are the answers before any calibration and threshold, as drift compares them.
+    """
+
+    block: Block
+    rows: slice
+    typed: pd.DataFrame
+    answer: Answer
+    undecided: Answer
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """As the user gave them."""
+        return self.block.cells.iloc[self.rows]
+
+
+class Application:
+    def __init__(
+        self,
+        model: FittedModel,
+        data: TableSource,
+        reading: Mapping[str, Any],
+        also: Sequence[str] = (),
+    ) -> None:
+        """`also` names columns that will be read beside the model's own."""
+        self.model, self.file, self.data = model, model.file, as_table(data)
+        self.source = "the table" if isinstance(self.data, pd.DataFrame) else os.fspath(self.data)
+        self._options, self._also = checked(ReadOptions, reading), also
+        features = (f for f in self.file.features if f.name not in model.predictor.unused)
+        self.columns = {feature.name: feature.cell_categories for feature in features}
+        self._strays: Counter[str] = Counter()
+        self._unseen_cells: Counter[str] = Counter()
+        self._unseen_examples: dict[str, list[str]] = {}
+
+    def parts(self, *, watch: bool = True) -> Iterator[Part]:
+        """At least one. What is amiss with the cells, and with `watch` any drift, is a warning."""
+        profile = self.file.profile
+        watching = Watch(profile, self.file.training_rows) if profile and watch else None
+        step = max(1, PART_SIZE // max(1, len(self.file.classes)))
+        self._strays.clear()
+        self._unseen_cells.clear()
+        for block in self.blocks():
+            typed = self.typed(block)
+            if watching:
+                watching.add(typed)
+            for start in range(0, max(1, len(typed)), step):
+                rows = slice(start, start + step)
+                answer = self._answer(typed.iloc[rows])
+                yield Part(block, rows, typed.iloc[rows], self._decided(answer), answer)
+        self._warn_of_cells()
+        if watching and (found := list(watching.findings())):
+            more = f"; and {counted(len(found) - 3, 'more column')}" * (len(found) > 3)
+            warnings.warn(
+                f"These rows are far from those that the model learnt from: {'; '.join(found[:3])}"
+                f"{more}. Check the units and the source; `rulekit validate` shows more.",
+                stacklevel=3,
+            )
+
+    def explain(self, row: int) -> Explanation:
+        if not isinstance(row, int | np.integer) or row < 1:
+            raise InputError(f"no row {row!r}; rows count from 1, without the header.")
+        for block in self.blocks():
+            if row < (end := block.first + len(block.chunk)):
+                typed = self.typed(block).loc[[row]]
+                predictor, answer = self.model.predictor, self._answer(typed)
+                return explanation(
+                    self.file, predictor, int(row), typed, self._decided(answer), answer
+                )
+        raise InputError(
+            f"{self.source}: no row {row}; it has {counted(end - 1, 'row')}, without the header."
+        )
+
+    def blocks(self) -> Iterator[Block]:
+        frame, reading, needed = self.data, self.file.reading, list(self.columns)
+        others = [self.file.target, *self._also, *map(str, self.file.trained_with.values())]
+        if not isinstance(frame, pd.DataFrame):
+            if is_file(frame):
+                return read_blocks(self.source, self._options, reading, self.columns)
+            named = load_dataset(self.source, task=self.file.task)
+            frame = named.X.assign(**{str(named.y.name): named.y})
+            others = list(frame.columns)
+        return iter([frame_block(frame, self._options, reading, needed, others)])
+
+    def typed(self, block: Block) -> pd.DataFrame:
+        typed, strays = block.typed(self.columns)
+        self._strays.update(strays)
+        for name, known in self.columns.items():
+            if known and len(unseen := typed[name][typed[name].cat.codes >= len(known)]):
+                self._unseen_cells[name] += len(unseen)
+                self._unseen_examples.setdefault(name, unseen.unique()[:_EXAMPLES].tolist())
+        return typed
+
+    def outcomes(self, block: Block) -> pd.Categorical | np.ndarray | None:
+        """The target's classes or numbers, if the table has that column."""
+        target, classes = self.file.target, self.file.classes
+        if not Vocabulary(block.table.names).find(target):
+            return None
+        column = block.columns([target])[target]
+        if classes:
+            return block.labels(column, target, classes)
+        return block.numbers.require(column, "correct or empty it, or name it with --missing")
+
+    def weights(self, block: Block, column: str | None) -> np.ndarray | None:
+        """From this column or, if the table has that, from the one that weighted the training."""
+        trained = self.file.trained_with.get("weights")
+        if column is None and trained is not None:
+            column = Vocabulary(block.table.names).find(str(trained))
+            if column is None and block.first == 1:
+                notice = f"There is no column {trained!r}, so each row counts alike in the figures."
+                warnings.warn(notice, stacklevel=2)
+        return read_weights(block, block.columns([column])[column]) if column else None
+
+    def _answer(self, typed: pd.DataFrame) -> Answer:
+        if not len(typed):
+            by_class, by_row = np.empty((0, len(self.file.classes))), np.empty(0)
+            conflict = None if self.model.predictor.rules is None else by_row
+            bounds = Bounds(by_class, by_class, by_row, conflict)
+            return Answer(np.empty(0, np.intp), by_class, bounds=bounds)
+        with np.errstate(all="ignore"):
+            answer = self.model.predictor.answer(typed)
+        sound = np.isfinite(answer.prediction)
+        if answer.probabilities is not None:
+            sound &= np.isfinite(answer.probabilities).all(axis=1)
+        if not sound.all():
+            raise InputError(
+                f"{self.source}, row {typed.index[sound.argmin()]}: its numbers are too "
+                "large for this model; correct or empty them."
+            )
+        return answer
+
+    def _decided(self, answer: Answer) -> Answer:
+        file, probabilities = self.file, answer.probabilities
+        if file.decision.threshold is None or probabilities is None:
+            return answer
+        if file.calibration:
+            probabilities = file.calibration.apply(probabilities)
+        decided = file.decision.choose(probabilities, file.classes)
+        return replace(answer, prediction=decided, probabilities=probabilities)
+
+    def _warn_of_cells(self) -> None:
+        unseen = [
+            f"{name} ({counted(cells, 'row')}, such as "
+            f"{', '.join(repr(example[:40]) for example in self._unseen_examples[name])})"
+            for name, cells in self._unseen_cells.most_common()
+        ]
+        if unseen:
+            rare = " (or too rare there to be saved)" * any(
+                map(self._unseen_cells.get, self.file.pooled)
+            )
+            warnings.warn(
+                f"Categories not seen in training{rare}: {listed(unseen, 5)}.", stacklevel=4
+            )
+        if strays := [f"{name} ({counted(n, 'row')})" for name, n in self._strays.items() if n]:
+            notice = f"Cells that are no numbers count as missing in: {listed(strays, 5)}."
+            warnings.warn(notice, stacklevel=4)
+
+
+# A model's answers, gathered beside the outcomes that its table holds, and how good they are.
+
+
+# A column of something else under the target's name must not make a matrix of all its cells.
+MOST_UNKNOWN_CLASSES = 100
+OTHER_CLASSES = "(other classes)"
+# With more classes, every row's probabilities would take more memory than the table.
+MOST_RANKED_CLASSES = 30
+
+
+class Gatherer:
+    """Keeps what scoring needs of each part, for all rows. One without an outcome has weight 0."""
+
+    def __init__(self, application: Application, weights: str | None = None) -> None:
+        self._application, self._weights_column = application, weights
+        self._classes = application.file.classes
+        self._places = {label: place for place, label in enumerate(self._classes)}
+        self._parts: list[Predictions] = []
+        self._row_weights: list[np.ndarray] = []
+
+    def add(self, part: Part) -> None:
+        if not part.rows.start:
+            self._outcomes = self._application.outcomes(part.block)
+            self._weights = self._application.weights(part.block, self._weights_column)
+        size, shares = len(part.typed), part.answer.probabilities
+        weights = np.ones(size) if self._weights is None else self._weights[part.rows]
+        outcomes, known = np.zeros(size, np.intp), np.zeros(size, bool)
+        if self._outcomes is not None:
+            outcomes, known = self._outcomes[part.rows], ~pd.isna(self._outcomes[part.rows])
+        if isinstance(outcomes, pd.Categorical):
+            used = outcomes.remove_unused_categories()
+            outcomes = np.array([*map(self._place, used.categories), 0])[used.codes]
+        if not 0 < len(self._classes) <= MOST_RANKED_CLASSES:
+            shares = None
+        self._row_weights.append(weights)
+        answers = part.answer.prediction, weights * known
+        self._parts.append(Predictions(outcomes, *answers, self._classes, shares))
+
+    @property
+    def last_weights(self) -> np.ndarray:
+        """Of the part added last."""
+        return self._row_weights[-1]
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """Of all rows, with an outcome or not."""
+        return np.concatenate(self._row_weights)
+
+    def predictions(self) -> Predictions:
+        held = replace(Predictions.of_folds(self._parts), classes=tuple(self._places), folds=None)
+        if not (unknown := held.classes[len(self._classes) :]):
+            return held
+        labels = listed((repr(label[:40]) for label in unknown), 5)
+        target = self._application.file.target
+        warnings.warn(f"{target!r} has classes that the model never saw: {labels}.", stacklevel=3)
+        if held.probabilities is None:
+            return held
+        return replace(held, probabilities=np.pad(held.probabilities, [(0, 0), (0, len(unknown))]))
+
+    def labelled(self) -> Predictions:
+        """Those of the rows that count, of which there must be some."""
+        held, file, source = self.predictions(), self._application.file, self._application.source
+        held = held.at(held.weights > 0)
+        if not len(held):
+            raise InputError(
+                f"{source}: no row has a value for {file.target!r}; give labelled rows."
+            )
+        if file.classes and held.outcomes.min() >= len(file.classes):
+            raise InputError(
+                f"{source}: {file.target!r} holds none of the model's classes; "
+                "spell them as the training table did."
+            )
+        return held
+
+    def _place(self, label: str) -> int:
+        full = len(self._places) >= len(self._classes) + MOST_UNKNOWN_CLASSES
+        name = OTHER_CLASSES if full and label not in self._places else label
+        return self._places.setdefault(name, len(self._places))
+
+
+def gathered(application: Application, weights: str | None = None) -> Gatherer:
+    gatherer = Gatherer(application, weights)
+    for part in application.parts():
+        gatherer.add(part)
+    return gatherer
+
+
+class Evaluation:
+    """How good a model's answers are on one table. Print it, or take `scores` and `confusion`."""
+
+    def __init__(self, model: FittedModel, held: Predictions) -> None:
+        self._held, self._target = held, model.file.target
+        self._decision = replace(model.file.decision, positive=model.positive)
+        self._named = model.file.decision
+
+    @property
+    def rows(self) -> int:
+        return len(self._held)
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Under the names of a run's metrics, as fractions."""
+        scores = all_scores(self._held, self._named, self._decision.positive)
+        return {name: float(value) for name, value in scores.items()}
+
+    @property
+    def confusion(self) -> pd.DataFrame | None:
+        """Summed weights, true classes by predicted ones."""
+        return self._held.confusion() if self._held.classes else None
+
+    def __repr__(self) -> str:
+        held = self._held
+        if held.classes:
+            scores = (
+                f"Accuracy {np.average(held.outcomes == held.predicted, weights=held.weights):.2%}"
+            )
+        else:
+            rmse, mae, r2 = regression_scores(held).values()
+            scores = f"RMSE {rmse:.5g}, MAE {mae:.5g}" + f", R² {r2:.3f}" * bool(np.isfinite(r2))
+        weighted = ", with their weights" * bool((held.weights != 1).any())
+        whole = f"{scores} on the {counted(len(held), 'row')} where {self._target!r} is known"
+        positive = self._decision.positive
+        return "\n".join([f"{whole}{weighted}.", *(self._about(positive) if positive else [])])
+
+    def _about(self, positive: str) -> list[str]:
+        found = self._held.detection(positive)
+        figures = [
+            f"{name} {found.hits / rows:.1%} ({_sum(found.hits)} of {_sum(rows)})"
+            if rows
+            else f"no {name}"
+            for name, rows in (("precision", found.flagged), ("recall", found.present))
+        ]
+        if np.isfinite(area := auc(self._held, positive)):
+            lift = curves.lift(self._held, positive)
+            figures += [f"AUC {area:.3f}", f"lift in the top tenth {lift:.2f}"]
+        lines = [f"For {positive!r}: {', '.join(figures)}."]
+        if ratio := self._decision.cost_ratio:
+            cost, of_none, of_all = found.costs(ratio)
+            misses = f"{_sum(found.misses)} miss{'es' * (found.misses != 1)}"
+            alarms = f"{_sum(found.false_alarms)} false alarm{'s' * (found.false_alarms != 1)}"
+            lines.append(
+                f"Cost {_sum(cost)}, or {cost / found.total:.3f} a row: {misses} at {ratio:.4g} "
+                f"each, and {alarms} at 1. Flagging no row would cost {_sum(of_none)}, and every "
+                f"row {_sum(of_all)}."
+            )
+        return lines
+
+
+def _sum(weights: float) -> str:
+    return f"{round(weights, 1):,.10g}" if weights >= 1 else f"{weights:.3g}"

@@ -1,0 +1,364 @@
+"""The model file: versioned JSON, checked in full before any of it is used."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field, JsonValue, ValidationError
+
+from rulekit import __version__
+from rulekit.data import Dataset, Task
+from rulekit.data.dataset import row_hashes
+from rulekit.data.spec import Reading
+from rulekit.data.values import MISSING, CategoryTables, Vocabulary
+from rulekit.errors import InputError
+from rulekit.evaluation.decision import Calibration, Decision
+from rulekit.methods import METHODS, make_method
+from rulekit.methods.saved.base import (
+    Context,
+    Many,
+    Predictor,
+    ResampledPredictor,
+    Stored,
+    distinct,
+    require,
+)
+from rulekit.methods.saved.neighbours import SavedNeighbours
+from rulekit.methods.saved.rules import SavedCard, SavedRules
+from rulekit.methods.saved.vectors import SavedVectors
+from rulekit.model.profile import Profile
+from rulekit.presentation.wording import escaped
+from rulekit.rules import Feature
+from rulekit.rules.conditions import Condition
+from rulekit.rules.features import UNSEEN, interval_names
+from rulekit.rules.scorecard.model import card_of
+
+FORMAT = "rulekit-model"
+FORMAT_VERSION = 4
+MAX_BYTES = 200_000_000
+MAX_VALUES = 10_000_000
+MAX_CLASSES = 10_000
+
+# What a method did before it had these parameters. A file that lacks one was fitted that way.
+_EARLIER_BEHAVIOUR: dict[str, dict[str, JsonValue]] = {
+    "knn": {"ties": "earliest"},
+    "effective-restrictions": {"vote": "plain"},
+    "datasqueezer": {"deciding_rule": "widest", "blanks_meet": "none"},
+}
+
+Share = Annotated[float, Field(ge=0, le=1)]
+LabelType = Literal["text", "integer", "float", "boolean"]
+LABEL_READERS: dict[str, Any] = {
+    "text": str,
+    "integer": int,
+    "float": float,
+    "boolean": lambda label: ["false", "true"].index(label.lower()) == 1,
+}
+
+
+class StepRecord(Stored):
+    """One step before the method, and the rows and columns that it left."""
+
+    step: str
+    params: dict[str, JsonValue] = Field(default_factory=dict)
+    rows: int
+    columns: Many[str]
+
+
+class ModelFile(Stored):
+    format: Literal["rulekit-model"]
+    format_version: Literal[1, 2, 3, 4]
+    written_by: str = Field(default=__version__, description="The release that wrote it.")
+    method: str
+    params: dict[str, JsonValue] = Field(description="All of the method's parameters.")
+    variant: str | None = Field(
+        default=None, description="The name of a user's subclass of the method."
+    )
+    steps: Many[StepRecord] = ()
+    share_factors: Many[Annotated[float, Field(gt=0, lt=1e12)]] = Field(
+        default=(), description="After a sampler, the factor on each class's probability."
+    )
+    task: Task
+    target: str
+    classes: Many[str] = Field(max_length=MAX_CLASSES, description="Empty for a regression.")
+    label_type: LabelType = Field(default="text", description="That of predictions in Python.")
+    training_rows: Annotated[int, Field(ge=1)]
+    class_sizes: Many[Annotated[int, Field(ge=0)]] = Field(
+        default=(), description="In training rows."
+    )
+    trained_with: dict[Literal["weights", "groups"], str | int] = Field(
+        default_factory=dict, description="The columns given as `weights` or `groups`."
+    )
+    group_keys: Many[Annotated[Many[str], Field(min_length=1)]] = Field(
+        default=(), description="Rows that agree in all the columns of one of these are one group."
+    )
+    offered: Many[str] = Field(default=(), description="The columns that the method chose from.")
+    choices: dict[str, JsonValue] | None = Field(
+        default=None, description="The data set's keys with which the training table was typed."
+    )
+    cautions: Many[str] = Field(
+        default=(), description="Warnings about the table, which the page repeats."
+    )
+    digests: dict[Literal["table", "fitted"], str] = Field(
+        default_factory=dict, description="Of the training `table`, and of what was `fitted`."
+    )
+    reading: Reading = Reading()
+    missing: Many[str] = Field(
+        default=(), exclude=True, description="Version 1's `reading.missing`."
+    )
+    lenient: Many[str] = Field(
+        default=(), exclude=True, description="Version 1's `reading.lenient`."
+    )
+    decision: Decision = Decision()
+    calibration: Calibration | None = Field(
+        default=None,
+        description="Applied to the probabilities only for a cost, a threshold or sets.",
+    )
+    cutoffs: dict[Share, Share] = Field(
+        default_factory=dict,
+        max_length=1000,
+        description="For each level, the calibrated probability from which a class is in a set.",
+    )
+    features: Many[Feature] = Field(description="The columns that it reads.")
+    pooled: Many[str] = Field(
+        default=(), description="The features whose rare categories are not listed."
+    )
+    profile: Profile | None = Field(
+        default=None, description="The training shares that drift needs."
+    )
+    body: Annotated[
+        SavedRules | SavedCard | SavedNeighbours | SavedVectors, Field(discriminator="kind")
+    ]
+
+    @property
+    def params_as_fitted(self) -> dict[str, JsonValue]:
+        """Those that make today's method act as it did. `params` stays as its digest has it."""
+        return _EARLIER_BEHAVIOUR.get(self.method, {}) | self.params
+
+    def predictor(self) -> Predictor:
+        """Raises ValueError if the parts contradict each other."""
+        classifies = self.task == "classification"
+        require(bool(self.classes) == classifies, "only a classifier has classes, and it must")
+        try:
+            labels = list(map(LABEL_READERS[self.label_type], self.classes))
+        except ValueError:
+            raise ValueError(f"the labels are not of type {self.label_type}") from None
+        require(distinct(labels), "two classes have one name")
+        require(distinct(feature.name for feature in self.features), "two features have one name")
+        for feature in self.features:
+            require(_is_sound(feature), f"the categories and fill of {feature.name!r} disagree")
+        require(_suits(self.decision, self.classes), "the decision does not suit the classes")
+        require(len(self.class_sizes) in (0, len(self.classes)), "each class needs a size")
+        if self.profile:
+            kinds = {own.name: own.cell_categories is None for own in self.features}
+            suits = (
+                kinds.get(n) == (own.categories is None) for n, own in self.profile.columns.items()
+            )
+            is_of_risks = classifies and not self.profile.prediction.categories
+            require(
+                all(suits)
+                and self.profile.positive in (*self.classes, *[None] * (not is_of_risks)),
+                "the profile is another model's",
+            )
+        context = Context(
+            self.method, self._unfitted, self.target, self.classes, self.features, self.decision
+        )
+        predictor: Predictor = self.body.predictor(context)
+        if predictor.rules is not None:
+            predictor.rules = replace(
+                predictor.rules,
+                share_factors=self.share_factors,
+                calibration=None if self.decision.threshold is None else self.calibration,
+            )
+        if self.share_factors:
+            require(len(self.share_factors) == len(self.classes), "each class needs a factor")
+            require(self.body.kind != "card", "a card's table of risks takes no factors")
+            predictor = ResampledPredictor(predictor, self.share_factors)
+        if calibration := self.calibration:
+            require(_is_calibration_of(calibration, self.classes), "the calibration is not sound")
+            takes_one = predictor.gives_probabilities and self.body.kind != "card"
+            require(takes_one, "this kind of model takes no calibration")
+        decidable = predictor.gives_probabilities or self.decision.threshold is None
+        require(decidable, "a threshold needs probabilities")
+        return predictor
+
+    def _unfitted(self) -> Any:
+        # An import path would run code.
+        require(self.method in METHODS, f"there is no method {self.method!r}")
+        return make_method(self.method, self.task, **self.params_as_fitted)
+
+    def text(self) -> str:
+        text = self.model_dump_json() + "\n"
+        if problem := _excess(text.encode()):
+            raise InputError(f"the model would take {problem}; fit it on fewer rows or columns.")
+        return text
+
+
+def _is_sound(feature: Feature) -> bool:
+    if feature.positions is not None:
+        reads_numbers = feature.categories is None or feature.cuts is not None
+        if not (feature.positions and distinct(feature.positions) and reads_numbers):
+            return False
+    if feature.categories is None:
+        return not isinstance(feature.fill, str) and feature.cuts is None
+    names, cuts = feature.categories, feature.cuts
+    if cuts is not None and not (
+        [*cuts] == sorted({*cuts}) and {*names} <= {*interval_names(cuts)}
+    ):
+        return False
+    return bool(names) and distinct(names) and feature.fill in (None, *names)
+
+
+def _suits(decision: Decision, classes: tuple[str, ...]) -> bool:
+    in_range = 0 <= (decision.threshold or 0) < 1 and (decision.miss_cost or 0) >= 0
+    return decision == Decision() or (decision.positive in classes and in_range)
+
+
+def _is_calibration_of(calibration: Calibration, classes: tuple[str, ...]) -> bool:
+    in_range = 0 < calibration.slope < 1e12 and 0 < calibration.smoothing <= 1
+    in_range &= all(abs(intercept) < 1e12 for intercept in calibration.intercepts)
+    return in_range and len(calibration.intercepts) == len(classes) > 1
+
+
+def _excess(content: bytes) -> str | None:
+    if len(content) > MAX_BYTES:
+        return f"more than {MAX_BYTES // 10**6} MB, the limit of a model file"
+    # Parsed, a value takes tens of bytes, however short it is written.
+    if sum(map(content.count, (b",", b"[", b"{"))) > MAX_VALUES:
+        return f"more than {MAX_VALUES:,} values, the limit of a model file"
+    return None
+
+
+def read_model_file(path: Path) -> ModelFile:
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror}.") from None
+    if problem := _excess(content):
+        raise InputError(f"{path}: it holds {problem}; give a file that `rulekit fit` wrote.")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise _no_model(path) from None
+    try:
+        file = ModelFile.model_validate_json(text, strict=True)
+    except ValidationError as error:
+        raise _refusal(path, text, error) from None
+    if file.format_version == 1:
+        reading = Reading(missing=file.missing, lenient=file.lenient)
+        file = file.model_copy(update={"reading": reading})
+    return file.model_copy(update={"format_version": FORMAT_VERSION})
+
+
+class _Header(BaseModel):
+    format: Literal["rulekit-model"]
+    format_version: int = FORMAT_VERSION
+
+
+def _refusal(path: Path, text: str, error: ValidationError) -> InputError:
+    try:
+        version = _Header.model_validate_json(text).format_version
+    except ValidationError:
+        if FORMAT not in text[:100]:
+            return _no_model(path)
+        version = FORMAT_VERSION
+    if version > FORMAT_VERSION:
+        return InputError(
+            f"{path}: its format version is {str(version)[:20]}, and this rulekit reads up to "
+            f"{FORMAT_VERSION}; upgrade rulekit, or fit the model again."
+        )
+    if error.error_count() > 1000:
+        return damaged(path, f"{error.error_count():,} faults")
+    fault = error.errors(include_input=False, include_url=False)[0]
+    place = ".".join(map(str, fault["loc"]))
+    return damaged(path, f"{place}: {fault['msg']}" if place else fault["msg"])
+
+
+def _no_model(path: Path) -> InputError:
+    return InputError(f"{path}: not a model file; give a file that `rulekit fit` wrote.")
+
+
+def damaged(path: Path, problem: str) -> InputError:
+    short = escaped(problem[:200].rstrip("."))
+    return InputError(f"{path}: the model file is damaged ({short}); fit the model again.")
+
+
+# A model file cut down to what its predictions need, since it may leave the machine.
+
+
+# A category of fewer training rows may point to a person.
+FEWEST_ROWS = 10
+
+
+def trimmed(file: ModelFile, X: pd.DataFrame) -> ModelFile:
+    """Without unused columns, and without the rare categories that change no answer."""
+    features = file.features
+    if (rules := file.predictor().rules) is not None:
+        conditions: dict[str, list[Condition]] = {}
+        for condition in rules.conditions:
+            conditions.setdefault(condition.feature, []).append(condition)
+        used = (feature for feature in features if feature.name in conditions)
+        is_pooled = card_of(rules) is not None
+        features = tuple(
+            f if is_pooled else _without_rare(f, conditions[f.name], X[f.name]) for f in used
+        )
+    pooled = [
+        f.name
+        for f in features
+        if f.cell_categories and X[f.name].nunique() > len(f.cell_categories)
+    ]
+    columns = {f.name: f.positions or f.categories for f in features} | {file.target: file.classes}
+    update = {"features": features, "pooled": tuple(pooled), "reading": file.reading.only(columns)}
+    return file.model_copy(update=update | {"choices": _needed_choices(file, columns)})
+
+
+def _needed_choices(file: ModelFile, used: Collection[str]) -> dict[str, Any] | None:
+    """The order of an unused column lists its categories."""
+    if not file.choices or not isinstance(orders := file.choices.get("order"), dict):
+        return file.choices
+    names = Vocabulary(used)
+    return file.choices | {"order": {name: own for name, own in orders.items() if names.find(name)}}
+
+
+def _without_rare(feature: Feature, conditions: list[Condition], column: pd.Series) -> Feature:
+    """A category can go if every condition treats it like a new one."""
+    by_position = any(condition.reads_positions for condition in conditions)
+    if not feature.categories or feature.cuts or feature.unseen_is_missing or by_position:
+        return feature
+    codes = np.array([*feature.codes.values(), UNSEEN])
+    degrees = np.array([condition.degree(codes, feature) for condition in conditions])
+    named, rows = (degrees != degrees[:, -1:]).any(axis=0), column.value_counts().to_dict()
+    needed = [
+        name
+        for name, code in feature.codes.items()
+        if named[code] or rows.get(name, 0) >= FEWEST_ROWS or name == feature.fill
+    ]
+    # A rare one stays if it would else be read as an empty cell, or as one of the others.
+    tables = CategoryTables(needed, {}, (), MISSING)
+    kept = tuple(name for name in feature.categories if tables.find(name, "") != "")
+    return replace(feature, categories=kept or feature.categories[:1])
+
+
+# Digests by which a model knows its own training table, and whether it was edited since.
+
+
+_FITTED = {"method", "params", "steps", "share_factors", "target", "classes", "features", "body"}
+_FITTED |= {"calibration"}
+
+
+def table_digest(file: ModelFile, table: Dataset) -> str:
+    """Of the model's columns, the target and the weights, in any order of the rows."""
+    columns = [table.X[feature.name] for feature in file.features]
+    weights = [] if table.weights is None else [pd.Series(table.given_weights)]
+    return f"{row_hashes([*columns, table.y, *weights]).sum():016x}"
+
+
+def fitted_digest(file: ModelFile) -> str:
+    """Fields at their defaults are left out, so that a later release can add some."""
+    text = file.model_dump_json(include=_FITTED, exclude_defaults=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,379 @@
+"""Models validated on one table: the content of `rulekit validate --json`."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import PurePath
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rulekit.data.columns.categories import find_labels
+from rulekit.data.columns.dates import read_times
+from rulekit.data.columns.grouping import join_ties, tie_of
+from rulekit.data.dataset import GroupKey
+from rulekit.data.table import Column
+from rulekit.data.values import Vocabulary, key
+from rulekit.data.weights import Meaning, are_counts, meaning_of_column
+from rulekit.errors import InputError, suggest
+from rulekit.evaluation import intervals as drift
+from rulekit.evaluation import validation
+from rulekit.evaluation.intervals import Sample, effective_size
+from rulekit.evaluation.validation import Figures
+from rulekit.model.applying import Application, Gatherer, Part
+from rulekit.model.arguments import TableSource
+from rulekit.model.fitted_model import FittedModel
+from rulekit.model.profile import Bands
+from rulekit.model.profiling import classes_of, scores_of
+from rulekit.presentation.wording import joined
+from rulekit.rules.features import encode
+from rulekit.rules.scorecard.blocks import cells_of
+from rulekit.rules.scorecard.scales import Amount
+
+# One model's answers on a table to be validated, with all that its figures need of each row.
+
+
+class NewRows:
+    """`held` has every row, and one without an outcome has weight 0 there but not in `weights`."""
+
+    def __init__(
+        self,
+        model: FittedModel,
+        data: TableSource,
+        reading: Mapping[str, Any],
+        weights: str | None,
+        also: Sequence[str],
+        weights_are: Meaning | None = None,
+        if_present: Sequence[str] = (),
+    ) -> None:
+        """`also` and `if_present` name further columns to keep, which `column` then gives."""
+        self.model, self._profile, self._card = model, model.file.profile, model.card
+        application = Application(
+            model, data, reading, [*also, *if_present, *filter(None, [weights])]
+        )
+        self.source, gatherer = application.source, Gatherer(application, weights)
+        self._cells: dict[str, list[pa.Array]] = {name: [] for name in also}
+        self._places: dict[str | None, list[np.ndarray]] = {}
+        self._points: dict[str, float] = {}
+        trained = model.file.trained_with.get("weights")
+        weights_column = weights or (None if trained is None else str(trained))
+        is_as_trained = weights is None or key(weights) == key(str(trained))
+        saved = (model.file.choices or {}).get("weights_are") if is_as_trained else None
+        tables = []
+        for part in application.parts(watch=False):
+            if weights_column and not (weights_are or saved):
+                tables.append(part.cells)
+            gatherer.add(part)
+            if not part.rows.start:
+                self.numbers = part.block.numbers
+                present = filter(Vocabulary(part.block.table.names).find, if_present)
+                for name, column in part.block.columns([*also, *present]).items():
+                    self._cells.setdefault(name, []).extend(column.cells.chunks)
+            self._add_bands(part, gatherer.last_weights)
+        self.held, self.weights = gatherer.predictions(), gatherer.row_weights
+        self.weights_are: Meaning = "counts"
+        if weights_column and (self.weights != 1).any():
+            if saved and not weights_are:
+                weights_are = (
+                    "counts" if saved == "counts" and are_counts(self.weights) else "relative"
+                )
+            table = pd.concat(tables) if tables else pd.DataFrame()
+            table = table[[name for name in table if key(str(name)) != key(weights_column)]]
+            self.weights_are = meaning_of_column(
+                self.weights, table, self.held.outcomes, weights_are, self.source, weights_column
+            )
+        self.places = {name: np.concatenate(own) for name, own in self._places.items()}
+        self._is_weighted, self.inside = bool((self.weights != 1).any()), None
+        if self._card and isinstance(self._card.scale, Amount) and self._card.scale.residuals:
+            lower, upper = self._card.scale.interval(self.held.predicted, validation.INTERVAL)
+            self.inside = (lower <= self.held.outcomes) & (self.held.outcomes <= upper)
+
+    def has(self, name: str) -> bool:
+        return name in self._cells
+
+    def column(self, name: str) -> Column:
+        cells = pa.chunked_array(self._cells[name], None if self._cells[name] else pa.string())
+        return Column(self.source, name, cells, np.arange(1, len(cells) + 1))
+
+    def sample(self, groups: np.ndarray | None) -> Sample:
+        return Sample(self.held.weights, self.weights_are == "counts", groups)
+
+    def figures(self, sample: Sample, rows: np.ndarray, positive: str | None) -> Figures:
+        """Of those of the rows at these positions that have an outcome."""
+        known = rows[self.held.weights[rows] > 0]
+        inside = None if self.inside is None else self.inside[known]
+        found = validation.figures(self.held.at(known), sample.at(known), positive, inside)
+        if positive and self.weights[rows].any():
+            # Who is flagged is known without an outcome.
+            flagged = self.held.predicted[rows] == self.held.classes.index(positive)
+            found["flagged_rate"] = (
+                replace(sample, weights=self.weights).at(rows).rate(flagged)._asdict()
+            )
+        return found | {
+            "rows_without_outcome": int(np.count_nonzero(self.weights[rows]) - len(known))
+        }
+
+    def drift(self, rows: np.ndarray, parts: int = 1, *, in_full: bool = False) -> Figures | None:
+        """None for a model without training shares. The rows are one of so many `parts`."""
+        if not (profile := self._profile) or not (weights := self.weights[rows]).any():
+            return None
+        size, found = effective_size(weights, self.weights_are == "counts"), {}
+        for name, places in self.places.items():
+            bands = profile.prediction if name is None else profile.columns[name]
+            old = bands.training(self._is_weighted)
+            new = np.bincount(places[rows], weights, bands.count) / weights.sum()
+            shift = drift.shift(old, profile.size if name else profile.predicted_rows, new, size)
+            own: Figures = {
+                "psi": shift.psi,
+                "flagged": shift.passes(drift.SHIFT, parts * len(self.places)),
+            }
+            own |= {"change": bands.change(new, self._is_weighted)} if own["flagged"] else {}
+            if in_full:
+                each = zip(bands.words, old.tolist(), new.tolist(), strict=True)
+                own["bands"] = [{"band": w, "training": a, "new": b} for w, a, b in each if a or b]
+                own |= {"moved_score": self._moved(name, bands, new - old)} if name else {}
+            found[name] = own
+        return {"prediction": found.pop(None), "columns": found}
+
+    @property
+    def score_unit(self) -> str:
+        """That of `moved_score`."""
+        return "points" if self._points else "risk" if self.held.classes else "target"
+
+    def _moved(self, name: str, bands: Bands, gains: np.ndarray) -> float | None:
+        """A card's mean points, less those in training. Of another model, by the bands' scores."""
+        if self._points and self._card:
+            block = next(own for own in self._card.look_ups.blocks if own.column == name)
+            return self._points[name] / self.weights.sum() - block.mean_points[0]
+        scores = np.array(bands.scores, dtype=float)
+        if not (known := ~np.isnan(scores)).any():
+            return None
+        usual = np.average(scores[known], weights=np.array(bands.shares)[known])
+        return float(gains[known] @ (scores[known] - usual))
+
+    def _add_bands(self, part: Part, weights: np.ndarray) -> None:
+        if not (profile := self._profile):
+            return
+        classes = self.model.file.classes
+        if profile.prediction.categories:
+            predicted = classes_of(part.undecided, classes)
+        else:
+            predicted = pd.Series(scores_of(part.undecided, classes, profile.positive), dtype=float)
+        self._places.setdefault(None, []).append(profile.prediction.places(predicted))
+        for name in (name for name in profile.columns if name in part.typed):
+            self._places.setdefault(name, []).append(profile.columns[name].places(part.typed[name]))
+        if self._card and self._card.scale.worse:
+            features = self.model.rules.features
+            cells = cells_of(encode(part.typed, features), features)
+            for block in self._card.look_ups.blocks:
+                points = weights @ block.points_of(*cells[block.column])[:, 0]
+                self._points[block.column] = self._points.get(block.column, 0) + points
+
+
+FORMAT_VERSION = 1
+MOST_GROUPS, MOST_PERIODS = 200, 1_200
+EMPTY = "(empty)"
+_PERIODS = {"year": "Y", "quarter": "Q", "month": "M"}
+
+# By name, the positions of each part's rows.
+Parts = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Questions:
+    """What is asked beyond the overall figures. `period` is COLUMN:year, :quarter or :month."""
+
+    by: Sequence[str] = ()
+    period: str | None = None
+    weights: str | None = None
+    groups: str | None = None
+    weights_are: Meaning | None = None
+
+    def __post_init__(self) -> None:
+        if self.weights_are not in (None, *get_args(Meaning)):
+            remedy = suggest(self.weights_are, get_args(Meaning))
+            raise InputError(f"weights can't be {self.weights_are!r}; {remedy}")
+
+    @property
+    def dated(self) -> tuple[str, str] | None:
+        if self.period is None:
+            return None
+        column, colon, unit = self.period.rpartition(":")
+        if colon and unit.strip().casefold() not in _PERIODS:
+            raise InputError(f"no period {unit!r}; {suggest(unit, _PERIODS)}")
+        return (column.strip(), unit.strip().casefold()) if colon else (unit.strip(), "year")
+
+
+def validated(
+    models: Mapping[str, FittedModel],
+    data: TableSource,
+    asked: Questions,
+    reading: Mapping[str, Any],
+) -> Figures:
+    first, dated = next(iter(models.values())), asked.dated
+    _require_one_target(models)
+    also = [*asked.by, *filter(None, [dated and dated[0], asked.groups])]
+    each: dict[str, NewRows] = {}
+    weights_are = asked.weights_are
+    keys = [] if asked.groups else _group_keys(models)
+    ids = [column for key in keys for column in key]
+    for name, model in models.items():
+        kept, if_present = (also, ids) if model is first else ([], [])
+        each[name] = NewRows(model, data, reading, asked.weights, kept, weights_are, if_present)
+        weights_are = each[name].weights_are
+    rows = next(iter(each.values()))
+    if not len(rows.held):
+        raise InputError(f"{rows.source}: it has no rows.")
+    if any(not np.array_equal(own.held.weights, rows.held.weights) for own in each.values()):
+        raise InputError("the models weigh or read the outcomes differently; give --weights.")
+    sample = rows.sample(
+        _codes(rows, asked.groups)[0] if asked.groups else _groups_as_in_fit(rows, keys)
+    )
+    by = {name: _groups(rows, name) for name in asked.by}
+    periods = _periods(rows, *dated) if dated else {}
+    known = np.flatnonzero(sample.weights)
+    pairs = combinations(each, 2) if len(known) else ()
+    return {
+        "format_version": FORMAT_VERSION,
+        "table": PurePath(rows.source).name,
+        "period": dated and dict(zip(("column", "unit"), dated, strict=True)),
+        "weighted": bool((rows.weights != 1).any()),
+        "models": [
+            {"model": name} | _of_model(own, sample, first.positive, by, periods)
+            for name, own in each.items()
+        ],
+        "differences": [
+            {"model": a, "minus": b}
+            | validation.differences(
+                each[a].held.at(known), each[b].held.at(known), sample.at(known), first.positive
+            )
+            for a, b in pairs
+        ],
+    }
+
+
+def _group_keys(models: Mapping[str, FittedModel]) -> list[GroupKey]:
+    keys: list[GroupKey] = []
+    for file in (model.file for model in models.values()):
+        given = file.trained_with.get("groups")
+        # Before version 4, a model kept only the groups that were given.
+        keys += file.group_keys or ([(str(given),)] if given else [])
+    return list(dict.fromkeys(keys))
+
+
+def _groups_as_in_fit(rows: NewRows, keys: list[GroupKey]) -> np.ndarray | None:
+    ties = (tie_of(list(map(rows.column, key))) for key in keys if all(map(rows.has, key)))
+    groups, kept, loose = join_ties(ties, len(rows.held))
+    if kept:
+        which = joined([tie.which for tie in kept])
+        notice = f"Rows {which} are one case in the intervals ({groups.max() + 1:,} cases)."
+        warnings.warn(notice, stacklevel=4)
+    for tie in loose:
+        notice = f"Rows {tie.which} make too few groups, so the intervals take them as independent."
+        warnings.warn(notice, stacklevel=4)
+    return groups if kept else None
+
+
+def _require_one_target(models: Mapping[str, FittedModel]) -> None:
+    (name, first), *others = models.items()
+    for own_name, own in others:
+        files = first.file, own.file
+        if len({(file.target.casefold(), frozenset(file.classes)) for file in files}) > 1:
+            raise InputError(
+                f"{name} and {own_name} predict different things; validate each by itself."
+            )
+
+
+def _of_model(
+    rows: NewRows, sample: Sample, positive: str | None, by: Mapping[str, Parts], periods: Parts
+) -> Figures:
+    file, every, known = rows.model.file, np.arange(len(rows.held)), np.flatnonzero(sample.weights)
+    held, labelled = rows.held.at(known), sample.at(known)
+    if len(held) and held.classes and held.outcomes.min() >= len(file.classes):
+        raise InputError(
+            f"{rows.source}: {file.target!r} holds none of the model's classes; "
+            "spell them as the training table did."
+        )
+    overall = rows.figures(sample, every, positive)
+    if len(held) and not held.classes:
+        inside = None if rows.inside is None else rows.inside[known]
+        overall["quarters"] = validation.quarters(held, labelled, inside)
+    elif len(held):
+        parts = overall.get("classes", {}) | ({positive: overall} if positive else {})
+        for label, own in parts.items():
+            own |= validation.curves_of(held, labelled, label)
+    overall = validation.allowing_for_missing(overall, rows.held, rows.weights)
+    drift = rows.drift(every, in_full=True)
+    columns = drift["columns"].values() if drift else ()
+    is_unmoved = bool(columns) and all(own["psi"] < 1e-8 for own in columns)
+
+    def of_part(positions: np.ndarray, parts: Parts) -> Figures:
+        found = rows.figures(sample.among(len(parts)), positions, positive)
+        weights = rows.weights[positions]
+        return validation.allowing_for_missing(found, rows.held.at(positions), weights)
+
+    return {
+        "method": file.method,
+        "target": file.target,
+        "positive": positive,
+        "threshold": file.decision.threshold,
+        "training_rows": file.training_rows,
+        "is_training_table": is_unmoved and len(every) == file.training_rows,
+        "classes_seen": np.take(held.classes, np.unique(held.outcomes)).tolist()
+        if held.classes
+        else None,
+        "overall": overall,
+        "drift": drift and drift | {"unit": rows.score_unit},
+        "undefined": {} if drift else {"drift": "the model was saved without its training shares"},
+        "by": {
+            column: {name: of_part(positions, parts) for name, positions in parts.items()}
+            for column, parts in by.items()
+        },
+        "periods": {
+            name: of_part(positions, periods) | {"drift": rows.drift(positions, len(periods))}
+            for name, positions in periods.items()
+        },
+    }
+
+
+def _codes(rows: NewRows, name: str) -> tuple[np.ndarray, list[str]]:
+    labels = find_labels(rows.column(name), rows.numbers.missing.of(name)).values
+    return labels.codes.astype(np.intp) % (len(labels.categories) + 1), [*labels.categories, EMPTY]
+
+
+def _groups(rows: NewRows, name: str) -> Parts:
+    if (
+        len(rows.column(name).encoded[0]) > 10 * MOST_GROUPS
+        or len((found := _codes(rows, name))[1]) > MOST_GROUPS
+    ):
+        raise InputError(
+            f"{rows.source}: {name!r} has over {MOST_GROUPS} values; give --by a column of bands."
+        )
+    parts = _parts(*found)
+    numbers = pd.to_numeric(pd.Series(list(parts), dtype=object), errors="coerce")
+    return {
+        own: parts[own]
+        for own in np.take(list(parts), np.argsort(numbers.to_numpy(), kind="stable")).tolist()
+    }
+
+
+def _periods(rows: NewRows, name: str, unit: str) -> Parts:
+    seconds = read_times(rows.column(name), rows.numbers, calendar=True)
+    places, days = pd.factorize(np.floor(seconds / 86_400))
+    dates = pd.DatetimeIndex(days.astype("datetime64[D]"))
+    codes, periods = pd.factorize(dates.to_period(_PERIODS[unit]), sort=True)
+    if not 0 < len(periods) <= MOST_PERIODS:
+        raise InputError(
+            f"{rows.source}: {name!r} has {len(periods):,} {unit}s; give a column of dates that "
+            f"has 1 to {MOST_PERIODS:,}."
+        )
+    return _parts(np.append(codes, len(periods))[places], [*map(str, periods), EMPTY])
+
+
+def _parts(codes: np.ndarray, names: list[str]) -> Parts:
+    order = np.argsort(codes.astype(np.int16), kind="stable")
+    each = np.split(order, np.bincount(codes, minlength=len(names)).cumsum()[:-1])
+    return {name: own for name, own in zip(names, each, strict=True) if len(own)}

@@ -1,1 +1,0 @@
-"""A method fitted on a user's table: save it, load it, apply it and ask it why."""

@@ -1,1 +1,0 @@
-"""A paper's claims, judged by a run."""

@@ -1,1 +1,0 @@
-"""A whole report as files: the page, LaTeX and Markdown."""

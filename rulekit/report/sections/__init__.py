@@ -1,1 +1,0 @@
-"""A report's text and tables, in no format yet."""
