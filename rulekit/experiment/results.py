@@ -361,11 +361,12 @@ class Results:
         return replace(comparison, notes=(*comparison.notes, *notes))
 
     def model_file_notes(self) -> list[str]:
+        files = {spec.name or spec.method for spec in self.config.methods if spec.is_model_file}
         return [
             f"{name} is a model file, and was not fitted in the folds. Its scores are fair only "
             "if it was made without their test rows."
-            for name, spec in zip(self.methods, self.config.methods, strict=True)
-            if spec.is_model_file
+            for name in self.methods
+            if name in files
         ]
 
     def statistics(
