@@ -171,7 +171,7 @@ def _with_levels(runs: Runs) -> "dict[str, Comparison]":
 
 def _plot(comparisons: "dict[str, Comparison]", file: Path, test: str | None) -> None:
     from rulekit.experiment.config.keys import file_safe
-    from rulekit.experiment.report.test_figures import comparison_picture
+    from rulekit.experiment.report.comparison_figures import comparison_picture
     from rulekit.presentation.plotting import figure_format, save_figure
 
     figure_format(file)

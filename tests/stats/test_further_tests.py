@@ -9,8 +9,8 @@ import pytest
 from pytest import approx
 
 from rulekit.errors import InputError
+from rulekit.experiment.report.comparison_figures import comparison_picture
 from rulekit.experiment.report.stats_text import stats_text
-from rulekit.experiment.report.test_figures import comparison_picture
 from rulekit.stats import bayesian, compare_methods
 from rulekit.stats.multiplicity import finner, holm, shaffer
 from tests.stats.tables import PUBLISHED, T_ROWS, graded, one_data_set, published, table

@@ -11,8 +11,8 @@ from pytest import approx
 from rich.cells import cell_len
 
 from rulekit.errors import InputError
+from rulekit.experiment.report.comparison_figures import cd_caption, cd_diagram
 from rulekit.experiment.report.stats_text import stats_text
-from rulekit.experiment.report.test_figures import cd_caption, cd_diagram
 from rulekit.experiment.report.verdict import verdict_sentences
 from rulekit.presentation.plotting import figure_bytes, missing_letters, save_figure
 from rulekit.stats import compare_methods

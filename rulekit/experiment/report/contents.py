@@ -13,6 +13,11 @@ from rulekit.experiment.joining import JoinedScores
 from rulekit.experiment.report import level_sections, score_sections, stats_sections
 from rulekit.experiment.report import published_sections as published
 from rulekit.experiment.report.claims import Judgement
+from rulekit.experiment.report.comparison_figures import (
+    bayesian_picture,
+    can_be_drawn,
+    diagram_parts,
+)
 from rulekit.experiment.report.notation import short_value
 from rulekit.experiment.report.score_figures import (
     bar_pictures,
@@ -28,7 +33,6 @@ from rulekit.experiment.report.score_figures import (
 )
 from rulekit.experiment.report.score_sections import Marks, marks_of, score_table
 from rulekit.experiment.report.stats_sections import further_sections
-from rulekit.experiment.report.test_figures import bayesian_picture, can_be_drawn, diagram_parts
 from rulekit.experiment.report.verdict import direction, extent, verdict_sentences
 from rulekit.experiment.results import Results
 from rulekit.presentation.document import (
