@@ -10,7 +10,7 @@ import yaml
 from pyarrow import csv
 
 from benchmarks.measure import cpu_seconds, report, with_peak_memory
-from rulekit.data import DatasetSpec, load_dataset, read_blocks
+from rulekit.data import DatasetSpec, load_dataset, read_batches
 from rulekit.data.shipped import CONFIGS
 
 MEGABYTES = 100
@@ -55,15 +55,15 @@ def workbook(path: Path, rows: int = 50_000) -> None:
     )
 
 
-def in_blocks(path: Path) -> float:
+def in_batches(path: Path) -> float:
     """The seconds that predict spends on reading."""
     X = load_dataset("adult").X
     numeric = list(X.select_dtypes("number"))
     nominal = {name: list(c.cat.categories) for name, c in X.select_dtypes("category").items()}
 
     def read() -> None:
-        for block in read_blocks(path):
-            assert len(block.typed(dict.fromkeys(numeric) | nominal).frame) == len(block.cells)
+        for batch in read_batches(path):
+            assert len(batch.typed(dict.fromkeys(numeric) | nominal).frame) == len(batch.cells)
 
     return cpu_seconds(read)
 
@@ -88,8 +88,8 @@ def main() -> None:
         beside_pandas("Semicolons and decimal commas", path, sep=";", decimal=",")
         for rows in (MILLION, 3 * MILLION):
             write(adult(rows), path)
-            seconds, megabytes = with_peak_memory(in_blocks, path)
-            report(f"{rows:,} rows in blocks", f"{seconds:.1f} s, peak {megabytes:.0f} MB")
+            seconds, megabytes = with_peak_memory(in_batches, path)
+            report(f"{rows:,} rows in batches", f"{seconds:.1f} s, peak {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

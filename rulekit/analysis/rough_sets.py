@@ -15,7 +15,7 @@ import pandas as pd
 from rulekit.analysis.reducts import MOST_STEPS, find_reducts
 from rulekit.data import Dataset, write_csv
 from rulekit.data.atomic import atomic_write
-from rulekit.data.columns.blocks import whole_block
+from rulekit.data.columns.batches import whole_batch
 from rulekit.data.dataset import is_nominal
 from rulekit.data.loading import source_table
 from rulekit.data.values import Vocabulary
@@ -97,7 +97,7 @@ class DecisionTable:
         """Every row and column. A file's cells are text, as they were typed."""
         if isinstance(self._data, pd.DataFrame):
             return self._data
-        return whole_block(source_table(self._spec), self._spec).cells
+        return whole_batch(source_table(self._spec), self._spec).cells
 
     def _names_of(self, columns: Sequence[str | int] | str | int) -> list[str]:
         header = list(map(str, self.as_given.columns))

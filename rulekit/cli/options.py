@@ -239,7 +239,7 @@ def read_options(table: Choices) -> "ReadOptions":
 
 def table_spec(data: str, table: Choices) -> "DatasetSpec":
     """What the user said about DATA, which is a file if one has that name."""
-    from rulekit.data import DatasetSpec, read_blocks
+    from rulekit.data import DatasetSpec, read_batches
 
     if not data.strip():
         raise InputError("DATA is empty; give the name of a file.")
@@ -247,7 +247,7 @@ def table_spec(data: str, table: Choices) -> "DatasetSpec":
 
     @functools.cache
     def header() -> list[str]:
-        first = next(read_blocks(path, read_options(table)), None) if path else None
+        first = next(read_batches(path, read_options(table)), None) if path else None
         return list(first.cells.columns) if first else []
 
     def column(word: str) -> str | int:

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rulekit.data.columns.blocks import Block, read_blocks
+    from rulekit.data.columns.batches import Batch, read_batches
     from rulekit.data.dataset import Dataset, Split, Unavailable
     from rulekit.data.loading import expand, from_frame, load_dataset
     from rulekit.data.raw_table import parse_numbers, read_cells
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Imported when first used, so that a command that reads no table starts quickly.
 _HOMES = {
-    "columns.blocks": ("Block", "read_blocks"),
+    "columns.batches": ("Batch", "read_batches"),
     "dataset": ("Dataset", "Split", "Unavailable"),
     "loading": ("expand", "from_frame", "load_dataset"),
     "raw_table": ("parse_numbers", "read_cells"),

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from rulekit.data.columns import held_out
-from rulekit.data.columns.blocks import whole_block
+from rulekit.data.columns.batches import whole_batch
 from rulekit.data.columns.building import Builder
 from rulekit.data.dataset import Dataset, is_nominal
 from rulekit.data.formats.arff import PARTITION
@@ -136,14 +136,14 @@ def _built(
     builder = Builder(table, spec, task, curated)
     data = builder.dataset()
     if table.splits:
-        return held_out.with_given_splits(data, table.splits, len(builder.block.rows))
+        return held_out.with_given_splits(data, table.splits, len(builder.batch.rows))
     if spec.train_rows:
         return held_out.with_drawn_split(data, spec.train_rows, seed)
     if not spec.test:
         return data
     if spec.test.strip().lower() != "own":
         columns = {n: [*c.cat.categories] if is_nominal(c) else None for n, c in data.X.items()}
-        test = whole_block(_file(base, spec.test, spec, Expected(data.reading, columns)), spec)
+        test = whole_batch(_file(base, spec.test, spec, Expected(data.reading, columns)), spec)
         data = held_out.with_test_rows(data, builder, test)
         return replace(data, source=f"{data.source}, tested on {spec.test}")
     sizes = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from rulekit.data.columns.blocks import warn_of_notes, whole_block
+from rulekit.data.columns.batches import warn_of_notes, whole_batch
 from rulekit.data.columns.numbers import NumberReader
 from rulekit.data.formats.files import open_table
 from rulekit.data.spec import ReadOptions
@@ -17,7 +17,7 @@ def read_cells(path: str | Path, options: ReadOptions | None = None) -> pd.DataF
     """Every cell as text without outer spaces ("" if empty), indexed by row number from 1."""
     options = options or ReadOptions()
     table = open_table(path, options, expected=Expected(every_row=True))
-    cells = whole_block(table, options).cells
+    cells = whole_batch(table, options).cells
     cells = cells.assign(**{name: column.str.strip() for name, column in cells.items()})
     if not (filled := cells.ne("").any(axis="columns")).all():
         cells = cells[filled].set_axis(pd.RangeIndex(1, filled.sum() + 1))

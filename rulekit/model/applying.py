@@ -1,4 +1,4 @@
-"""A model applied to one table, a block of rows at a time."""
+"""A model applied to one table, a batch of rows at a time."""
 
 import os
 import warnings
@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulekit.data import Block, ReadOptions, load_dataset, read_blocks
-from rulekit.data.columns.blocks import frame_block
+from rulekit.data import Batch, ReadOptions, load_dataset, read_batches
+from rulekit.data.columns.batches import frame_batch
 from rulekit.data.columns.building import read_weights
 from rulekit.data.values import Vocabulary
 from rulekit.errors import InputError
@@ -32,12 +32,12 @@ _EXAMPLES = 3
 
 
 class Part(NamedTuple):
-    """Some `rows` of a block, as the model reads them and with its answers.
+    """Some `rows` of a batch, as the model reads them and with its answers.
 
     `undecided` are the answers before any calibration and threshold, as drift compares them.
     """
 
-    block: Block
+    batch: Batch
     rows: slice
     typed: pd.DataFrame
     answer: Answer
@@ -46,7 +46,7 @@ class Part(NamedTuple):
     @property
     def cells(self) -> pd.DataFrame:
         """As the user gave them."""
-        return self.block.cells.iloc[self.rows]
+        return self.batch.cells.iloc[self.rows]
 
 
 class Application:
@@ -74,14 +74,14 @@ class Application:
         step = max(1, PART_SIZE // max(1, len(self.file.classes)))
         self._strays.clear()
         self._unseen_cells.clear()
-        for block in self.blocks():
-            typed = self.typed(block)
+        for batch in self.batches():
+            typed = self.typed(batch)
             if watching:
                 watching.add(typed)
             for start in range(0, max(1, len(typed)), step):
                 rows = slice(start, start + step)
                 answer = self._answer(typed.iloc[rows])
-                yield Part(block, rows, typed.iloc[rows], self._decided(answer), answer)
+                yield Part(batch, rows, typed.iloc[rows], self._decided(answer), answer)
         self._warn_of_cells()
         if watching and (found := list(watching.findings())):
             more = f"; and {counted(len(found) - 3, 'more column')}" * (len(found) > 3)
@@ -94,9 +94,9 @@ class Application:
     def explain(self, row: int) -> Explanation:
         if not isinstance(row, int | np.integer) or row < 1:
             raise InputError(f"no row {row!r}; rows count from 1, without the header.")
-        for block in self.blocks():
-            if row < (end := block.first + len(block.chunk)):
-                typed = self.typed(block).loc[[row]]
+        for batch in self.batches():
+            if row < (end := batch.first + len(batch.chunk)):
+                typed = self.typed(batch).loc[[row]]
                 predictor, answer = self.model.predictor, self._answer(typed)
                 return explanation(
                     self.file, predictor, int(row), typed, self._decided(answer), answer
@@ -105,19 +105,19 @@ class Application:
             f"{self.source}: no row {row}; it has {counted(end - 1, 'row')}, without the header."
         )
 
-    def blocks(self) -> Iterator[Block]:
+    def batches(self) -> Iterator[Batch]:
         frame, reading, needed = self.data, self.file.reading, list(self.columns)
         others = [self.file.target, *self._also, *map(str, self.file.trained_with.values())]
         if not isinstance(frame, pd.DataFrame):
             if is_file(frame):
-                return read_blocks(self.source, self._options, reading, self.columns)
+                return read_batches(self.source, self._options, reading, self.columns)
             named = load_dataset(self.source, task=self.file.task)
             frame = named.X.assign(**{str(named.y.name): named.y})
             others = list(frame.columns)
-        return iter([frame_block(frame, self._options, reading, needed, others)])
+        return iter([frame_batch(frame, self._options, reading, needed, others)])
 
-    def typed(self, block: Block) -> pd.DataFrame:
-        typed, strays = block.typed(self.columns)
+    def typed(self, batch: Batch) -> pd.DataFrame:
+        typed, strays = batch.typed(self.columns)
         self._strays.update(strays)
         for name, known in self.columns.items():
             if known and len(unseen := typed[name][typed[name].cat.codes >= len(known)]):
@@ -125,25 +125,25 @@ class Application:
                 self._unseen_examples.setdefault(name, unseen.unique()[:_EXAMPLES].tolist())
         return typed
 
-    def outcomes(self, block: Block) -> pd.Categorical | np.ndarray | None:
+    def outcomes(self, batch: Batch) -> pd.Categorical | np.ndarray | None:
         """The target's classes or numbers, if the table has that column."""
         target, classes = self.file.target, self.file.classes
-        if not Vocabulary(block.table.names).find(target):
+        if not Vocabulary(batch.table.names).find(target):
             return None
-        column = block.columns([target])[target]
+        column = batch.columns([target])[target]
         if classes:
-            return block.labels(column, target, classes)
-        return block.numbers.require(column, "correct or empty it, or name it with --missing")
+            return batch.labels(column, target, classes)
+        return batch.numbers.require(column, "correct or empty it, or name it with --missing")
 
-    def weights(self, block: Block, column: str | None) -> np.ndarray | None:
+    def weights(self, batch: Batch, column: str | None) -> np.ndarray | None:
         """From this column or, if the table has that, from the one that weighted the training."""
         trained = self.file.trained_with.get("weights")
         if column is None and trained is not None:
-            column = Vocabulary(block.table.names).find(str(trained))
-            if column is None and block.first == 1:
+            column = Vocabulary(batch.table.names).find(str(trained))
+            if column is None and batch.first == 1:
                 notice = f"There is no column {trained!r}, so each row counts alike in the figures."
                 warnings.warn(notice, stacklevel=2)
-        return read_weights(block, block.columns([column])[column]) if column else None
+        return read_weights(batch, batch.columns([column])[column]) if column else None
 
     def _answer(self, typed: pd.DataFrame) -> Answer:
         if not len(typed):
@@ -212,8 +212,8 @@ class Gatherer:
 
     def add(self, part: Part) -> None:
         if not part.rows.start:
-            self._outcomes = self._application.outcomes(part.block)
-            self._weights = self._application.weights(part.block, self._weights_column)
+            self._outcomes = self._application.outcomes(part.batch)
+            self._weights = self._application.weights(part.batch, self._weights_column)
         size, shares = len(part.typed), part.answer.probabilities
         weights = np.ones(size) if self._weights is None else self._weights[part.rows]
         outcomes, known = np.zeros(size, np.intp), np.zeros(size, bool)

@@ -118,7 +118,7 @@ class FixedModel:
                 )
         features = (f for f in self._model.file.features if present.find(f.name))
         application.columns = {feature.name: feature.cell_categories for feature in features}
-        X = application.typed(next(application.blocks())).set_axis(dataset.X.index)
+        X = application.typed(next(application.batches())).set_axis(dataset.X.index)
         for name, known in application.columns.items():
             cells = dataset.X[present.find(name)].dropna()
             is_read = X[name].isin(known) if known else X[name].notna()

@@ -116,11 +116,11 @@ def write_predictions(
         from rulekit.data.workbook_writing import write_workbook
 
         with atomic_write(out, "wb") as stream:
-            write_workbook(tables, stream, first.block.style.decimal)
+            write_workbook(tables, stream, first.batch.style.decimal)
     else:
         with atomic_write(out) if out else nullcontext(sys.stdout) as stream:
             for place, table in enumerate(tables):
-                write_csv(table, stream, not place, first.block.style if like_input else PLAIN)
+                write_csv(table, stream, not place, first.batch.style if like_input else PLAIN)
             stream.flush()
     return tally.written()
 
@@ -137,8 +137,8 @@ class _Tally:
         self._rows += len(part.typed)
         self._unfired += round(part.answer.measures.get("unfired", 0) * len(part.typed))
         if self._weights:
-            part.block.columns([self._weights])
-        if not Vocabulary(part.block.table.names).find(self._application.file.target):
+            part.batch.columns([self._weights])
+        if not Vocabulary(part.batch.table.names).find(self._application.file.target):
             self._gatherer = None
         if self._gatherer:
             try:

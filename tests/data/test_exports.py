@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import rulekit
-from rulekit.data import from_frame, load_dataset, read_blocks
+from rulekit.data import from_frame, load_dataset, read_batches
 from rulekit.errors import InputError
 from tests.data.typed import typed_frame
 
@@ -43,8 +43,8 @@ def test_an_export_gives_its_table_in_training_and_in_predicting(file, rows, col
     assert data.X.isna().sum().sum() == (file == "quoted-question-mark.arff")
     nominal = {n: list(c.cat.categories) for n, c in data.X.select_dtypes("category").items()}
     numeric = [name for name in data.X if name not in nominal]
-    (block,) = read_blocks(FILES / file, None, data.reading, dict.fromkeys(numeric) | nominal)
-    again = typed_frame(block, numeric=numeric, nominal=nominal).reset_index(drop=True)
+    (batch,) = read_batches(FILES / file, None, data.reading, dict.fromkeys(numeric) | nominal)
+    again = typed_frame(batch, numeric=numeric, nominal=nominal).reset_index(drop=True)
     pd.testing.assert_frame_equal(again, data.X, check_like=True)
 
 
@@ -130,11 +130,11 @@ def test_rows_that_may_describe_the_columns_are_named(load, saved):
     assert data.content_hash == load("Q1,Q2,Q3\n" + ANSWERS).content_hash
     assert len(load(QUESTIONS + ANSWERS, data_from=2).y) == 32
     columns = {"Q1": ["a", "b"], "Q2": ["u", "v", "w"]}
-    (block,) = read_blocks(saved("Q1,Q2,Q3\n" + ANSWERS), None, data.reading, columns)
-    assert len(block.cells) == 30
+    (batch,) = read_batches(saved("Q1,Q2,Q3\n" + ANSWERS), None, data.reading, columns)
+    assert len(batch.cells) == 30
     with pytest.warns(UserWarning, match="lines 2 to 3, is left out"):
-        (block,) = read_blocks(saved(QUESTIONS + ANSWERS), None, data.reading, columns)
-    assert len(block.cells) == 30
+        (batch,) = read_batches(saved(QUESTIONS + ANSWERS), None, data.reading, columns)
+    assert len(batch.cells) == 30
 
 
 def test_oranges_types_and_roles_hold(load):
@@ -152,8 +152,8 @@ def test_codes_that_are_one_number_stay_apart(load):
 def test_a_scale_that_differs_from_training_is_refused(load, saved):
     reading = load("x,y\n10%,a\n90%,b\n").reading
     with pytest.raises(InputError, match="'x' is written as a percent in training but not here"):
-        for block in read_blocks(saved("x\n10\n90\n"), None, reading, {"x": None}):
-            typed_frame(block, numeric=["x"], nominal={})
+        for batch in read_batches(saved("x\n10\n90\n"), None, reading, {"x": None}):
+            typed_frame(batch, numeric=["x"], nominal={})
 
 
 def test_headers_are_kept_as_typed_where_the_names_differ(load):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from rulekit.data import DatasetSpec, load_dataset, read_blocks
+from rulekit.data import DatasetSpec, load_dataset, read_batches
 from rulekit.errors import InputError
 
 HEADER = "@relation toy\n@attribute x real [0,9]\n@attribute c {a, b}\n@outputs c\n@data\n"
@@ -35,7 +35,7 @@ def test_each_fold_has_the_rows_of_its_files(folder, name):
     assert [rows_of(data, split.test) for split in data.splits] == TESTS
     assert [rows_of(data, split.train) for split in data.splits] == TRAINS
     assert all(sorted([*s.train, *s.test]) == list(range(7)) for s in data.splits)
-    assert sum(len(block.cells) for block in read_blocks(folder)) == 7
+    assert sum(len(batch.cells) for batch in read_batches(folder)) == 7
 
 
 def test_noisy_training_files_are_used_as_they_are(folder):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.data import Reading, read_blocks
+from rulekit.data import Reading, read_batches
 from rulekit.data.formats import text as streams
 from rulekit.errors import InputError
 from tests.data.typed import typed_frame
@@ -23,7 +23,7 @@ def reread(saved):
         nominal = {n: list(c.cat.categories) for n, c in data.X.select_dtypes("category").items()}
         numeric = [name for name in data.X if name not in nominal]
         columns = dict.fromkeys(numeric) | nominal
-        blocks = read_blocks(saved(content, "new.csv"), None, reading or data.reading, columns)
+        blocks = read_batches(saved(content, "new.csv"), None, reading or data.reading, columns)
         return pd.concat(typed_frame(rows, numeric=numeric, nominal=nominal) for rows in blocks)
 
     return read

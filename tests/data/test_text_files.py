@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulekit.data import ReadOptions, load_dataset, read_blocks, table
+from rulekit.data import ReadOptions, load_dataset, read_batches, table
 from rulekit.data.formats import text as streams
 from rulekit.data.formats.text import split_records
 from rulekit.errors import InputError
@@ -223,7 +223,7 @@ def test_what_the_csv_module_wrote_comes_back(tmp_path_factory, rows, separator,
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(streams, "BLOCK_CHARACTERS", block)
         patch.setattr(streams, "COLUMN_CHARACTERS", 0)
-        blocks = list(read_blocks(path, ReadOptions(separator=separator, header=1)))
+        blocks = list(read_batches(path, ReadOptions(separator=separator, header=1)))
     assert [row for b in blocks for row in b.cells.itertuples(index=False, name=None)] == rows
 
 

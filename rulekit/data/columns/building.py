@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rulekit.data.columns import guessing, target
-from rulekit.data.columns.blocks import Block, whole_block
+from rulekit.data.columns.batches import Batch, whole_batch
 from rulekit.data.columns.categories import find_labels, match_labels, other_spellings
 from rulekit.data.columns.dates import read_times
 from rulekit.data.columns.grouping import Grouping, Tie, find_groups, with_the_same
@@ -119,11 +119,11 @@ class Builder:
     ) -> None:
         self._table, self._spec, self._task, self._curated = table, spec, task, curated
         self.choices = resolve(spec, table)
-        self.block = whole_block(table, spec)
-        self._missing = self.block.numbers.missing
+        self.batch = whole_batch(table, spec)
+        self._missing = self.batch.numbers.missing
         self._notes = list(table.notes)
         self._kept: np.ndarray | None = None
-        self._rows = self.block.rows
+        self._rows = self.batch.rows
         self._marks: set[str | None] = {spec.decimal}
         self._notations: dict[str, tuple[Notation, ...]] = {}
         self._spellings: dict[str, dict[str, str | None]] = {}
@@ -167,7 +167,7 @@ class Builder:
         """The `weights` and the `weight_unit` of the Dataset."""
         if not (name := self.choices.weights):
             return None, 1.0
-        given, stated = read_weights(self.block, self.column(name)), self._spec.weights_are
+        given, stated = read_weights(self.batch, self.column(name)), self._spec.weights_are
         meaning = meaning_of_column(given, X, y, stated, self._table.source, name)
         if not stated and are_counts(given) and given.max() > 1:
             self._notes.append(
@@ -183,7 +183,7 @@ class Builder:
     def _times(self) -> np.ndarray | None:
         if not (name := self.choices.time):
             return None
-        times = read_times(self.column(name), self.block.numbers)
+        times = read_times(self.column(name), self.batch.numbers)
         if (gaps := int(np.isnan(times).sum())) > len(times) / 2:
             raise InputError(
                 f"{self._table.source}: most rows have no {name!r}; choose another time."
@@ -196,7 +196,7 @@ class Builder:
         choices = self.choices
         given = None
         if choices.groups:
-            codes = read_groups(self.block, self.column(choices.groups)).codes.astype(np.int64)
+            codes = read_groups(self.batch, self.column(choices.groups)).codes.astype(np.int64)
             given = Tie((choices.groups,), with_the_same((choices.groups,)), codes)
         if self._curated or self._table.splits or self._spec.independent_rows:
             return Grouping(given.codes, keys=(given.key,)) if given else Grouping()
@@ -228,11 +228,11 @@ class Builder:
 
     def group_names(self) -> list[str]:
         column = self.column(self.choices.groups or "")
-        return list(read_groups(self.block, column).categories)
+        return list(read_groups(self.batch, column).categories)
 
     def column(self, name: str) -> Column:
         """Its cells in the rows that have a target."""
-        column = self.block.column(name)
+        column = self.batch.column(name)
         if self._kept is None:
             return column
         return replace(column, cells=column.cells.filter(self._kept), rows=self._rows)
@@ -261,7 +261,7 @@ class Builder:
             values = self._lenient_numbers(column)
         else:
             remedy = "regression needs numbers: correct it, or choose another --target or --task"
-            values = self.block.numbers.require(column, remedy)
+            values = self.batch.numbers.require(column, remedy)
         known = ~pd.isna(values)
         if not known.all():
             if not known.any() or (choices.target_is_default and known.mean() < 0.5):
@@ -283,9 +283,9 @@ class Builder:
         return pd.Series(values, name=name)
 
     def _task_for(self, column: Column) -> Task:
-        if not self.block.numbers.may_be_numeric(column) or guessing.holds_codes(column):
+        if not self.batch.numbers.may_be_numeric(column) or guessing.holds_codes(column):
             return "classification"
-        found = self.block.numbers.read(column)
+        found = self.batch.numbers.read(column)
         known = found.values[~np.isnan(found.values)]
         if len(found.strays) > len(known) / 9 or not target.is_quantity(column.name, known):
             return "classification"
@@ -349,7 +349,7 @@ class Builder:
         if not wanted and declared == "date":
             return "dates"
         screened = not (wanted or self._curated)
-        if screened and (kind := guessing.by_header(column, self.block.numbers)):
+        if screened and (kind := guessing.by_header(column, self.batch.numbers)):
             return self._identified(column, kind)
         if name in self.choices.numeric:
             return self._lenient_numbers(column)
@@ -404,9 +404,9 @@ class Builder:
 
     def _numbers(self, column: Column, declared: bool) -> np.ndarray | None:
         """None for categories. A column that only a few cells keep from numbers is refused."""
-        if not declared and not self.block.numbers.may_be_numeric(column):
+        if not declared and not self.batch.numbers.may_be_numeric(column):
             return None
-        found = self.block.numbers.read(column)
+        found = self.batch.numbers.read(column)
         numbers, strays = int(np.count_nonzero(~np.isnan(found.values))), len(found.strays)
         if not strays:
             if found.gap_words and not numbers:
@@ -447,7 +447,7 @@ class Builder:
         return bool(code)
 
     def _lenient_numbers(self, column: Column) -> np.ndarray:
-        found = self.block.numbers.read(column)
+        found = self.batch.numbers.read(column)
         if len(found.strays):
             if np.isnan(found.values).all():
                 raise InputError(f"{stray_cell(column, found)}; the column can't be `numeric`.")
@@ -529,8 +529,8 @@ def ordered_labels(column: Column, levels: list[str], missing: Sequence[str]) ->
     return values.as_ordered()
 
 
-def read_weights(block: Block, column: Column) -> np.ndarray:
-    weights = block.numbers.require(column, "a weight is a number, 0 or more")
+def read_weights(batch: Batch, column: Column) -> np.ndarray:
+    weights = batch.numbers.require(column, "a weight is a number, 0 or more")
     if not (sound := weights >= 0).all():
         raise InputError(f"{column.cell(int(sound.argmin()))} is no weight; give 0 or more.")
     if not weights.any():
@@ -538,8 +538,8 @@ def read_weights(block: Block, column: Column) -> np.ndarray:
     return weights
 
 
-def read_groups(block: Block, column: Column) -> pd.Categorical:
-    groups = find_labels(column, block.numbers.missing.of(column.name)).values
+def read_groups(batch: Batch, column: Column) -> pd.Categorical:
+    groups = find_labels(column, batch.numbers.missing.of(column.name)).values
     if (gaps := groups.codes < 0).any():
         raise InputError(f"{column.cell(int(gaps.argmax()))} names no group; give each row one.")
     return groups

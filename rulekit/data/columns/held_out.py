@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rulekit.data.columns.blocks import Block
+from rulekit.data.columns.batches import Batch
 from rulekit.data.columns.building import (
     Builder,
     dropped_note,
@@ -82,7 +82,7 @@ def with_drawn_split(data: Dataset, size: int, seed: int) -> Dataset:
     return replace(data, splits=(Split(0, 0, train, test),))
 
 
-def with_test_rows(data: Dataset, training: Builder, test: Block) -> Dataset:
+def with_test_rows(data: Dataset, training: Builder, test: Batch) -> Dataset:
     """The training file alone decides each column's type. The test rows are numbered on from it."""
     choices, source = training.choices, test.table.source
     extras = [choices.groups] if choices.groups else []
@@ -142,7 +142,7 @@ def with_test_rows(data: Dataset, training: Builder, test: Block) -> Dataset:
         codes = [places.setdefault(key(name), len(places)) for name in names_of.categories]
         groups = np.append(groups, np.array(codes)[names_of.codes])
     first = np.arange(1, len(data.y) + 1) if data.row_numbers is None else data.row_numbers
-    rows = np.append(first, test.rows[known] + len(training.block.rows))
+    rows = np.append(first, test.rows[known] + len(training.batch.rows))
     own_notes = [
         note.replace(STAY_TOGETHER, "are kept together in tuning")
         if data.grouping and note.startswith(data.grouping)

@@ -72,7 +72,7 @@ class Numbers(NamedTuple):
 
 
 class NumberReader:
-    """Reads the columns of one table. A column gives the same numbers whole or in blocks."""
+    """Reads the columns of one table. A column gives the same numbers whole or in batches."""
 
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self._table, self._decimal = table, options.decimal

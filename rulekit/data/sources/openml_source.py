@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from rulekit.data.columns.blocks import Block, whole_block
+from rulekit.data.columns.batches import Batch, whole_batch
 from rulekit.data.columns.categories import match_labels
 from rulekit.data.columns.numbers import NumberReader
 from rulekit.data.dataset import Split, Unavailable
@@ -88,7 +88,7 @@ def _column_types(identifier: int, file: Path) -> dict[str, str | list[str]]:
     """
     from pyarrow import parquet
 
-    block = whole_block(open_table(file, ReadOptions()), ReadOptions())
+    batch = whole_batch(open_table(file, ReadOptions()), ReadOptions())
     listed: dict[str, str | list[str]] = {}
     with suppress(FetchError):
         listed = describe("features", identifier, server())["types"]
@@ -105,7 +105,7 @@ def _column_types(identifier: int, file: Path) -> dict[str, str | list[str]]:
             continue
         if isinstance(kind, list):
             known = list(dict.fromkeys(value.strip() for value in kind))
-            kind = match_labels(block.column(name), known, ()).categories.tolist()
+            kind = match_labels(batch.column(name), known, ()).categories.tolist()
         types[name] = kind
     return types
 
@@ -174,7 +174,7 @@ def _splits(path: Path) -> tuple[Split, ...]:
     # By repeat, fold, and 0 for the training rows or 1 for the test rows.
     parts: dict[tuple[int, ...], list[np.ndarray]] = defaultdict(list)
     for chunk in table.chunks():
-        columns = Block(table, reader, chunk).columns(["type", "rowid", "repeat", "fold"])
+        columns = Batch(table, reader, chunk).columns(["type", "rowid", "repeat", "fold"])
         part = match_labels(columns.pop("type"), ["TRAIN", "TEST"], ()).codes
         numbers = np.column_stack([reader.require(column) for column in columns.values()])
         if not (numbers >= 0).all() or not np.isin(part, [0, 1]).all():

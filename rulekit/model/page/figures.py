@@ -380,9 +380,9 @@ def _id_columns(
     """Those of these columns that the table has, each in one piece."""
     application = Application(model, data, reading, names)
     chunks: dict[str, list[pa.Array]] = {}
-    for block in application.blocks():
-        present = filter(Vocabulary(block.table.names).find, names)
-        for name, column in block.columns(present).items():
+    for batch in application.batches():
+        present = filter(Vocabulary(batch.table.names).find, names)
+        for name, column in batch.columns(present).items():
             chunks.setdefault(name, []).extend(column.cells.chunks)
     whole = {name: pa.chunked_array(parts) for name, parts in chunks.items() if parts}
     return {

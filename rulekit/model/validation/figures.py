@@ -68,9 +68,9 @@ class NewRows:
                 tables.append(part.cells)
             gatherer.add(part)
             if not part.rows.start:
-                self.numbers = part.block.numbers
-                present = filter(Vocabulary(part.block.table.names).find, if_present)
-                for name, column in part.block.columns([*also, *present]).items():
+                self.numbers = part.batch.numbers
+                present = filter(Vocabulary(part.batch.table.names).find, if_present)
+                for name, column in part.batch.columns([*also, *present]).items():
                     self._cells.setdefault(name, []).extend(column.cells.chunks)
             self._add_bands(part, gatherer.last_weights)
         self.held, self.weights = gatherer.predictions(), gatherer.row_weights

@@ -1,4 +1,4 @@
-"""A file of any length, a block of rows at a time, for applying a model to it."""
+"""A file of any length, a batch of rows at a time, for applying a model to it."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ from rulekit.presentation.wording import listed
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class Batch:
     """Some rows of a table. `first` is the number of the first of them."""
 
     table: Table
@@ -83,17 +83,17 @@ class Typed(NamedTuple):
     strays: dict[str, int]
 
 
-def whole_block(table: Table, options: ReadOptions) -> Block:
-    return Block(table, NumberReader(table, options), table.whole())
+def whole_batch(table: Table, options: ReadOptions) -> Batch:
+    return Batch(table, NumberReader(table, options), table.whole())
 
 
-def read_blocks(
+def read_batches(
     path: str | Path,
     options: ReadOptions | None = None,
     reading: Reading | None = None,
     columns: Mapping[str, Sequence[str] | None] | None = None,
-) -> Iterator[Block]:
-    """Every row of a file in any format that training reads, in order, in at least one block.
+) -> Iterator[Batch]:
+    """Every row of a file in any format that training reads, in order, in at least one batch.
 
     `reading` is the training table's. `columns` maps each of the model's features to its
     categories, or to None. Text that was left out, such as a title, is a warning at the end.
@@ -102,28 +102,28 @@ def read_blocks(
     table = open_table(path, options, expected=Expected(reading, columns or {}, every_row=True))
     numbers, first = NumberReader(table, options), 1
     for chunk in table.chunks():
-        yield Block(table, numbers, chunk, first)
+        yield Batch(table, numbers, chunk, first)
         first += len(chunk)
     if first == 1:
-        yield Block(table, numbers, text_chunk([], table.names))
+        yield Batch(table, numbers, text_chunk([], table.names))
     warn_of_notes(table)
 
 
-def frame_block(
+def frame_batch(
     frame: pd.DataFrame,
     options: ReadOptions,
     reading: Reading,
     needed: Sequence[str],
     optional: Iterable[str],
-) -> Block:
-    """A DataFrame as one block, of only the columns that may be asked for."""
+) -> Batch:
+    """A DataFrame as one batch, of only the columns that may be asked for."""
     _find(list(needed), list(map(str, frame.columns)), "the table")
     coded = (word.rpartition("=")[0] for word in options.missing)
     keys = set(map(key, (*needed, *optional, *coded)))
     used = [key(str(name)) in keys for name in frame.columns]
     table = frame_table(frame.loc[:, used] if any(used) else frame[[]].assign(row=0), "the table")
     table.trained = reading
-    return Block(table, NumberReader(table, options), next(table.chunks()))
+    return Batch(table, NumberReader(table, options), next(table.chunks()))
 
 
 def warn_of_notes(table: Table) -> None:
