@@ -1,4 +1,4 @@
-"""A rule set in each `RuleFormat`."""
+"""A rule set written out: one `rules_as_...` function for each `RuleFormat`."""
 
 import json
 from dataclasses import asdict
@@ -28,7 +28,7 @@ def rules_as_latex(rules: RuleSet) -> str:
 
 
 def rules_as_json(rules: RuleSet) -> str:
-    """For other programs: each rule stands whole, with its text and its numbers."""
+    """For other programs: every rule with its text, its conditions and its exact numbers."""
     conditions = {c: asdict(c) for c in rules.conditions}  # type: ignore[call-overload]
     content: dict[str, Any] = {
         "format": "rulekit-rules",
@@ -36,7 +36,7 @@ def rules_as_json(rules: RuleSet) -> str:
         "target": rules.target,
         "outcomes": rules.outcomes,
         "priors": rules.priors,
-        "rules": [_rule(n, rule, rules, conditions) for n, rule in rules.numbered],
+        "rules": [_rule_record(n, rule, rules, conditions) for n, rule in rules.numbered],
         "default": rules.combination.default(rules),
         "reasoning": asdict(rules.reasoning),
         "forecast": rules.forecast and asdict(rules.forecast),
@@ -45,7 +45,7 @@ def rules_as_json(rules: RuleSet) -> str:
     if rules.otherwise:
         content["otherwise"] = {
             "consequent": rules.otherwise.consequent,
-            **_covers(rules.otherwise.covers, rules),
+            **_covers_record(rules.otherwise.covers, rules),
         }
     if rules.fitted:
         content |= rules.fitted.json_content(rules)
@@ -55,11 +55,11 @@ def rules_as_json(rules: RuleSet) -> str:
         content["share_factors"] = rules.share_factors
     if rules.calibration:
         content["calibration"] = asdict(rules.calibration)
-    content |= _covers(rules.base, rules)
+    content |= _covers_record(rules.base, rules)
     return json.dumps(content, indent=2, allow_nan=False)
 
 
-def _rule(
+def _rule_record(
     number: int, rule: Rule, rules: RuleSet, conditions: dict[Condition, dict[str, Any]]
 ) -> dict[str, Any]:
     return {
@@ -71,11 +71,12 @@ def _rule(
         "weight": rule.weight,
         "measures": rule.measures,
         **({"kind": rule.rough_kind} if rule.rough_kind else {}),
-        **_covers(rule.covers, rules),
+        **_covers_record(rule.covers, rules),
     }
 
 
-def _covers(covers: Covers | None, rules: RuleSet) -> dict[str, Any]:
+def _covers_record(covers: Covers | None, rules: RuleSet) -> dict[str, Any]:
+    """The "covers" entry of a rule or of the whole model. Empty if the rows were not counted."""
     if covers is None:
         return {}
     content: dict[str, Any] = {"rows": covers.rows}

@@ -1,4 +1,4 @@
-"""A card as a table: in text, in Markdown, and as records for JSON and DataFrames."""
+"""A scorecard as a table: in text, in Markdown, and as records for JSON and DataFrames."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,14 +15,18 @@ from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.scorecard.blocks import Block, ExtraLine, Figures, LookUps
 from rulekit.rules.scorecard.scales import Amount, Scale
 
+# The characters of a band's words that fit on one line of text.
 WIDEST_BAND = 44
-# With more classes, a band shows only its commonest.
+# With more classes than this, a band shows only the rate of its commonest class.
 MOST_RATES = 5
 EXTRA = "extra line"
 
 
 class Line(NamedTuple):
-    """One band, or an extra line, which has no `column`. `rule` is its look-up's number."""
+    """A row of the table: one band of a block, or an extra line, which has no `column`.
+
+    `rule` is the number of the block or extra line on the card.
+    """
 
     rule: int
     column: str | None
@@ -32,15 +36,18 @@ class Line(NamedTuple):
 
 
 def lines_of(look_ups: LookUps, rules: RuleBase) -> list[Line]:
-    """Those of all look-ups or, of an excerpt, of the ones that it keeps."""
-    each, lines = list(look_ups), []
+    """The rows of the table. An excerpt has only those of the blocks and lines that it keeps."""
+    every_look_up = list(look_ups)
+    lines = []
     for rule, _ in rules.numbered:
-        if isinstance(own := each[rule - 1], ExtraLine):
-            lines.append(Line(rule, None, look_ups.line_words(own), own.points, own.figures))
+        look_up = every_look_up[rule - 1]
+        if isinstance(look_up, ExtraLine):
+            words = look_ups.line_words(look_up)
+            lines.append(Line(rule, None, words, look_up.points, look_up.figures))
         else:
             lines += [
-                Line(rule, own.column, own.words(place), band.points, band.figures)
-                for place, band in enumerate(own.bands)
+                Line(rule, look_up.column, look_up.words(place), band.points, band.figures)
+                for place, band in enumerate(look_up.bands)
             ]
     return lines
 
@@ -58,19 +65,22 @@ def grid(lines: Sequence[Line], scale: Scale, rules: RuleBase) -> list[list[str]
     decimals = max((_decimals(p) for line in lines for p in line.points), default=0)
     for before, line in zip([None, *lines], lines, strict=False):
         name = EXTRA if line.column is None else quoted(line.column)
-        name = "" if before and before.rule == line.rule else name
+        if before and before.rule == line.rule:
+            name = ""  # a column is named on its first band only
         points = [_points(line.points[k], decimals) for k in totals]
         figures = _figures(line.figures, rated, rules)
-        table.append([name, line.words, *points, *figures, *[""] * (1 + len(rates) - len(figures))])
+        blanks = [""] * (1 + len(rates) - len(figures))
+        table.append([name, line.words, *points, *figures, *blanks])
     return table
 
 
 def as_text(table: list[list[str]]) -> Iterator[str]:
-    """Long bands go on in the lines below, indented."""
+    """The table in aligned columns. The words of a long band continue below, indented."""
     rows = []
     for name, words, *numbers in ([escaped(cell) for cell in row] for row in table):
         first, *more = _wrapped(words)
-        rows += [[name, first, *numbers], *(["", f"  {w}", *[""] * len(numbers)] for w in more)]
+        rows.append([name, first, *numbers])
+        rows += [["", f"  {continued}", *[""] * len(numbers)] for continued in more]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = zip(row, "<<" + ">" * len(row), widths, strict=False)
@@ -84,29 +94,32 @@ def as_markdown(table: list[list[str]]) -> Iterator[str]:
 
 
 def notes(blocks: Sequence[Block]) -> list[str]:
-    """What a reader needs for the values that the bands' words leave open."""
-
-    def names(chosen: Iterator[Block]) -> str:
-        each = [quoted(block.column) for block in chosen]
-        return joined(each) if each else ""
-
-    sentences = {
-        'Between two values marked "at", the points run in proportion; each counts the rows '
-        "nearest to it.": any(block.knots for block in blocks),
-        "In {}, a fraction counts as the whole number below it.": names(
-            block
-            for block in blocks
-            if block.holds == "whole numbers" and not block.knots and block.bands[0].is_range
-        ),
-        "In {}, any number under 1 counts as 0, and any other as 1.": names(
-            block for block in blocks if block.holds == "0 or 1"
-        ),
-    }
-    return [sentence.format(which) for sentence, which in sentences.items() if which]
+    """Sentences on the values that the bands' words leave open, such as fractions."""
+    whole_numbers = [
+        quoted(block.column)
+        for block in blocks
+        if block.holds == "whole numbers" and not block.knots and block.bands[0].is_range
+    ]
+    binary = [quoted(block.column) for block in blocks if block.holds == "0 or 1"]
+    sentences = []
+    if any(block.knots for block in blocks):
+        sentences.append(
+            'Between two values marked "at", the points run in proportion; each counts the rows '
+            "nearest to it."
+        )
+    if whole_numbers:
+        sentences.append(
+            f"In {joined(whole_numbers)}, a fraction counts as the whole number below it."
+        )
+    if binary:
+        sentences.append(
+            f"In {joined(binary)}, any number under 1 counts as 0, and any other as 1."
+        )
+    return sentences
 
 
 def cautions(blocks: Sequence[Block], scale: Scale) -> list[str]:
-    """What someone who signs the card must know of its blocks."""
+    """Warnings about blocks whose points would surprise someone who must approve the card."""
     if isinstance(scale, Amount):
         names = [quoted(block.column) for block in blocks if _runs_against_means(block)]
         sentence = "The points of {} run against the means, which other columns explain."
@@ -117,13 +130,20 @@ def cautions(blocks: Sequence[Block], scale: Scale) -> list[str]:
 
 
 def _rewards_a_blank(block: Block, worse: int) -> bool:
-    points = worse * block.points[:, 0]
-    of_empty = next((own for own, band in zip(points, block.bands, strict=True) if band.empty), 0)
-    return not block.never_empty and bool(of_empty < points.max())
+    """Whether leaving the cell empty can lower a row's risk. `worse` is `Scale.worse`."""
+    risk_points = worse * block.points[:, 0]
+    pairs = zip(risk_points, block.bands, strict=True)
+    when_empty = next((points for points, band in pairs if band.empty), 0)
+    return not block.never_empty and bool(when_empty < risk_points.max())
 
 
 def _runs_against_means(block: Block) -> bool:
-    rows = [(b.points[0], f.mean, f.portion) for b in block.bands if (f := b.figures) and f.portion]
+    """Whether bands with more points tend to have a lower mean outcome."""
+    rows = [
+        (band.points[0], band.figures.mean, band.figures.portion)
+        for band in block.bands
+        if band.figures and band.figures.portion
+    ]
     points, means, portions = np.array(rows).reshape(-1, 3).T
     return len(rows) > 1 and np.cov(points, means, aweights=portions, ddof=0)[0, 1] < 0
 
@@ -136,29 +156,30 @@ def frame_record(line: Line, scale: Scale, rules: RuleBase) -> dict[str, Any]:
     if figures := line.figures:
         shares = zip((f"share_{name}" for name in rules.outcomes), figures.shares, strict=False)
         record |= {"rows": figures.rows, **dict(shares)}
-        record |= {} if rules.priors else {"mean": figures.mean}
+        if not rules.priors:
+            record["mean"] = figures.mean
     return record
 
 
 def json_content(look_ups: LookUps, rules: RuleBase) -> dict[str, Any]:
-    each = list(look_ups)
-    shown = [each[rule - 1] for rule, _ in rules.numbered]
-    return {
-        "blocks": [
-            asdict(own)
-            | {"bands": [{"text": own.words(p), **asdict(b)} for p, b in enumerate(own.bands)]}
-            for own in shown
-            if isinstance(own, Block)
-        ],
-        "extra_lines": [
-            {"text": look_ups.line_words(own), **asdict(own)}
-            for own in shown
-            if isinstance(own, ExtraLine)
-        ],
-    }
+    """The blocks and extra lines as the rules' JSON has them, each with its words."""
+    every_look_up = list(look_ups)
+    blocks, extra_lines = [], []
+    for rule, _ in rules.numbered:
+        look_up = every_look_up[rule - 1]
+        if isinstance(look_up, Block):
+            bands = [
+                {"text": look_up.words(place), **asdict(band)}
+                for place, band in enumerate(look_up.bands)
+            ]
+            blocks.append(asdict(look_up) | {"bands": bands})
+        else:
+            extra_lines.append({"text": look_ups.line_words(look_up), **asdict(look_up)})
+    return {"blocks": blocks, "extra_lines": extra_lines}
 
 
 def _figures(figures: Figures | None, rated: Sequence[int], rules: RuleBase) -> list[str]:
+    """The cells after the points: the number of rows, then their rates or their mean."""
     if not figures or not figures.portion:
         return ["0"] if figures else []
     rates = [percent(figures.shares[k]) for k in rated]
@@ -171,6 +192,7 @@ def _figures(figures: Figures | None, rated: Sequence[int], rules: RuleBase) -> 
 
 
 def _decimals(points: float) -> int:
+    """How many decimals it takes to write the points exactly; 99 if they need an exponent."""
     text = number(points)
     return 99 if "e" in text else len(text.partition(".")[2])
 
@@ -181,7 +203,7 @@ def _points(points: float, decimals: int) -> str:
 
 
 def _wrapped(words: str) -> list[str]:
-    """Broken only after a category, or between the two bands of an extra line."""
+    """A band's words in lines, broken only after a category or before an extra line's AND."""
     lines = [""]
     for part in re.findall(r'(?:"(?:\\.|[^"\\])*"|.)+?(?:,(?= )|(?= AND )|$)', words):
         if lines[-1] and len(lines[-1] + part) > WIDEST_BAND and part != " or empty":
