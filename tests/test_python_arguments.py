@@ -1,10 +1,15 @@
 """What Python callers get wrong is refused as it would be on the command line."""
 
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import rulekit
+from rulekit.data import DatasetSpec, ReadOptions
+from rulekit.model.fitting import CARD_PARAMETERS
+from scripts import reference
 
 TABLE = pd.DataFrame({"x": np.arange(20.0), "y": [0, 1] * 10})
 
@@ -39,6 +44,30 @@ def test_fit_and_compare_refuse_alike(call, data, keys, message):
 def test_fit_never_learns_from_rows_that_were_meant_to_be_held_out(keys):
     with pytest.raises(rulekit.InputError, match="learns from every row"):
         rulekit.fit(TABLE, "knn", **keys)
+
+
+def test_help_shows_every_option_that_fit_and_predict_take():
+    refused_or_idle = {"name", "dataset", "path", "optional", "test", "train_rows"}
+    of_fit = {*DatasetSpec.model_fields, *CARD_PARAMETERS} - refused_or_idle
+
+    assert inspect.signature(rulekit.fit).parameters.keys() >= of_fit
+    assert inspect.signature(rulekit.Model.predict).parameters.keys() >= {*ReadOptions.model_fields}
+
+
+METHODS_OF_A_MODEL = [
+    method
+    for name, method in inspect.getmembers(rulekit.Model, inspect.isfunction)
+    if not name.startswith("_")
+]
+
+
+@pytest.mark.parametrize("function", [rulekit.fit, rulekit.load, *METHODS_OF_A_MODEL])
+def test_the_docstring_describes_exactly_the_parameters(function):
+    sections = reference.sections(function)
+    text = sections["Parameters"] + sections.get("Other Parameters", "")
+    described = {name for entry in reference.parameter_entries(text) for name in entry.split(", ")}
+
+    assert described == inspect.signature(function).parameters.keys() - {"self"}
 
 
 def test_params_and_configs_of_the_wrong_type_are_named():

@@ -43,9 +43,30 @@ def expand(spec: DatasetSpec) -> list[DatasetSpec]:
 def load_dataset(
     spec: DatasetSpec | str, *, task: Task | None = None, base: Path = Path(), seed: int = 0
 ) -> Dataset:
-    """Without a `task`, the target decides it.
+    """Read a file or a named data set into typed features and a target.
 
-    Paths are relative to `base`. `seed` draws `train_rows`, and the generated sets.
+    Parameters
+    ----------
+    spec : str or DatasetSpec
+        A file's path, a name from `rulekit datasets`, or a name such as "openml:61" or "uci:53".
+        A `DatasetSpec` has the keys of a data set in a config.
+    task : {"classification", "regression"}, optional
+        By default regression for a target of many numbers, and else classification.
+    base : Path, optional
+        The folder that paths are relative to. By default the working directory.
+    seed : int, default=0
+        Draws the rows of `train_rows`, and those of the generated sets.
+
+    Returns
+    -------
+    Dataset
+        `X` is a DataFrame of numeric and categorical columns, and `y` a Series.
+
+    Examples
+    --------
+    >>> from rulekit.data import load_dataset
+    >>> load_dataset("iris").X.shape
+    (150, 4)
     """
     spec = _with_folder_as_path(DatasetSpec.model_validate(spec), base)
     table = source_table(spec, task=task, base=base, seed=seed)

@@ -84,6 +84,8 @@ def unit_of(weights: np.ndarray, meaning: Meaning) -> float:
 def as_counts() -> Iterator[None]:
     """Within it, estimators take a whole `sample_weight` as counts, whatever the table shows.
 
+    Examples
+    --------
     >>> import rulekit
     >>> doses, cured, patients = [[1], [1], [9], [9]], [0, 1, 0, 1], [90, 10, 20, 80]
     >>> with rulekit.as_counts():

@@ -1,4 +1,7 @@
-"""A model as a user holds it: `fit` one or `load` one, and then ask it."""
+"""The Python interface to one model: `fit` one or `load` one, and then use the `Model`.
+
+Each call imports what only it needs, so that the commands start quickly.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rulekit.data.atomic import atomic_write
+from rulekit.data.keywords import COLUMNS, READING, SPLITTING, takes_options
 from rulekit.errors import InputError, suggest
 from rulekit.evaluation.decision import Decision
 from rulekit.model.file import LABEL_READERS
@@ -33,14 +37,172 @@ if TYPE_CHECKING:
     from rulekit.model.validation.result import Validation
 
 PathLike = str | os.PathLike[str]
+DEFAULT_PMML_REASONS = 4
+
+
+@takes_options(*COLUMNS, *SPLITTING, *READING)
+def fit(
+    data: TableSource,
+    method: str = "scorecard",
+    *,
+    target: str | int | None = None,
+    task: Task | None = None,
+    params: Mapping[str, Any] | None = None,
+    steps: Sequence[str | Mapping[str, Any]] = (),
+    positive: object = None,
+    miss_cost: float | None = None,
+    threshold: float | None = None,
+    cuts: Mapping[str, Sequence[float]] | None = None,
+    require: str | Sequence[str] | None = None,
+    special: Mapping[str, Sequence[float]] | None = None,
+    empty_worst: str | Sequence[str] | None = None,
+    card: PathLike | Model | pd.DataFrame | None = None,
+    refit: str | None = None,
+    pdo: float | None = None,
+    base_score: float | None = None,
+    base_odds: float | None = None,
+    **choices: Any,
+) -> Model:
+    """Fit one method on a whole table, as `rulekit fit` does. Notices come as warnings.
+
+    Parameters
+    ----------
+    data : DataFrame, path or str
+        A table of pandas, polars or Arrow, a file, or a data set's name.
+    method : str, default="scorecard"
+        A name from `rulekit methods`.
+    target : str or int, optional
+        The column to predict: its name, or its position from 1. By default the last.
+    task : {"classification", "regression"}, optional
+        By default regression for a target of many numbers, and else classification.
+    params : dict, optional
+        The method's parameters, and those of its steps as "STEP.KEY".
+    steps : list of str or dict, optional
+        Steps before the method, each a name or `{"step": NAME, "params": {...}}`.
+    positive : label, optional
+        The class to find. By default 1, yes or true, or else the rarer of two.
+    miss_cost : float, optional
+        What a missed positive costs, in false alarms. It sets the threshold.
+    threshold : float, optional
+        Predict the positive class from this probability up.
+    cuts : dict, optional
+        For a scorecard: the bands of some columns, as in `{"age": [40, 65]}`.
+    require : list of str, optional
+        For a scorecard: columns to put on it in any case.
+    special : dict, optional
+        For a scorecard: each column's codes, such as -9, which get bands outside its order.
+    empty_worst : list of str or "all", optional
+        For a scorecard: columns whose empty cells get the points of the highest risk.
+    card : path, Model or DataFrame, optional
+        For a scorecard: a card file or a saved card to use in place of the search.
+    refit : {"risks", "points", "base"}, optional
+        What is fitted of that `card`: its table of risks (the default), its points or its level.
+    pdo : float, optional
+        For a scorecard scaled as lenders do: so many points double the odds (20).
+    base_score : float, optional
+        On that scale, the score at the base odds (600).
+    base_odds : float, optional
+        On that scale, the odds against the positive class at the base score (50).
+
+    Returns
+    -------
+    Model
+        Ready to print, apply and save.
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> rulekit.fit("iris", "rule-list", params={"max_rules": 2})
+    rule-list model of 'class', fitted on 150 rows: 2 rules with ... conditions
+    """
+    from rulekit.model.arguments import as_table
+    from rulekit.model.fitting import Fitting
+
+    decision = Decision.asked(positive, miss_cost, threshold)
+    card_params = {
+        "cuts": cuts,
+        "require": require,
+        "special": special,
+        "empty_worst": empty_worst,
+        "card": card,
+        "refit": refit,
+        "pdo": pdo,
+        "base_score": base_score,
+        "base_odds": base_odds,
+    }
+    if given := {name: value for name, value in card_params.items() if value is not None}:
+        params = {**(params or {}), **given}
+    choices = {"target": target, **choices}
+    fitting = Fitting(as_table(data), method, task, params or {}, decision, choices, steps)
+    aside = [f"Set aside {name!r} ({reason})." for name, reason in fitting.training.set_aside]
+    for note in (*fitting.notes, *aside):
+        warnings.warn(note, stacklevel=2)
+    return Model(fitting.fit())
+
+
+def load(path: PathLike) -> Model:
+    """Read a model file. It is plain data, so no code in it can run.
+
+    Parameters
+    ----------
+    path : path
+        A file that `Model.save` or `rulekit fit` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Model
+        The model as it was saved.
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> rulekit.fit("iris", "c45").save("iris.json")
+    >>> len(rulekit.load("iris.json").rules)
+    5
+    """
+    return Model(FittedModel.read(Path(path)))
+
+
+def make_method(method: str, task: str = "classification", /, **params: Any) -> Any:
+    """Make an unfitted scikit-learn estimator.
+
+    Parameters
+    ----------
+    method : str
+        A name from `rulekit methods`, or the import path of a class.
+    task : {"classification", "regression"}, default="classification"
+        Which of the method's estimators to make.
+    **params
+        The method's parameters, which `rulekit methods NAME` lists.
+
+    Returns
+    -------
+    estimator
+        It has `fit` and `predict`, and works in pipelines and grid searches.
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> knn = rulekit.make_method("knn", k=1).fit([[0], [10]], ["low", "high"])
+    >>> knn.predict([[8]]).tolist()
+    ['high']
+    """
+    from rulekit.methods import table
+    from rulekit.model.card_source import with_card_read
+
+    if table.canonical_name(method) == "scorecard":
+        params = with_card_read(params)
+    return table.make_method(method, task, **params)
 
 
 class Model:
     """A fitted method. Get one from `fit` or `load`.
 
-    Wherever it takes `data`, that is a file or a table of pandas, polars or Arrow, whose columns
-    are matched by name. `reading` says how a file is written, such as `sheet="new"`.
+    Wherever it takes `data`, that is a file, a data set's name, or a table of pandas, polars or
+    Arrow. Columns are matched by name, and are read as those of the training table were.
 
+    Examples
+    --------
     >>> import rulekit
     >>> model = rulekit.fit("iris", "c45")
     >>> model.predict("iris").nunique()
@@ -63,7 +225,7 @@ class Model:
         else:
             size = file.body.holds
         rows = counted(file.training_rows, "row")
-        name = "+".join([file.variant or file.method, *(own.step for own in file.steps)])
+        name = "+".join([file.variant or file.method, *(record.step for record in file.steps)])
         return f"{name} model of {file.target!r}, fitted on {rows}: {size}"
 
     @property
@@ -71,64 +233,7 @@ class Model:
         """The rules of a rule learner: print them, count them or iterate over them."""
         return self.fitted.rules
 
-    def with_decision(
-        self,
-        *,
-        positive: object = None,
-        miss_cost: float | None = None,
-        threshold: float | None = None,
-    ) -> Model:
-        """The same model with another cost or threshold: to print, export, ask or save."""
-        return Model(self.fitted.deciding(positive, threshold, miss_cost))
-
-    def rules_as(
-        self,
-        format: str = "text",
-        *,
-        top: int | None = None,
-        table: str = "data",
-        dialect: str | None = None,
-        proba: bool = False,
-        points: bool = False,
-        reasons: int | None = None,
-    ) -> str:
-        """The rules as text, markdown, latex or json: all, or the `top` ones with most rows.
-
-        Or an SQL query that reads `table` in SQLite, or in the `dialect` "duckdb" or
-        "postgresql", and can add `proba`, `points` and `reasons`. A scorecard can also be a card
-        file (csv) or pmml.
-        """
-        if format not in list(RuleFormat):
-            raise InputError(f"no format {format!r}; {suggest(format, map(str, RuleFormat))}")
-        if top is not None and format in (RuleFormat.sql, RuleFormat.csv, RuleFormat.pmml):
-            raise InputError(f"{format} needs all rules to give the model's answers; drop --top.")
-        if format == RuleFormat.pmml:
-            if dialect or proba or points:
-                raise InputError(
-                    "--dialect, --proba and --points are for SQL, and PMML always gives the total "
-                    "and any probabilities; drop them, or give --format sql."
-                )
-            details = Details.asked(self.rules, False, reasons)
-            source = sql_source(self.fitted.file, self.rules, table)
-            document = RuleFormat.pmml.write(
-                self.rules, source=source, reasons=details.reasons if details else 4
-            )
-            for demand in source.demands:
-                warnings.warn(demand, stacklevel=2)
-            return document
-        if format != RuleFormat.sql:
-            if dialect or proba or points or reasons is not None:
-                raise InputError(
-                    "a dialect, probabilities, points and reasons belong to SQL; give --format sql."
-                )
-            return RuleFormat(format).write(self.rules if top is None else self.rules.excerpt(top))
-        source = sql_source(self.fitted.file, self.rules, table)
-        more = {"proba": proba, "details": Details.asked(self.rules, points, reasons)}
-        query = RuleFormat.sql.write(self.rules, source=source, dialect=dialect or "sqlite", **more)
-        for demand in source.demands:
-            warnings.warn(demand, stacklevel=2)
-        return query
-
+    @takes_options(*READING)
     def predict(
         self,
         data: TableSource,
@@ -144,14 +249,38 @@ class Model:
         sets: str | float | None = None,
         **reading: Any,
     ) -> pd.Series | pd.DataFrame:
-        """Each row's class or number, with a DataFrame's own index.
+        """Predict each row's class or number.
 
-        A `miss_cost`, or a `threshold` on the probability of the `positive` class, overrides the
-        model's own, and `top`, such as 350 or "10%", flags just so many rows. With a scorecard's
-        `interval`, `points` or `reasons`, the result is a DataFrame of `prediction` and those.
+        Parameters
+        ----------
+        data : DataFrame, path or str
+            A table with the model's columns.
+        positive, threshold, miss_cost : optional
+            Another decision for this call, as in `with_decision`.
+        top : int, float or str, optional
+            Flag just so many rows, those of the highest risk: a number, or a share such as "10%".
+        interval : float, optional
+            For a scorecard of a number: add `lower` and `upper`, to hold this share, such as 0.9.
+        points : bool, default=False
+            For a scorecard: add its `total`, and the points of each block.
+        reasons : int, optional
+            For a scorecard: add so many blocks that raise the row's risk most, in words.
+        bounds : bool, default=False
+            Add each class's lower and upper support, and the `ignorance`.
+        sets : {"utility", "dominance"} or float, optional
+            Add a set of classes, chosen by this rule or at a level such as 0.9.
 
-        So it is with `bounds`, which adds each class's lower and upper support and the ignorance,
-        and with `sets` of classes by a rule: "utility", "dominance", or a level such as 0.9.
+        Returns
+        -------
+        Series or DataFrame
+            The predictions, with the index of `data` if it has one. If anything is added, a
+            DataFrame whose first column is `prediction`.
+
+        Examples
+        --------
+        >>> import rulekit
+        >>> rulekit.fit("iris", "c45").predict("iris").shape
+        (150,)
         """
         import pandas as pd
 
@@ -159,28 +288,54 @@ class Model:
         from rulekit.model.predictions import Extras, TopApplication, require_one_border
 
         require_one_border(top, threshold or miss_cost)
-        given = self.fitted.deciding(positive, threshold, miss_cost), data, reading
-        application = Application(*given) if top is None else TopApplication(*given, top)
+        deciding = self.fitted.deciding(positive, threshold, miss_cost)
+        if top is None:
+            application = Application(deciding, data, reading)
+        else:
+            application = TopApplication(deciding, data, reading, top)
         extras = Extras(
             self.fitted, interval=interval, points=points, reasons=reasons, bounds=bounds, sets=sets
         )
         table = pd.concat([pd.DataFrame(extras.columns(part)) for part in application.parts()])
-        chosen = table["prediction"].array
-        table["prediction"] = (
-            self._labels()[chosen.codes] if self.fitted.file.classes else chosen.astype(float)
-        )
-        table.index = pd.RangeIndex(len(table)) if (index := _index(application)) is None else index
+        predicted = table["prediction"].array
+        if self.fitted.file.classes:
+            table["prediction"] = self._labels()[predicted.codes]
+        else:
+            table["prediction"] = predicted.astype(float)
+        index = _index_of_frame(application)
+        table.index = pd.RangeIndex(len(table)) if index is None else index
         return table if table.shape[1] > 1 else table["prediction"]
 
+    @takes_options(*READING)
     def predict_proba(self, data: TableSource, **reading: Any) -> pd.DataFrame:
-        """A column for each class. A model with a cost or a threshold gives calibrated ones."""
+        """Predict each class's probability. A model with a cost or a threshold calibrates them.
+
+        Parameters
+        ----------
+        data : DataFrame, path or str
+            A table with the model's columns.
+
+        Returns
+        -------
+        DataFrame
+            A row for each row of `data`, and a column for each class.
+
+        Examples
+        --------
+        >>> import rulekit
+        >>> rulekit.fit("iris", "c45").predict_proba("iris").shape
+        (150, 3)
+        """
         import pandas as pd
 
-        application = self._application(data, reading)
-        self.fitted.require_probabilities()
-        shares: list[Any] = [part.answer.probabilities for part in application.parts()]
-        return pd.DataFrame(np.vstack(shares), _index(application), self._labels())
+        from rulekit.model.applying import Application
 
+        application = Application(self.fitted, data, reading)
+        self.fitted.require_probabilities()
+        parts: list[Any] = [part.answer.probabilities for part in application.parts()]
+        return pd.DataFrame(np.vstack(parts), _index_of_frame(application), self._labels())
+
+    @takes_options(*READING)
     def explain(
         self,
         data: TableSource,
@@ -191,9 +346,34 @@ class Model:
         miss_cost: float | None = None,
         **reading: Any,
     ) -> Explanation:
-        """Why one row gets its answer. `row` counts from 1, without the header."""
-        return self._application(data, reading, positive, threshold, miss_cost).explain(row)
+        """Say why one row gets its prediction.
 
+        Parameters
+        ----------
+        data : DataFrame, path or str
+            A table with the model's columns.
+        row : int, default=1
+            The row's number, from 1 and without the header.
+        positive, threshold, miss_cost : optional
+            Another decision for this call, as in `with_decision`.
+
+        Returns
+        -------
+        Explanation
+            It prints as `rulekit explain` does.
+
+        Examples
+        --------
+        >>> import rulekit
+        >>> "setosa" in str(rulekit.fit("iris", "c45").explain("iris", row=1))
+        True
+        """
+        from rulekit.model.applying import Application
+
+        deciding = self.fitted.deciding(positive, threshold, miss_cost)
+        return Application(deciding, data, reading).explain(row)
+
+    @takes_options(*READING)
     def evaluate(
         self,
         data: TableSource,
@@ -204,15 +384,35 @@ class Model:
         miss_cost: float | None = None,
         **reading: Any,
     ) -> Evaluation:
-        """The figures that `rulekit predict` prints for a table with outcomes.
+        """Score the predictions on a table with outcomes.
 
-        `weights` names a column; by default it is the one that weighted the training rows.
+        Parameters
+        ----------
+        data : DataFrame, path or str
+            A table with the model's columns and its target.
+        weights : str, optional
+            The column of row weights. By default the one that weighted the training rows.
+        positive, threshold, miss_cost : optional
+            Another decision for this call, as in `with_decision`.
+
+        Returns
+        -------
+        Evaluation
+            It prints the figures of `rulekit predict`, and has `scores` and `confusion`.
+
+        Examples
+        --------
+        >>> import rulekit
+        >>> rulekit.fit("iris", "c45").evaluate("iris").confusion.shape
+        (3, 3)
         """
-        from rulekit.model.applying import Evaluation, gathered
+        from rulekit.model.applying import Application, Evaluation, gathered
 
-        application = self._application(data, reading, positive, threshold, miss_cost, weights)
-        return Evaluation(application.model, gathered(application, weights).labelled())
+        deciding = self.fitted.deciding(positive, threshold, miss_cost)
+        application = Application(deciding, data, reading, [weights] if weights else [])
+        return Evaluation(deciding, gathered(application, weights).labelled())
 
+    @takes_options(*READING)
     def validate(
         self,
         data: TableSource,
@@ -228,28 +428,51 @@ class Model:
         miss_cost: float | None = None,
         **reading: Any,
     ) -> Validation:
-        """What `rulekit validate` does. `against` is another model, or several by their names.
+        """Check the model on new rows, as `rulekit validate` does.
 
-        `by` names columns of groups, and `period` is such as "approved:year". Rows that agree in
-        the column `groups` count as one case in the intervals.
+        Parameters
+        ----------
+        data : DataFrame, path or str
+            A table with the model's columns and, if it is known, the target.
+        against : Model or dict of Model, optional
+            Another model to compare with, or several by their names.
+        by : str or list of str, optional
+            Columns whose groups get figures of their own.
+        period : str, optional
+            A column of dates and a unit, such as "approved:year", for figures over time.
+        weights : str, optional
+            The column of row weights. By default the one that weighted the training rows.
+        weights_are : {"counts", "relative"}, optional
+            What whole weights mean, where the table does not show it.
+        groups : str, optional
+            Rows that agree in this column count as one case in the intervals.
+        positive, threshold, miss_cost : optional
+            Another decision for this call, as in `with_decision`.
+
+        Returns
+        -------
+        Validation
+            It prints as the command does, and holds the figures.
         """
         from rulekit.model.validation.figures import Questions
         from rulekit.model.validation.result import Validation
 
-        others = against if isinstance(against, Mapping) else {"other": against} if against else {}
-        if not all(isinstance(own, Model) for own in others.values()) or "model" in others:
+        others = against or {}
+        if not isinstance(others, Mapping):
+            others = {"other": others}
+        if "model" in others or not all(isinstance(other, Model) for other in others.values()):
             raise InputError(
                 '`against` takes a model, or a dict of them by names other than "model".'
             )
         models = {
-            n: own.fitted.deciding(positive, threshold, miss_cost)
-            for n, own in {"model": self, **others}.items()
+            name: model.fitted.deciding(positive, threshold, miss_cost)
+            for name, model in {"model": self, **others}.items()
         }
-        asked = Questions(
-            [by] if isinstance(by, str) else list(by), period, weights, groups, weights_are
-        )
+        by = [by] if isinstance(by, str) else list(by)
+        asked = Questions(by, period, weights, groups, weights_are)
         return Validation(models, data, asked, reading)
 
+    @takes_options(*SPLITTING, *READING)
     def report(
         self,
         data: TableSource,
@@ -258,10 +481,21 @@ class Model:
         test: TableSource | None = None,
         **choices: Any,
     ) -> ModelPage:
-        """The page of `rulekit report MODEL`, written to `out` if that is given.
+        """Make the model's page, as `rulekit report MODEL` does.
 
-        `data` is the training table. Without `test` rows, the page cross-validates. `choices`
-        say how to read and split the table, such as `groups="customer"`.
+        Parameters
+        ----------
+        data : DataFrame, path or str
+            The training table. It is read and split as `fit` did, unless keywords say otherwise.
+        out : path, optional
+            A file to write the page to.
+        test : DataFrame, path or str, optional
+            New rows to judge the model on. Without them, the page cross-validates.
+
+        Returns
+        -------
+        ModelPage
+            The page, which `save` writes to a file.
         """
         from rulekit.model.page.figures import judge
         from rulekit.model.page.page import ModelPage
@@ -271,16 +505,131 @@ class Model:
             page.save(out)
         return page
 
+    @takes_options(*READING)
     def diff(self, new: Model, data: TableSource | None = None, **reading: Any) -> Difference:
-        """What changes from this card to the `new` one and, with `data`, whose decision does."""
+        """Show what changes from this model to a new one.
+
+        Parameters
+        ----------
+        new : Model
+            The model that would replace this one.
+        data : DataFrame, path or str, optional
+            Rows to apply both to. Only two scorecards can be compared without.
+
+        Returns
+        -------
+        Difference
+            It prints as `rulekit diff` does, and has the `bands` and the `rows` that change.
+        """
         from rulekit.model.difference import Difference
 
         if not isinstance(new, Model):
             raise InputError("`diff` takes another model; get one from `fit` or `load`.")
         return Difference(self.fitted, new.fitted, data, reading)
 
+    def with_decision(
+        self,
+        *,
+        positive: object = None,
+        miss_cost: float | None = None,
+        threshold: float | None = None,
+    ) -> Model:
+        """Give the same model another cost or threshold.
+
+        Parameters
+        ----------
+        positive : label, optional
+            The class to find. By default the model's own.
+        miss_cost : float, optional
+            What a missed positive costs, in false alarms. It sets the threshold.
+        threshold : float, optional
+            Predict the positive class from this probability up.
+
+        Returns
+        -------
+        Model
+            A copy to print, export, apply or save.
+        """
+        return Model(self.fitted.deciding(positive, threshold, miss_cost))
+
+    def rules_as(
+        self,
+        format: str = "text",
+        *,
+        top: int | None = None,
+        table: str = "data",
+        dialect: str | None = None,
+        proba: bool = False,
+        points: bool = False,
+        reasons: int | None = None,
+    ) -> str:
+        """Write the rules out, as `rulekit rules` does.
+
+        Parameters
+        ----------
+        format : {"text", "markdown", "latex", "json", "sql", "csv", "pmml"}, default="text"
+            The last two are for a scorecard; "csv" is its card file.
+        top : int, optional
+            Only so many rules, those that cover most rows.
+        table : str, default="data"
+            The table that the SQL query reads.
+        dialect : {"sqlite", "duckdb", "postgresql"}, optional
+            The database that runs the query. By default SQLite.
+        proba : bool, default=False
+            The query adds each class's probability.
+        points : bool, default=False
+            The query adds a scorecard's `total`, and the points of each block.
+        reasons : int, optional
+            The query or the PMML adds so many blocks that raise the row's risk most.
+
+        Returns
+        -------
+        str
+            The rules in that format.
+
+        Examples
+        --------
+        >>> import rulekit
+        >>> "SELECT" in rulekit.fit("iris", "c45").rules_as("sql", table="flowers")
+        True
+        """
+        if format not in list(RuleFormat):
+            raise InputError(f"no format {format!r}; {suggest(format, map(str, RuleFormat))}")
+        if top is not None and format in (RuleFormat.sql, RuleFormat.csv, RuleFormat.pmml):
+            raise InputError(f"{format} needs all rules to give the model's answers; drop --top.")
+        if format not in (RuleFormat.sql, RuleFormat.pmml):
+            if dialect or proba or points or reasons is not None:
+                raise InputError(
+                    "a dialect, probabilities, points and reasons belong to SQL; give --format sql."
+                )
+            return RuleFormat(format).write(self.rules if top is None else self.rules.excerpt(top))
+        if format == RuleFormat.pmml and (dialect or proba or points):
+            raise InputError(
+                "--dialect, --proba and --points are for SQL, and PMML always gives the total "
+                "and any probabilities; drop them, or give --format sql."
+            )
+
+        details = Details.asked(self.rules, points, reasons)
+        source = sql_source(self.fitted.file, self.rules, table)
+        if format == RuleFormat.pmml:
+            reasons = details.reasons if details else DEFAULT_PMML_REASONS
+            text = RuleFormat.pmml.write(self.rules, source=source, reasons=reasons)
+        else:
+            text = RuleFormat.sql.write(
+                self.rules, source=source, dialect=dialect or "sqlite", proba=proba, details=details
+            )
+        for demand in source.demands:
+            warnings.warn(demand, stacklevel=2)
+        return text
+
     def save(self, path: PathLike) -> None:
-        """Write the model as JSON. The file is whole or, if anything fails, untouched."""
+        """Write the model as JSON, for `load` and the commands.
+
+        Parameters
+        ----------
+        path : path
+            The file is written whole or, if anything fails, left untouched.
+        """
         with atomic_write(path) as stream:
             stream.write(self.fitted.file.text())
 
@@ -288,92 +637,14 @@ class Model:
         rules = self.fitted.predictor.rules
         return None if rules is None else rules._repr_html_()
 
-    def _application(
-        self,
-        data: TableSource,
-        reading: dict[str, Any],
-        positive: object = None,
-        threshold: float | None = None,
-        miss_cost: float | None = None,
-        weights: str | None = None,
-    ) -> Application:
-        from rulekit.model.applying import Application
-
-        deciding = self.fitted.deciding(positive, threshold, miss_cost)
-        return Application(deciding, data, reading, [weights] if weights else [])
-
     def _labels(self) -> np.ndarray:
+        """The classes, in the type that the training table gave them."""
         import pandas as pd
 
         read = LABEL_READERS[self.fitted.file.label_type]
         return pd.Index([read(label) for label in self.fitted.file.classes]).to_numpy()
 
 
-def _index(application: Application) -> pd.Index | None:
+def _index_of_frame(application: Application) -> pd.Index | None:
+    """The index of the user's DataFrame, or None if the rows come from a file."""
     return None if isinstance(application.data, str | os.PathLike) else application.data.index
-
-
-def fit(
-    data: TableSource,
-    method: str = "scorecard",
-    *,
-    target: str | int | None = None,
-    task: Task | None = None,
-    params: Mapping[str, Any] | None = None,
-    steps: Sequence[str | Mapping[str, Any]] = (),
-    positive: object = None,
-    miss_cost: float | None = None,
-    threshold: float | None = None,
-    **choices: Any,
-) -> Model:
-    """Fit a method of `rulekit methods` on a table, a file or a data set of the catalogue.
-
-    The target is by default the last column, and decides the `task`. `choices` are the flags of
-    `rulekit fit` that say how to read the table or steer a card, such as `ignore=["id"]` or
-    `cuts={"age": [40, 65]}`. Notices come as warnings.
-
-    With `miss_cost` (what a missed `positive` costs, in false alarms) or
-    `threshold`, the model predicts that class wherever its probability is high enough.
-
-    >>> import rulekit
-    >>> rulekit.fit("iris", "rule-list", params={"max_rules": 2})
-    rule-list model of 'class', fitted on 150 rows: 2 rules with ... conditions
-    """
-    from rulekit.model.arguments import as_table
-    from rulekit.model.fitting import CARD_PARAMETERS, Fitting
-
-    decision = Decision.asked(positive, miss_cost, threshold)
-    if steering := {name: choices.pop(name) for name in CARD_PARAMETERS if name in choices}:
-        params = {**(params or {}), **{k: v for k, v in steering.items() if v is not None}}
-    choices = {"target": target, **choices}
-    fitting = Fitting(as_table(data), method, task, params or {}, decision, choices, steps)
-    aside = [f"Set aside {name!r} ({reason})." for name, reason in fitting.training.set_aside]
-    for note in (*fitting.notes, *aside):
-        warnings.warn(note, stacklevel=2)
-    return Model(fitting.fit())
-
-
-def load(path: PathLike) -> Model:
-    """Read a model file. It is plain data, so no code in it can run.
-
-    >>> import rulekit
-    >>> rulekit.fit("iris", "c45").save("iris.json")
-    >>> len(rulekit.load("iris.json").rules)
-    5
-    """
-    return Model(FittedModel.read(Path(path)))
-
-
-def make_method(method: str, task: str = "classification", /, **params: Any) -> Any:
-    """An unfitted scikit-learn estimator, from a method's name or the import path of a class.
-
-    >>> import rulekit
-    >>> knn = rulekit.make_method("knn", k=1).fit([[0], [10]], ["low", "high"])
-    >>> knn.predict([[8]]).tolist()
-    ['high']
-    """
-    from rulekit.methods import table
-    from rulekit.model.card_source import with_card_read
-
-    is_card = table.canonical_name(method) == "scorecard"
-    return table.make_method(method, task, **with_card_read(params) if is_card else params)
