@@ -1,30 +1,43 @@
-"""How far numbered sets, and combinations of them, cover the training rows.
+"""Fast coverage: the degrees of many rules on the training rows, and their sums.
 
-Degrees are worked out for a block of rows at a time, so memory never grows with rows times sets.
-A `tally` has two columns, 1 and the row's degree in the result set. From it and the degrees come
-the two sums that the search needs: rows covered, and hits.
+Definitions 1 and 2 need two sums over the rows for each rule:
+
+    covered = sum_j mu(x_j)                   = p rep(R)
+    hits    = sum_j min(mu(x_j), mu_Bk(y_j))  = p rep(R) eff(R)
+
+`SetTable` computes them during the search. Its methods take a `tally`, which has a column of ones
+and a column of mu_Bk(y_j), so that one matrix product gives both sums. `FoundRules` computes the
+measures and votes of the final rules. Both work on a block of rows at a time, so that memory never
+grows with rows times sets.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from rulekit.methods.training import Training
-from rulekit.rules import FuzzySet, Is
+from rulekit.rules import FuzzySet, Is, Rule
+from rulekit.rules.combinations import Votes
+from rulekit.rules.numbers import significant
+from rulekit.rules.rule import only
 
-Conjunction = tuple[int, ...]
-Premise = tuple[Conjunction, ...]
+Conjunction = tuple[int, ...]  # equation 2: the numbers of its fuzzy sets in a SetTable
+Premise = tuple[Conjunction, ...]  # equation 1: Sump(R), the conjunctions that are joined by OR
 
+# A block has at most this many rows, and this many degrees.
 BLOCK_ROWS = 2048
 BLOCK_SIZE = 1 << 20
+# Rules are summed in batches of this many degrees, which stay in the processor's cache.
 CACHED_SIZE = 1 << 15
 
 
 class SetTable:
-    """Every set of every feature, numbered in the features' order. `column` gives its feature.
+    """All fuzzy sets, numbered in the order of the features, with the training values.
 
-    `conjoin` makes a row's hit from its degrees in a premise and in the result set.
+    `conditions` holds the sets, `column` each set's feature, and `sizes` each feature's number of
+    sets. `conjoin` is the minimum in Definition 2, or the product in its place.
     """
 
     def __init__(
@@ -44,12 +57,13 @@ class SetTable:
         self._slopes = np.array(list(map(_slopes, self.conditions, places))).reshape(-1, 4)
 
     def replace(self, column: int, sets: Sequence[FuzzySet]) -> None:
+        """Put other fuzzy sets in the place of a column's, with the same numbers."""
         for place, fuzzy in enumerate(sets):
             number = self._first[column] + place
             self.conditions[number], self._slopes[number] = fuzzy, _slopes(fuzzy, place)
 
     def single_sums(self, tally: np.ndarray) -> np.ndarray:
-        """The sums of every set."""
+        """Covered and hits, as two columns, for each set on its own."""
         sums = np.zeros((len(self.column), 2))
         numeric = np.flatnonzero(~self._nominal[self.column])
         for rows, degrees in self._blocks(numeric):
@@ -62,14 +76,15 @@ class SetTable:
         return sums
 
     def conjunction_sums(self, conjunctions: np.ndarray, tally: np.ndarray) -> np.ndarray:
-        """The sums of conjunctions of two or more sets, given in lexicographic order."""
+        """Covered and hits for conjunctions of two or more sets, in lexicographic order."""
         sums = np.zeros((len(conjunctions), 2))
         sets, local = _renumbered(conjunctions)
         firsts, starts = np.unique(local[:, 0], return_index=True)
         stops = np.append(starts[1:], len(local))
+        # The other sets of each conjunction, counted from the set after its first.
         later = local[:, 1:] - local[:, :1] - 1
         for rows, degrees in self._blocks(sets):
-            # Most rows lie outside a set, so conjunctions that begin alike look only at the rest.
+            # A set is 0 on most rows, so the conjunctions that begin with it skip those rows.
             for group in np.flatnonzero(degrees.max(axis=1)[firsts]):
                 first, members = firsts[group], slice(starts[group], stops[group])
                 inside = np.flatnonzero(degrees[first])
@@ -83,7 +98,7 @@ class SetTable:
     def union_sums(
         self, pool: Sequence[Conjunction], unions: np.ndarray, tally: np.ndarray
     ) -> np.ndarray:
-        """The sums of unions, each a row of positions in the pool."""
+        """Covered and hits for disjunctions, each a row of positions in the pool."""
         sums = np.zeros((len(unions), 2))
         for rows, degrees in self.premise_degrees(padded([(member,) for member in pool])):
             sums += self._sums(degrees, unions, np.maximum, tally[rows])
@@ -92,7 +107,11 @@ class SetTable:
     def premise_degrees(
         self, premises: np.ndarray, rows: np.ndarray | None = None
     ) -> Iterator[tuple[slice, np.ndarray]]:
-        """For each block of the rows (all, unless given), the degrees of `padded` premises."""
+        """For each block of `rows` (all by default): its slice, and premises by rows of degrees.
+
+        `premises` comes from `padded`. A degree is the minimum over a conjunction's sets, and then
+        the maximum over the conjunctions, as in Definition 1.
+        """
         sets, local = _renumbered(premises)
         for block, degrees in self._blocks(sets, rows, premises.size):
             yield block, degrees[local].min(axis=2).max(axis=1)
@@ -100,6 +119,7 @@ class SetTable:
     def _sums(
         self, degrees: np.ndarray, combinations: np.ndarray, combine: np.ufunc, tally: np.ndarray
     ) -> np.ndarray:
+        """Covered and hits for combinations of the rows of `degrees`, joined by `combine`."""
         sums = np.empty((len(combinations), 2))
         step = max(1, CACHED_SIZE // len(tally))
         for at in range(0, len(combinations), step):
@@ -111,6 +131,7 @@ class SetTable:
         return sums
 
     def _tallied(self, degrees: np.ndarray, tally: np.ndarray) -> np.ndarray:
+        """Covered and hits for each row of `degrees`."""
         sums = degrees @ tally
         if self.conjoin is not np.multiply:
             sums[:, 1] = self.conjoin(degrees, tally[:, 1]).sum(axis=1)
@@ -119,6 +140,10 @@ class SetTable:
     def _blocks(
         self, sets: np.ndarray, rows: np.ndarray | None = None, width: int = 1
     ) -> Iterator[tuple[slice, np.ndarray]]:
+        """For each block of rows: its slice, and sets by rows of degrees.
+
+        `width` is how many numbers for each row the caller will make of a block.
+        """
         step = max(1, min(BLOCK_ROWS, BLOCK_SIZE // max(len(sets), width, 1)))
         start, rise, end, fall = self._slopes[sets].T[:, :, None]
         for at in range(0, self._values.shape[1] if rows is None else len(rows), step):
@@ -128,8 +153,92 @@ class SetTable:
             yield block, degrees.clip(0, 1, out=degrees)
 
 
+@dataclass(frozen=True)
+class FoundRules:
+    """The final rules of all result sets, while the fuzzy sets in `table` may still change.
+
+    `result_sets` holds each result set's degree on each row, `premises` comes from `padded`, and
+    `outcomes` numbers each rule's result set.
+    """
+
+    table: SetTable
+    result_sets: np.ndarray
+    premises: np.ndarray
+    outcomes: np.ndarray
+
+    @classmethod
+    def gather(
+        cls, table: SetTable, result_sets: np.ndarray, by_outcome: Sequence[Sequence[Premise]]
+    ) -> "FoundRules":
+        """From a list of premises for each result set."""
+        premises = padded(list(chain.from_iterable(by_outcome)))
+        outcomes = np.repeat(np.arange(len(by_outcome)), [len(found) for found in by_outcome])
+        return cls(table, result_sets, premises, outcomes)
+
+    def subset(self, chosen: np.ndarray) -> "FoundRules":
+        return FoundRules(
+            self.table, self.result_sets, self.premises[chosen], self.outcomes[chosen]
+        )
+
+    def covered(self) -> np.ndarray:
+        """Each rule's summed degree."""
+        covered = np.zeros(len(self.outcomes))
+        for _, degrees in self.table.premise_degrees(self.premises):
+            covered += degrees.sum(axis=1)
+        return covered
+
+    def measures(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each rule's representativeness and effectiveness, rounded as they are printed."""
+        covered, hits = np.zeros((2, len(self.outcomes)))
+        for rows, degrees in self.table.premise_degrees(self.premises):
+            covered += degrees.sum(axis=1)
+            hits += self.table.conjoin(degrees, self.result_sets[self.outcomes, rows]).sum(axis=1)
+        effectiveness = np.divide(hits, covered, out=np.zeros_like(hits), where=covered > 0)
+        return _rounded(covered / self.result_sets.shape[1]), _rounded(effectiveness)
+
+    def votes(self) -> Votes:
+        """The plain vote on the training rows: each rule adds degree times effectiveness."""
+        outcomes, rows = self.result_sets.shape
+        weights = np.zeros((len(self.outcomes), outcomes))
+        weights[np.arange(len(weights)), self.outcomes] = self.measures()[1]
+        votes = Votes(np.empty((rows, outcomes)), np.empty(rows))
+        for block, degrees in self.table.premise_degrees(self.premises):
+            votes.scores[block] = degrees.T @ weights
+            votes.top_degree[block] = degrees.max(axis=0, initial=0.0)
+        return votes
+
+    def top_degree(self, rows: np.ndarray) -> np.ndarray:
+        """The highest degree of any rule on each of these rows."""
+        top = np.empty(len(rows))
+        for block, degrees in self.table.premise_degrees(self.premises, rows):
+            top[block] = degrees.max(axis=0, initial=0.0)
+        return top
+
+    def rules(self) -> list[Rule]:
+        consequents = {k: only(k, len(self.result_sets)) for k in set(self.outcomes.tolist())}
+        conditions = self.table.conditions
+        representativeness, effectiveness = (values.tolist() for values in self.measures())
+        rules = []
+        for premise, outcome, rep, eff in zip(
+            self.premises.tolist(),
+            self.outcomes.tolist(),
+            representativeness,
+            effectiveness,
+            strict=True,
+        ):
+            parts = tuple(
+                tuple(conditions[number] for number in part) for part in _unpadded(premise)
+            )
+            measures = {"representativeness": rep, "effectiveness": eff}
+            rules.append(Rule(parts, consequents[outcome], weight=eff, measures=measures))
+        return rules
+
+
 def padded(premises: Sequence[Premise]) -> np.ndarray:
-    """Premises by alternatives by sets. Repeats fill it out, and change no minimum or maximum."""
+    """The premises as one array: premises by conjunctions by sets.
+
+    Short ones are filled out with repeats, which change no minimum or maximum.
+    """
     alternatives = max(map(len, premises), default=1)
     order = max((len(part) for premise in premises for part in premise), default=1)
     filled = [
@@ -144,13 +253,21 @@ def _slopes(condition: FuzzySet | Is, place: int) -> tuple[float, float, float, 
     if isinstance(condition, Is):  # on whole codes, this triangle is crisp
         return place - 1, 1, place + 1, 1
     rise, fall = condition.rise, condition.fall
-    return (
-        *((rise[0], rise[1] - rise[0]) if rise else (-np.inf, 1)),
-        *((fall[1], fall[1] - fall[0]) if fall else (np.inf, 1)),
-    )
+    start, rise_length = (rise[0], rise[1] - rise[0]) if rise else (-np.inf, 1)
+    end, fall_length = (fall[1], fall[1] - fall[0]) if fall else (np.inf, 1)
+    return start, rise_length, end, fall_length
 
 
 def _renumbered(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct numbers, and the array as positions among them. np.unique would sort it all."""
+    """The distinct numbers, and each number's position among them: np.unique without its sort."""
     used = np.bincount(numbers.ravel()) > 0
     return np.flatnonzero(used), (used.cumsum() - 1)[numbers]
+
+
+def _unpadded(premise: list[list[int]]) -> Premise:
+    return tuple(dict.fromkeys(tuple(dict.fromkeys(part)) for part in premise))
+
+
+def _rounded(values: np.ndarray) -> np.ndarray:
+    # The first rounding removes the noise of summing, which would tip a value such as 0.65625.
+    return np.array([significant(value) for value in values.round(12).tolist()])

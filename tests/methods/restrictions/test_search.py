@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.methods.restrictions import coverage, effective_restrictions
+from rulekit.methods.restrictions import candidates, coverage
 from rulekit.methods.restrictions.effective_restrictions import (
-    TRIANGLE,
+    Measures,
     Thresholds,
     count_conjunctions,
     critical_z,
+)
+from rulekit.methods.restrictions.fuzzy_sets import (
+    TRIANGLE,
     fuzzy_sets,
+    interval_ends,
     quantile_borders,
-    with_ends,
 )
 from rulekit.rules import Feature
 from tests.methods.restrictions.plain_vote import PlainClassifier, PlainRegressor
@@ -49,7 +52,7 @@ def degrees_of(column, n_sets):
     if not pd.api.types.is_numeric_dtype(column):
         return {value: (column == value).to_numpy(float) for value in set(column)}
     values = column.to_numpy(float)
-    sets = fuzzy_sets("", with_ends(quantile_borders(values, n_sets), values), TRIANGLE)
+    sets = fuzzy_sets("", interval_ends(quantile_borders(values, n_sets), values), TRIANGLE)
     return {fuzzy.label: fuzzy.degree(values, Feature("")) for fuzzy in sets}
 
 
@@ -187,7 +190,7 @@ def test_the_size_of_a_batch_changes_no_rule(monkeypatch):
     X, target = random_table(0, rows=300)
     y = classes_of(target, 2)
     whole = PlainClassifier(min_certainty=0.3).fit(X, y).rules_
-    monkeypatch.setattr(effective_restrictions, "PAIRS_AT_ONCE", 7)
+    monkeypatch.setattr(candidates, "PAIRS_AT_ONCE", 7)
     monkeypatch.setattr(coverage, "BLOCK_ROWS", 64)
     monkeypatch.setattr(coverage, "CACHED_SIZE", 100)
 
@@ -250,9 +253,9 @@ def test_adding_a_condition_raises_neither_rep_nor_rep_times_eff():
 
 @pytest.mark.parametrize(("r", "c2"), [(2, 0.58224), (3, 0.41087)])
 def test_threshold_for_100_covered_rows(r, c2):
-    test = Thresholds(rows=1000, prior=1 / r, z=critical_z(0.05))
+    test = Thresholds(p=1000, prior=1 / r, z=critical_z(0.05))
 
-    assert test.min_hits(100) / 100 == pytest.approx(c2, abs=5e-6)
+    assert test.c2(rep=0.1) == pytest.approx(c2, abs=5e-6)
 
 
 @pytest.mark.parametrize("r", [2, 3, 7])
@@ -263,10 +266,10 @@ def test_equal_priors_give_the_papers_equations_3_and_4(r):
     c2 = 1 / r + z * sqrt(r - 1) / (r * np.sqrt(rep * p))
     give_up = c1 / (rep * r) + z * sqrt((r - 1) * c1) / (sqrt(p) * rep * r)
 
-    test = Thresholds(p, 1 / r, z)
+    test, rules = Thresholds(p, 1 / r, z), Measures(p * rep, p * rep * eff, p)
 
-    assert (test.tolerable(p * rep, p * rep * eff) == (rep > c1) & (eff > c2)).all()
-    assert (test.hopeless(p * rep * eff) == (eff < give_up)).all()
+    assert (test.tolerable(rules) == (rep > c1) & (eff > c2)).all()
+    assert (test.a_fortiori_intolerable(rules) == (eff < give_up)).all()
 
 
 def test_bonferroni_divides_alpha_by_classes_times_conjunctions():

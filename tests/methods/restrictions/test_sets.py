@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from rulekit.errors import InputError
 from rulekit.methods import make_method
-from rulekit.methods.restrictions.effective_restrictions import Shape, fuzzy_sets, quantile_borders
+from rulekit.methods.restrictions.fuzzy_sets import Shape, fuzzy_sets, quantile_borders
 from rulekit.rules import Feature
 from tests.methods.restrictions.plain_vote import PlainClassifier, PlainRegressor
 
