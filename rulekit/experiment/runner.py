@@ -107,8 +107,11 @@ def run_plan(
         if force:
             store.forget(asked.keys)
         outcomes = _stored(plan, out, store, notices.add)
+        stored = f"{len(outcomes):,} already stored"
+        if not force and (sources := _take_from_beside(plan, out, store, outcomes)):
+            stored += f", {_taken_text(sources)}"
         kept, total = len(outcomes), len(plan.keys) - len(outcomes)
-        work = f"{plan.config.name}: {counted(total, 'cell')} to compute, {kept:,} already stored."
+        work = f"{plan.config.name}: {counted(total, 'cell')} to compute, {stored}."
         status(f"{work} {_since_the_last_run(folder)}".rstrip())
         if total:
             jobs = plan.jobs(outcomes)
@@ -141,7 +144,12 @@ def preview(plan: Plan, out: Path, *, force: bool, notify: Notify) -> pd.DataFra
         for line in (*_first_notices(plan, folder), *plan.background, _since_the_last_run(folder)):
             if line:
                 notify(line)
-        stored = {} if force else _stored(asked, out, store, notify)
+        stored = set() if force else set(_stored(asked, out, store, notify))
+    if not force:
+        beside = {key: source for source, key, _ in stores.finished_beside(out, asked, stored)}
+        if beside:
+            notify(f"Counted as stored: {_taken_text(Counter(beside.values()))}.")
+        stored.update(beside)
     lines = [(c.dataset.name, c.entrant.label, c.key in stored) for c in asked.cells]
     table = pd.DataFrame(lines, columns=["dataset", "method", "stored"])
     table["to_do"] = ~table["stored"]
@@ -214,6 +222,23 @@ def _stored(plan: Plan, out: Path, store: stores.Store, notify: Notify) -> dict[
         cells = counted(len(damaged), "damaged cell")
         notify(f"{out / stores.FILE_NAME} has {cells}, to be computed anew.")
     return outcomes
+
+
+def _take_from_beside(
+    plan: Plan, out: Path, store: stores.Store, outcomes: dict[str, Outcome]
+) -> Counter[Path]:
+    """Add what other folders have finished to `store` and `outcomes`; count it by folder."""
+    sources: Counter[Path] = Counter()
+    for source, key, outcome in stores.finished_beside(out, plan, outcomes):
+        store.add([(key, outcome)])
+        outcomes[key] = outcome.without_bulk()
+        sources[source] += 1
+    return sources
+
+
+def _taken_text(sources: Counter[Path]) -> str:
+    names = listed((source.name for source in sources), 3)
+    return f"{sources.total():,} taken from the results of {names}"
 
 
 def _add_warnings(

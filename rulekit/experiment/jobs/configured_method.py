@@ -6,6 +6,7 @@ import inspect
 import itertools
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -147,12 +148,30 @@ class Entrant:
 
     def key(self, setting: Mapping[str, Any]) -> str:
         """All that decides what this entrant computes. Its label does not."""
-        name = self.estimator_class().__name__
-        params = {**self.spec.params, **setting}
+        classes = [*self.step_classes(), self.estimator_class()]
+        given = shared_out({**self.spec.params, **setting}, self.steps)
+        params = list(map(_without_defaults, classes, given))
+        names = [kind.__name__ for kind in classes]
         tune = list(self.spec.tune.items())
         code = (self.code_fingerprint, self.size and self.size.fingerprint)
-        steps = [own.__name__ for own in self.step_classes()]
-        return digest(code, name, self.task, params, tune, self.spec.prepare, steps, self.sets)
+        return digest(code, names, self.task, params, tune, self.spec.prepare, self.sets)
+
+
+def _without_defaults(kind: type, params: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the parameters that differ from the class's defaults."""
+    declared = inspect.signature(kind).parameters if params else {}
+
+    def is_default(name: str, value: Any) -> bool:
+        if name not in declared:
+            return False
+        default = declared[name].default
+        if issubclass(kind, TableEstimator):
+            with suppress(InputError):  # a user's class may have no valid default
+                value, default = converted(kind, name, value), converted(kind, name, default)
+        # The type counts too: to scikit-learn, `max_features=1` is not `max_features=1.0`.
+        return type(value) is type(default) and repr(value) == repr(default)
+
+    return {name: value for name, value in params.items() if not is_default(name, value)}
 
 
 def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ import importlib.abc
 import importlib.util
 import inspect
 import json
+import os
 import re
 import sys
 import sysconfig
@@ -39,15 +40,18 @@ def digest(*parts: Any) -> str:
 def modules_under(root: Path, start: str, counts: Callable[[str], object]) -> Modules:
     """`start` and what it imports from below `root`, even lazily, through modules that count."""
     found: Modules = {}
-    waiting = [start]
+    waiting, tried = [start], set()
     while waiting:
-        if (name := waiting.pop()) in found or not counts(name):
+        if (name := waiting.pop()) in tried or not counts(name):
             continue
+        tried.add(name)
         stem = name.replace(".", "/")
-        file = next((f for f in (f"{stem}/__init__.py", f"{stem}.py") if (root / f).is_file()), "")
-        if file:
-            found[name] = file, (root / file).read_bytes()
-            waiting += _imports(found[name][1], ".".join(PurePath(file).parent.parts))
+        for file in (f"{stem}/__init__.py", f"{stem}.py"):
+            if os.path.isfile(f"{root}/{file}"):  # noqa: PTH113 (most names are of no file)
+                source = (root / file).read_bytes()
+                found[name] = file, source
+                waiting += _imports(source, package=file.rpartition("/")[0].replace("/", "."))
+                break
     return found
 
 
@@ -57,7 +61,15 @@ def _imports(source: bytes, package: str) -> tuple[str, ...]:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # reported when the module is run
         return ()
-    return tuple(name for node in ast.walk(tree) for name in _imported_by(node, package))
+    return tuple(name for node in _statements(tree) for name in _imported_by(node, package))
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. `ast.walk` would visit every expression too, which takes ten times as long."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for statement in getattr(node, block, ()):
+            yield statement
+            yield from _statements(statement)
 
 
 def _imported_by(node: ast.AST, package: str) -> Iterator[str]:

@@ -108,10 +108,14 @@ class Plan:
         """By data set, method, level, split and setting."""
         shared = (module_fingerprint(Job.__module__), libraries_fingerprint(), self.protocol.seed)
         tuning = (self.protocol.metric, self.protocol.lower_is_better, self.protocol.inner_folds)
-        method_keys = [
-            [(s, digest(shared, e.key(s), tuning if e.spec.tune else None)) for s in e.settings]
-            for e in self.entrants
-        ]
+
+        def key_of(entrant: Entrant, setting: dict[str, Any]) -> str:
+            # A sweep saves no models, so it can't stand in for a method whose models are kept.
+            lacks_model = bool(entrant.swept and self.protocol.write_model)
+            how_tuned = tuning if entrant.spec.tune else None
+            return digest(shared, entrant.key(setting), how_tuned, lacks_model)
+
+        method_keys = [[(s, key_of(e, s)) for s in e.settings] for e in self.entrants]
         levels: Sequence[float | None] = self.config.vary.levels if self.config.vary else [None]
         cells = []
         for dataset in self.datasets:

@@ -1,10 +1,11 @@
 """Finished cells, each committed at once under a key made from all that decides its result."""
 
 import json
+import os
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import fields
+from collections.abc import Container, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +32,8 @@ _OUTCOME = TypeAdapter(Outcome)
 _NOTES: dict[str, TypeAdapter] = {"name": TypeAdapter(str), "files": TypeAdapter(list[OwnFile])}
 # Only a dry run, which is brief, is worth waiting for.
 _WAIT_SECONDS = 1
+# What reading a damaged row can raise.
+_DAMAGED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 
 class Stored(NamedTuple):
@@ -45,7 +48,7 @@ class Store:
         self._connection = connection
 
     def add(self, outcomes: Iterable[tuple[str, Outcome]]) -> None:
-        rows = [
+        rows = (
             (
                 key,
                 json.dumps({name: getattr(outcome, name) for name in _SMALL_FIELDS}, default=float),
@@ -53,7 +56,7 @@ class Store:
                 outcome.model,
             )
             for key, outcome in outcomes
-        ]
+        )
         with self._connection:
             self._connection.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?, ?, ?)", rows)
 
@@ -74,9 +77,23 @@ class Store:
             if key in cells:
                 try:
                     found.outcomes[key] = _checked(cells[key], *parts)
-                except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                except _DAMAGED:
                     found.damaged.append(key)
         return found
+
+    def copies(
+        self, cells: dict[str, Cell], with_predictions: bool
+    ) -> Iterator[tuple[str, Outcome]]:
+        """The outcomes of those of `cells` that are stored undamaged, for another store."""
+        keys = [key for (key,) in self._connection.execute("SELECT key FROM cells") if key in cells]
+        for key in keys:
+            text = self._one("SELECT outcome FROM cells WHERE key = ?", key)
+            try:
+                predictions = self.predictions(key) if with_predictions else None
+                outcome = _checked(cells[key], text, predictions and json.dumps(predictions), None)
+            except _DAMAGED:
+                continue
+            yield key, replace(outcome, predictions=predictions)
 
     def predictions(self, key: str) -> dict[str, Any]:
         return json.loads(self._one("SELECT predictions FROM cells WHERE key = ?", key))
@@ -135,6 +152,42 @@ def open_store(folder: Path, *, create: bool = True) -> Iterator[Store]:
     except sqlite3.DatabaseError as error:
         remedy = "move it away or delete it, and the cells are computed anew"
         raise InputError(f"{path}: {error}; {remedy}.") from None
+
+
+def finished_beside(
+    folder: Path, plan: Plan, stored: Container[str]
+) -> Iterator[tuple[Path, str, Outcome]]:
+    """The cells that `folder` lacks and another config's folder beside it has: where, key, outcome.
+
+    A folder of the same config is passed over, since one runs a config into a second folder to
+    check the first. So is any that can't be read.
+    """
+    # A repeat is a check too, and no key holds the time limit or the code that writes models.
+    if plan.source.repeated or plan.protocol.time_limit or plan.protocol.write_model:
+        return
+    wanted = {cell.key: cell for cell in plan.cells if cell.key not in stored}
+    folder = folder.resolve()
+    for path in sorted(folder.parent.glob(f"*/{FILE_NAME}")):
+        if not wanted:
+            return
+        with suppress(OSError, sqlite3.Error):
+            if path.parent == folder or not _may_be_shared(path):
+                continue
+            # An immutable database takes no lock and gets no journal, so its folder is untouched.
+            with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as connection:
+                other = Store(connection)
+                version = connection.execute("PRAGMA user_version").fetchone()[0]
+                if version != FORMAT_VERSION or other.note("name") == plan.config.name:
+                    continue
+                for key, outcome in other.copies(wanted, plan.protocol.keep_predictions):
+                    del wanted[key]
+                    yield path.parent, key, outcome
+
+
+def _may_be_shared(path: Path) -> bool:
+    """Whether this store is the user's own, and no run is writing to it."""
+    is_users = not hasattr(os, "getuid") or path.stat().st_uid == os.getuid()
+    return is_users and path.is_file() and not Path(f"{path}-wal").exists()
 
 
 def _connected(path: Path, create: bool) -> sqlite3.Connection:

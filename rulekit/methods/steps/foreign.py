@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone, is_regressor
-from sklearn.compose import ColumnTransformer
 from sklearn.utils import InputTags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -41,6 +40,8 @@ class ForeignStep(Step):
 
     @property
     def _reads_categories(self) -> bool:
+        from sklearn.compose import ColumnTransformer  # slow to import, and few runs need it
+
         tags = self._input_tags
         return tags.categorical or tags.string or isinstance(self.step, ColumnTransformer)
 
