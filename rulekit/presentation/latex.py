@@ -1,7 +1,8 @@
-"""Tables as booktabs LaTeX that fits an article of one column or two.
+r"""Text, tables and documents as LaTeX.
 
-A narrow table takes one column, and a wider one spans both. Widths are estimated here, in digits
-of \footnotesize, and TeX shrinks whatever still comes out wider than its line.
+A report's tables are booktabs floats that fit an article of one column or two. A narrow table takes
+one column, and a wider one spans both. Widths are estimated here, in digits of \footnotesize, and
+TeX shrinks whatever still comes out wider than its line.
 """
 
 import math
@@ -20,8 +21,7 @@ from rulekit.presentation.document import (
 )
 from rulekit.presentation.wording import printable
 
-# Any text as LaTeX that prints it, with no package and in any font encoding.
-
+# Escaping text, with no package and in any font encoding
 
 _COMMANDS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -84,23 +84,16 @@ _ACCENTS = dict(
 
 
 def latex_text(text: str) -> str:
-    """A letter that pdfLaTeX lacks shows there as its code point, and as itself in XeLaTeX."""
+    """Escape any text so that LaTeX prints it as typed.
+
+    A letter that pdfLaTeX lacks shows there as its code point, and as itself in XeLaTeX.
+    """
     letters = "".join(map(_letter, unicodedata.normalize("NFC", printable(text))))
     return re.sub(r"([-',])(?=\1)", r"\1{}", letters)  # TeX would join these pairs into one sign
 
 
 def latex_paragraphs(texts: Iterable[str]) -> Iterator[str]:
     return (f"\\noindent {latex_text(text)}\n" for text in texts if text)
-
-
-def plain_latex_table(rows: Sequence[Sequence[str]], left: int) -> Iterator[str]:
-    """The first row is the header. So many columns are aligned `left`, and wrap if long."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    columns = [r"p{0.38\linewidth}" if width > 30 else "l" for width in widths[:left]]
-    header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
-    layout = "".join(columns) + "r" * len(widths[left:])
-    yield rf"\begin{{center}}\small\begin{{tabular}}{{{layout}}}"
-    yield from (r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}\end{center}", "")
 
 
 def beyond_pdflatex(text: str) -> str:
@@ -118,6 +111,8 @@ def _letter(character: str) -> str:
     return rf"{{\ifdefined\Umathchar {character}\else[U+{ord(character):04X}]\fi}}"
 
 
+# Tables
+
 # The article class has 81 digits to a line; with two columns, 54 to each and 110 across both.
 LINE, COLUMN = 80, 56
 WIDEST = 102  # which is shrunk to 6.4 points on a one-column page, and not at all on the other
@@ -129,6 +124,8 @@ DIGITS_PER_LINE_HEIGHT = 2.2
 PROSE_GAP = 0.7  # lines between rows of sentences
 # LaTeX holds only so many floats that wait for a page.
 FLOATS_AT_ONCE = 10
+# In a table that is no float, a column of names with more letters than this wraps.
+LONGEST_UNWRAPPED = 30
 # The headers of the columns whose entries are methods. A data set may have a method's name.
 _OF_METHODS = frozenset({"method", "against", "minus", "ahead", "behind"})
 _WHOLE_NAMES = r"\hyphenpenalty=10000 \exhyphenpenalty=10000"
@@ -137,7 +134,7 @@ _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 @dataclass(frozen=True)
 class _Layout:
-    """`padding` is in points. A spread that is `stacked` stands below its mean."""
+    """How tightly a table is set. `padding` is in points; `stacked` puts spreads below means."""
 
     padding: int = 4
     stacked: bool = False
@@ -167,7 +164,7 @@ _LAYOUTS = (
 
 @dataclass(frozen=True)
 class _LabelledTable(ReportTable):
-    """Its rows carry their methods' LaTeX labels, and `header_entries` those above the figures."""
+    """A table in which the methods' names carry the LaTeX labels that the config gives them."""
 
     latex_labels: Mapping[str, str] = field(default_factory=dict)
 
@@ -182,7 +179,7 @@ class _LabelledTable(ReportTable):
         return replace(labelled, rows=list(map(with_labels, table.rows)))
 
     def entry(self, entry: Entry) -> Entry:
-        """With the label of the method that it names, perhaps before a dagger or a parameter."""
+        """Add the label of the method that it names, perhaps before a dagger or a parameter."""
         for name in (entry.text, entry.text.removesuffix("†"), entry.text.rpartition(": ")[0]):
             if latex := self.latex_labels.get(name):
                 return replace(entry, latex=latex + latex_text(entry.text.removeprefix(name)))
@@ -198,28 +195,56 @@ class _LabelledTable(ReportTable):
 
 
 def latex_table(
-    plain: ReportTable, label: str, latex_labels: Mapping[str, str] | None = None
+    table: ReportTable, label: str = "", latex_labels: Mapping[str, str] | None = None
 ) -> str:
-    """Past 12 columns, those that don't fit go on in a further table. Many rows are continued."""
-    table = _LabelledTable.of(plain, latex_labels or {})
+    """The table as LaTeX.
+
+    With a `label`, it is a numbered float for an article, in which `latex_labels` replace the
+    methods' names. Without one it stands where it is put and needs no package, as a model's
+    printed rules must.
+    """
+    if not label:
+        return _in_place(table)
+    return _as_floats(_LabelledTable.of(table, latex_labels or {}), label)
+
+
+def _in_place(table: ReportTable) -> str:
+    rows = [as_entries(row) for row in (table.headers, *table.rows)]
+    columns = ""
+    for place, entries in enumerate(zip(*rows, strict=True)):
+        if place >= table.names:
+            columns += "r"
+        elif max(len(entry.text) for entry in entries) > LONGEST_UNWRAPPED:
+            columns += r"p{0.38\linewidth}"
+        else:
+            columns += "l"
+    header, *body = (" & ".join(latex_text(entry.text) for entry in row) + r" \\" for row in rows)
+    start = rf"\begin{{center}}\small\begin{{tabular}}{{{columns}}}"
+    end = r"\end{tabular}\end{center}"
+    return "\n".join([start, r"\hline", header, r"\hline", *body, r"\hline", end, ""])
+
+
+def _as_floats(table: _LabelledTable, label: str) -> str:
+    """In the roomiest layout that fits. Past 12 columns, the rest go on in a further table."""
     for layout in _LAYOUTS:
         widths = _widths(table, layout)
         if layout.span(widths) <= WIDEST:
             break
-    text = table.caption if layout.ranks else table.caption.replace(RANK_LEGEND, "")
-    blocks = _blocks(table, widths, layout)
+    caption = table.caption if layout.ranks else table.caption.replace(RANK_LEGEND, "")
+    parts = _column_parts(table, widths, layout)
     floats: list[str] = []
-    for number, columns in enumerate(blocks, 1):
-        caption = text + f" (Part {number} of {len(blocks)}.)" * (len(blocks) > 1)
-        own = {place: widths[place] for place in columns}
-        floats += _floats(table, own, layout, caption, label + f"-part{number}" * (number > 1))
+    for number, columns in enumerate(parts, 1):
+        part_caption = f"{caption} (Part {number} of {len(parts)}.)" if len(parts) > 1 else caption
+        part_label = f"{label}-part{number}" if number > 1 else label
+        part_widths = {place: widths[place] for place in columns}
+        floats += _floats(table, part_widths, layout, part_caption, part_label)
     for place in range(FLOATS_AT_ONCE, len(floats), FLOATS_AT_ONCE):
         floats[place] = f"\\clearpage\n{floats[place]}"
     return "\n".join(floats)
 
 
 def latex_document(title: str, tables: Sequence[str], pictures: Sequence[Picture]) -> str:
-    """An article that takes in the files of that name."""
+    """An article that inputs the named tables and includes the pictures."""
     lines = [
         r"\documentclass{article}",
         r"\usepackage{booktabs,graphicx}",
@@ -243,7 +268,7 @@ def _caption(text: str) -> str:
 
 
 def _length(entry: Entry) -> float:
-    """Letters are taken a little wide, since no font is at hand to measure them."""
+    """Estimate the entry's width in digits, a little generously, since no font is at hand."""
     # A command is taken for one sign, as most are in a label.
     shown = re.sub(r"[${}^_]", "", re.sub(r"\\[A-Za-z]+", "x", entry.latex)) or entry.text
     text = shown + entry.spread + entry.rank
@@ -251,13 +276,20 @@ def _length(entry: Entry) -> float:
     wide = len(re.findall(r"[A-Zmw%&@+<>]", text))
     foreign = len(re.findall(r"[^\x00-\u024f†]", text))
     length = len(text) - 0.35 * narrow + 0.6 * wide + 8 * foreign
-    spread = (2.2 if entry.text else 1.2) * bool(entry.spread)
-    extras = spread + 2.2 * bool(entry.rank) + entry.significant + bool(entry.mark)
+    extras = 0.0  # the signs and spaces around the entry's parts
+    if entry.spread:
+        extras += 2.2 if entry.text else 1.2
+    if entry.rank:
+        extras += 2.2
+    if entry.significant:
+        extras += 1
+    if entry.mark:
+        extras += 1
     return length * (1.15 if entry.bold else 1.04) + extras
 
 
 def _widths(table: _LabelledTable, layout: _Layout) -> list[float]:
-    """Names and headers wrap at these widths, between words. Figures never do."""
+    """Each column's width. Names and headers wrap at it, between words; figures never do."""
     widths, narrowest = [], []
     lines = [
         line
@@ -288,7 +320,7 @@ def _longest_word(entry: Entry) -> float:
     return max((_length(Entry(word, entry.bold)) for word in entry.text.split()), default=0)
 
 
-def _blocks(table: ReportTable, widths: list[float], layout: _Layout) -> list[list[int]]:
+def _column_parts(table: ReportTable, widths: list[float], layout: _Layout) -> list[list[int]]:
     """The columns of each part: the names, and an even share of the figures."""
     names, size = list(range(table.names)), table.group_size
     starts = range(table.names, len(widths), size)
@@ -304,7 +336,10 @@ def _blocks(table: ReportTable, widths: list[float], layout: _Layout) -> list[li
 def _floats(
     table: _LabelledTable, widths: dict[int, float], layout: _Layout, caption: str, label: str
 ) -> Iterator[str]:
-    """One for each page's worth of rows. A longtable would not work in two columns."""
+    """A float for each page's worth of rows, since a longtable does not work in two columns.
+
+    `widths` holds the columns to write, by their position in the table.
+    """
     marked = table.marked_columns
 
     def written(row: ReportRow) -> str:
@@ -312,11 +347,11 @@ def _floats(
             " & ".join(_entry(line[n], widths[n], n < table.names, n in marked) for n in widths)
             for line in layout.lines(row)
         )
-        return " \\\\[-1pt]\n".join(lines) + r" \\" + r" \addlinespace" * table.is_prose
+        return " \\\\[-1pt]\n".join(lines) + (r" \\ \addlinespace" if table.is_prose else r" \\")
 
     def height(row: ReportRow) -> float:
         lines = layout.lines(row)
-        return sum(max(_wrapped(line[n], widths[n]) for n in widths) for line in lines)
+        return sum(max(_line_count(line[n], widths[n]) for n in widths) for line in lines)
 
     spans_both = layout.span(list(widths.values())) > COLUMN
     environment = "table*" if spans_both else "table"
@@ -329,9 +364,8 @@ def _floats(
         head_height = min(longest, WIDEST_NAME) / DIGITS_PER_LINE_HEIGHT
     caption_height = 1.3 * math.ceil(len(caption) / (70 if spans_both else 45))
     room = LINES_ON_A_PAGE - head_height - caption_height - sum(map(height, table.foot)) - 2
-    pages = _pages(
-        table.rows, [height(row) + PROSE_GAP * table.is_prose for row in table.rows], room
-    )
+    gap = PROSE_GAP if table.is_prose else 0
+    pages = _pages(table.rows, [height(row) + gap for row in table.rows], room)
     for number, rows in enumerate(pages):
         first = rf"{_caption(caption)}\label{{tab:{label}}}"
         start = [rf"\begin{{{environment}}}[!htbp]", r"\centering", _WHOLE_NAMES]
@@ -339,11 +373,14 @@ def _floats(
         start += [rf"\smallskip\footnotesize\setlength{{\tabcolsep}}{{{layout.padding}pt}}"]
         start += [_SHRINK, rf"\begin{{tabular}}{{{columns}}}", *head]
         end = [r"\bottomrule", r"\end{tabular}}", rf"\end{{{environment}}}", ""]
-        yield "\n".join([*start, *map(written, rows), *foot * (number == len(pages) - 1), *end])
+        body = [written(row) for row in rows]
+        if number == len(pages) - 1:
+            body += foot
+        yield "\n".join([*start, *body, *end])
 
 
-def _wrapped(entry: Entry, width: float) -> float:
-    """The lines that it takes. Wrapping between words wastes about a tenth of each."""
+def _line_count(entry: Entry, width: float) -> float:
+    """How many lines the entry takes. Wrapping between words wastes about a tenth of each."""
     return 1 if _length(entry) <= width else math.ceil(1.1 * _length(entry) / width)
 
 
@@ -363,7 +400,8 @@ def _header(table: _LabelledTable, widths: dict[int, float], layout: _Layout) ->
     for place, width in widths.items():
         header, is_name = table.header_entries[place], place < table.names
         if layout.upright_headers and not is_name:
-            texts.append(rf"\rotatebox{{90}}{{{_entry(header, WIDEST_NAME, True, align='b')}}}")
+            text = _entry(header, WIDEST_NAME, is_name=True, align="b")
+            texts.append(rf"\rotatebox{{90}}{{{text}}}")
         else:
             texts.append(_entry(header, width, is_name, align="b"))
     return " & ".join(texts) + r" \\"
@@ -378,7 +416,8 @@ def _group_lines(table: _LabelledTable, widths: dict[int, float]) -> list[str]:
         title = table.entry(Entry(table.groups[(places[start] - table.names) // size]))
         width = sum(widths[place] for place in places[start : start + size])
         width = max(width, min(_longest_word(title), WIDEST_NAME))
-        titles.append(rf"\multicolumn{{{size}}}{{c}}{{{_entry(title, width, False, align='b')}}}")
+        text = _entry(title, width, is_name=False, align="b")
+        titles.append(rf"\multicolumn{{{size}}}{{c}}{{{text}}}")
         rules += rf"\cmidrule(lr){{{start + 1}-{start + size}}}"
     return [" & ".join(titles) + r" \\", rules]
 
@@ -395,12 +434,14 @@ def _entry(
         # The braces keep a leading [ or * from being read as part of the row's end before it.
         text = f"{{{entry.latex}}}"
     text = rf"\textbf{{{text}}}" if entry.bold else text
-    text += r"\rlap{*}" * entry.significant
+    if entry.significant:
+        text += r"\rlap{*}"
     if marked and text:
         text += rf"\makebox[.6em][l]{{{latex_text(entry.mark)}}}"
     if entry.spread:
         text += rf"\,$\pm$\,{entry.spread}" if text else rf"{{\scriptsize$\pm${entry.spread}}}"
-    text += f" ({entry.rank})" * bool(entry.rank)
+    if entry.rank:
+        text += f" ({entry.rank})"
     if wraps:
         side = "raggedright" if is_name else "raggedleft"
         return rf"\parbox[{align}]{{{width / 2:.1f}em}}{{\{side}\strut {text}\strut}}"
@@ -408,7 +449,7 @@ def _entry(
 
 
 def _breakable(text: str, width: float) -> str:
-    """Only a word wider than its column, such as a long path, may be broken."""
+    """Escape the text, and let a word wider than its column, such as a long path, break."""
     words = []
     for word in text.split():
         if _length(Entry(word)) > width:
@@ -419,7 +460,7 @@ def _breakable(text: str, width: float) -> str:
 
 
 def _pieces(word: str, width: float) -> Iterator[str]:
-    """Cut after its punctuation and, where that is not enough, at the column's edge."""
+    """Cut a word after its punctuation and, where that is not enough, at the column's edge."""
     for piece in re.findall(r"[^./_\\-]+[./_\\-]*|[./_\\-]+", word):
         line = ""
         for letter in piece:

@@ -10,7 +10,8 @@ import numpy as np
 
 from rulekit.errors import InputError
 from rulekit.evaluation.uncertainty import Bounds
-from rulekit.presentation.latex import latex_paragraphs, latex_text, plain_latex_table
+from rulekit.presentation.document import ReportTable
+from rulekit.presentation.latex import latex_paragraphs, latex_table, latex_text
 from rulekit.presentation.wording import counted, listed, markdown_row, markdown_text
 from rulekit.rules.numbers import number, significant
 from rulekit.rules.phrases import (
@@ -82,7 +83,8 @@ class Lookup(NamedTuple):
     def latex(self) -> Iterator[str]:
         """Sideways, in strips that fit a page."""
         for strip in self._strips(LATEX_WIDTH):
-            yield from plain_latex_table(list(zip(self.headers, *strip, strict=True)), left=1)
+            headers, *rows = zip(self.headers, *strip, strict=True)
+            yield latex_table(ReportTable(headers, rows))
 
     def _strips(self, width: int) -> list[list[Sequence[str]]]:
         strips: list[list[Sequence[str]]] = []

@@ -11,7 +11,8 @@ import numpy as np
 
 from rulekit.errors import InputError
 from rulekit.evaluation.decision import Decision
-from rulekit.presentation.latex import latex_paragraphs, plain_latex_table
+from rulekit.presentation.document import ReportTable
+from rulekit.presentation.latex import latex_paragraphs, latex_table
 from rulekit.presentation.wording import counted, markdown_text
 from rulekit.rules.combinations.base import Account, Combination, Lookup, SqlAnswer, Votes
 from rulekit.rules.features import Feature
@@ -261,7 +262,8 @@ class Scorecard(Combination):
     def latex(self, rules: RuleBase) -> Iterator[str]:
         yield from latex_paragraphs(self.heading(rules))
         if rules:
-            yield from plain_latex_table(self.grid(rules), left=2)
+            headers, *rows = self.grid(rules)
+            yield latex_table(ReportTable(headers, rows, names=2))
         if table := self.lookup(rules):
             yield from table.latex()
         yield from latex_paragraphs(self._verdict(rules))
