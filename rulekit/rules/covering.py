@@ -1,4 +1,7 @@
-"""The training rows that each rule's words cover, so that a reader can judge it alone."""
+"""Counting the training rows that each rule covers, so that a reader can judge it alone.
+
+A rule covers a row if its conditions hold as printed. A fuzzy one holds from degree 0.5.
+"""
 
 import math
 from collections.abc import Iterator
@@ -12,9 +15,9 @@ from rulekit.rules.rule import Covers, Rule
 from rulekit.rules.rule_set import RuleSet
 
 # The most bits, conditions times rows, that are held at a time.
-_BLOCK_BITS = 1 << 29
+_BATCH_BITS = 1 << 29
 # A column is named for its filled cells if they are this share of the rule's rows.
-_NOTABLE_FILLED = 0.1
+_NOTABLE_FILLED_SHARE = 0.1
 
 
 def with_covers(
@@ -26,14 +29,14 @@ def with_covers(
 ) -> RuleSet:
     """The rule set with `covers` on every rule, and `base` for the whole table.
 
-    `y` holds positions among the classes, or numbers. Rows are counted, with weights that are
-    counts, and their rates and means are weighted.
-    `empty` marks, for each feature that has any, the cells that were filled.
+    `y` holds positions among the classes, or numbers. Rates and means are weighted; the numbers of
+    rows follow the weights only if those are counts. `empty` marks, for each feature that has any,
+    the cells that were filled.
     """
-    everything = [*rules, *filter(None, [rules.otherwise])]
-    tallies, base = _tallies(rules, everything, matrix, y, weights, empty or {})
+    all_rules = [*rules, rules.otherwise] if rules.otherwise else list(rules)
+    tallies, base = _tallies(rules, all_rules, matrix, y, weights, empty or {})
     done = []
-    for rule, tally in zip(everything, tallies, strict=True):
+    for rule, tally in zip(all_rules, tallies, strict=True):
         # These rows may not be those that the learner got, as after a sampler.
         recounted = tally.rough_measures(rule.leading_outcome, base) if rule.rough_kind else {}
         done.append(replace(rule, covers=tally.covers(), measures=rule.measures | recounted))
@@ -55,18 +58,18 @@ def with_rough_measures(
 
 def _tallies(
     rules: RuleSet,
-    each: list[Rule],
+    counted_rules: list[Rule],
     matrix: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
     empty: dict[str, np.ndarray],
 ) -> tuple[list["_Tally"], "_Tally"]:
-    """Those of each of these rules, and that of the whole table."""
-    tallies = [_Tally(rule, len(rules.priors), empty) for rule in each]
+    """A tally of the rows that each of `counted_rules` covers, and one of the whole table."""
+    tallies = [_Tally(rule, len(rules.priors), empty) for rule in counted_rules]
     counts = row_counts(weights)
-    step = 8 * max(1, _BLOCK_BITS // (8 * max(1, len(rules.conditions))))
+    step = 8 * max(1, _BATCH_BITS // (8 * max(1, len(rules.conditions))))
     for start in range(0, len(matrix), step):
-        covered = covered_rows(rules, each, matrix[start : start + step])
+        covered = covered_rows(rules, counted_rules, matrix[start : start + step])
         for tally, rows in zip(tallies, covered, strict=True):
             tally.add(start + rows, y, weights, counts)
     base = _Tally(Rule(((),), ()), len(rules.priors), {})
@@ -74,34 +77,46 @@ def _tallies(
     return tallies, base
 
 
-def covered_rows(rules: RuleSet, each: list[Rule], matrix: np.ndarray) -> Iterator[np.ndarray]:
-    """For each of these rules the positions of its rows: in a list, of those that reach it."""
+def covered_rows(
+    rules: RuleSet, counted_rules: list[Rule], matrix: np.ndarray
+) -> Iterator[np.ndarray]:
+    """For each of `counted_rules`, the positions of the rows that it covers.
+
+    In an ordered list, a rule covers only rows that no earlier one took. Rows are packed as bits,
+    so that one operation tests eight of them.
+    """
     columns = dict(zip(rules.features_by_name, matrix.T, strict=True))
     features = rules.features_by_name
     bits = {
         c: np.packbits(c.holds(columns[c.feature], features[c.feature])) for c in rules.conditions
     }
     reaching = np.packbits(np.ones(len(matrix), dtype=bool))
-    for rule in each:
+    for rule in counted_rules:
         parts = (
             np.bitwise_and.reduce([reaching, *(bits[c] for c in part)]) for part in rule.premise
         )
         covered = np.bitwise_or.reduce(list(parts))
         if rules.combination.ordered:
             reaching = reaching & ~covered
+        # Only the bytes that hold a covered row are unpacked.
         occupied = np.flatnonzero(covered)
         ones = np.flatnonzero(np.unpackbits(covered[occupied]))
         yield 8 * occupied[ones >> 3] + (ones & 7)
 
 
 def _share(part: float, whole: float) -> float:
-    """To six digits, so that the rows' order changes none, but never rounded up to 1."""
+    """`part / whole` to six digits, so that the rows' order can't change it.
+
+    It is never rounded up to 1, which would make a possible rule look certain.
+    """
     if math.isclose(part, whole, rel_tol=1e-14):
         return 1.0 if part else 0.0
     return min(significant(float(part / whole), 6), 0.999999)
 
 
 class _Tally:
+    """Running sums over the rows that one rule covers, added batch by batch."""
+
     def __init__(self, rule: Rule, classes: int, empty: dict[str, np.ndarray]) -> None:
         names = (condition.feature for condition in rule.conditions) if empty else ()
         self._empty = {name: empty[name] for name in names if name in empty}
@@ -141,6 +156,6 @@ class _Tally:
             covers = Covers(self._rows, mean=means[0] if self._rows else None)
         if self._filled_rows <= self._rows / 2:
             return covers
-        least = min(_NOTABLE_FILLED * self._rows, self._filled.max())
+        least = min(_NOTABLE_FILLED_SHARE * self._rows, self._filled.max())
         names = (name for name, n in zip(self._empty, self._filled, strict=True) if n >= least)
         return replace(covers, filled_rows=self._filled_rows, filled_columns=tuple(names))

@@ -1,15 +1,17 @@
-"""Dempster's rule for masses on single classes and the whole frame.
+"""Dempster's rule, for rules that put their mass on single classes and on the whole frame.
 
-On such masses the rule adds one weight of evidence for each class. Sums are kept in place of
-products, which underflow when many rules or rows combine.
+The frame is the set of all classes, and its mass stands for ignorance. On such masses Dempster's
+rule adds up one weight of evidence for each class. Sums are kept in place of products, which
+underflow when many rules or rows combine.
 """
 
 import numpy as np
 
 from rulekit.evaluation.uncertainty import Bounds
 
-# Keeps two certain rules from contradicting each other outright.
+# The highest activation. It keeps two certain rules from contradicting each other outright.
 CAP = 1 - 1e-9
+# Added to each class in `committed`, so that a row without evidence gets equal probabilities.
 FLOOR = 1e-8
 
 
@@ -40,7 +42,10 @@ def summed_commitment(
 
 
 def belief_bounds(evidence: np.ndarray, commitment: np.ndarray) -> Bounds:
-    """Belief, plausibility, the frame's mass, and the empty set's before it is normalised away."""
+    """Each class's belief and plausibility, and each row's ignorance and conflict.
+
+    Ignorance is the frame's mass. Conflict is the empty set's, before it is normalised away.
+    """
     classes, frame = masses(evidence)
     # Normalising divides every mass by 1 - conflict. The largest mass tells that most exactly.
     top = evidence.max(axis=1)

@@ -17,17 +17,21 @@ from rulekit.rules.numbers import number
 if TYPE_CHECKING:
     import pandas as pd
 
+# The code of a category that training never saw.
 UNSEEN = -1.0
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A numeric column or, if it has `categories`, a nominal one, encoded by their positions.
+    """One column as a model reads it: numeric or, if it has `categories`, nominal.
 
-    An empty cell becomes `fill`, or stays NaN without one. A category that training never saw
-    becomes UNSEEN, unless `unseen_is_missing`. With `cuts` the column holds numbers, and the
-    categories are their intervals. With `positions` the cells hold those categories, and each is
-    first replaced by its position there; any other category is then an empty cell.
+    name: the column's name in the table.
+    categories: a nominal value is encoded as its position among these.
+    fill: what an empty cell becomes. Without it, an empty cell is encoded as NaN.
+    unseen_is_missing: a new category counts as an empty cell, and not as UNSEEN.
+    cuts: the column holds numbers, and the categories are the intervals between these cuts.
+    positions: the column holds these categories, and each is first replaced by its position
+        here. Any other category is then an empty cell.
     """
 
     name: str
@@ -43,7 +47,7 @@ class Feature:
 
     @property
     def cell_categories(self) -> tuple[str, ...] | None:
-        """Those that the user's cells hold, or None for numbers."""
+        """The categories that the user's table holds in this column; None for numbers."""
         return self.positions or (self.categories if self.cuts is None else None)
 
     @cached_property
@@ -54,6 +58,7 @@ class Feature:
         return self.codes[category]
 
     def encode(self, column: pd.Series) -> np.ndarray:
+        """The column as floats: its numbers, or its categories' positions."""
         if self.positions:
             column = as_positions(column, self.positions)
         values = self._codes_of(column) if self.nominal else self._numbers(column)
@@ -85,17 +90,21 @@ class Feature:
 
 
 def interval_names(cuts: Sequence[float]) -> list[str]:
+    """A name for each interval between the cuts, such as "over 2 to 5"."""
     texts = list(map(number, cuts))
     between = (f"over {low} to {high}" for low, high in pairwise(texts))
     return [f"up to {texts[0]}", *between, f"over {texts[-1]}"] if cuts else ["any number"]
 
 
 def as_intervals(column: pd.Series, cuts: Sequence[float]) -> pd.Series:
+    """A numeric column as ordered categories: the intervals between the cuts."""
     import pandas as pd
 
     values = Feature(str(column.name)).encode(column)
     codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
-    return pd.Series(pd.Categorical.from_codes(codes, interval_names(cuts), True), column.index)
+    return pd.Series(
+        pd.Categorical.from_codes(codes, interval_names(cuts), ordered=True), column.index
+    )
 
 
 def as_positions(column: pd.Series, categories: tuple[str, ...]) -> pd.Series:
@@ -115,7 +124,10 @@ def with_positions(frame: pd.DataFrame, categories: Mapping[str, tuple[str, ...]
 
 
 def labelled_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Each cell's position in the labels (-1 if empty), and the labels: declared, else sorted."""
+    """Each cell's position among the column's labels (-1 if empty), and those labels.
+
+    The labels are in their declared order if the column is categorical, and else sorted.
+    """
     import pandas as pd  # only here, so that printing a model need not wait for it
 
     if isinstance(column.dtype, pd.CategoricalDtype):

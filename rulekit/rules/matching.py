@@ -1,4 +1,8 @@
-"""The degree of every rule on every row, with each distinct condition evaluated once."""
+"""The degree of every rule on every row: `Matcher` in NumPy, and `SqlMatcher` in SQL.
+
+Each distinct condition is evaluated once. A rule's premise is one or more alternatives, joined by
+OR, and an alternative is some conditions, joined by AND.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -24,6 +28,7 @@ from rulekit.rules.sql.terms import (
 
 # The most pairs of a rule and a row that `firing` looks at in one go.
 _FIRING_PAIRS = 1 << 22
+# About so many degrees fit in the processor's cache.
 _CACHED_PAIRS = 1 << 16
 
 
@@ -44,6 +49,7 @@ class Matcher:
         self._lengths = np.array([len(alternative) for alternative in alternatives], dtype=np.intp)
         self._divisors = np.maximum(self._lengths, 1)
         members = np.array([index[id(c)] for a in alternatives for c in a], dtype=np.intp)
+        # Alternatives by conditions, with 1 where the alternative has the condition.
         self._incidence = sparse.csr_array(
             (np.ones(len(members)), members, np.concatenate([[0], self._lengths.cumsum()])),
             shape=(len(alternatives), len(distinct)),
@@ -53,10 +59,11 @@ class Matcher:
 
     @property
     def width(self) -> int:
-        """How many numbers one row needs at a time."""
+        """How many numbers the matcher holds at a time for each row."""
         return max(1, *self._incidence.shape)
 
     def degrees(self, matrix: np.ndarray, conjunction: str) -> np.ndarray:
+        """Each rule's degree under `conjunction`: "min", "product" or "geometric-mean"."""
         if conjunction == "min":
             return self._best_alternative(self._minima(matrix))
         logs = self._incidence @ self._logs(matrix)
@@ -67,20 +74,22 @@ class Matcher:
     def firing(
         self, matrix: np.ndarray, conjunction: str = "product"
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """In batches: the alternative, the row and the log of the degree, where that is above 0.
+        """The pairs of an alternative and a row whose degree is above 0, in batches.
+
+        A batch has three arrays: the alternatives, the rows, and the logarithms of the degrees. If
+        no rule has an OR, an alternative's position is its rule's.
 
         Where few rules fire on a row this is far quicker than `degrees`, as it rules out 64 rows
-        with each operation. Without OR, an alternative's position is its rule's. It does not serve
-        `min`.
+        with each operation. It does not support the conjunction "min".
         """
         step = 64 * max(1, _FIRING_PAIRS // (64 * self.width))
         for start in range(0, len(matrix), step):
-            block = matrix[start : start + step]
-            logs = np.vstack([self._logs(block), np.zeros(len(block))])
+            batch = matrix[start : start + step]
+            logs = np.vstack([self._logs(batch), np.zeros(len(batch))])
             alternatives, rows = _common_columns(logs > -np.inf, self._members)
             totals = np.zeros(len(rows))
             for conditions in self._members:
-                totals += logs.take(conditions[alternatives] * len(block) + rows)
+                totals += logs.take(conditions[alternatives] * len(batch) + rows)
             if conjunction == "geometric-mean":
                 totals /= self._divisors[alternatives]
             yield alternatives, start + rows, totals
@@ -105,7 +114,11 @@ class Matcher:
 
     @cached_property
     def _members(self) -> np.ndarray:
-        """Places by alternatives. Short ones are filled with one past the last condition."""
+        """Row p has each alternative's p-th condition.
+
+        Short alternatives are padded with one past the last condition, which `firing` gives degree
+        1.
+        """
         places = np.arange(self._lengths.max(initial=1))
         members = np.full((len(self._lengths), len(places)), len(self._conditions))
         members[places < self._lengths[:, None]] = self._incidence.indices
@@ -121,36 +134,44 @@ class Matcher:
         return self._incidence @ self._stack(values, matrix)
 
     def _minima(self, matrix: np.ndarray) -> np.ndarray:
+        """The lowest degree among each alternative's conditions."""
         degrees = self._stack((c.degree(matrix[:, i], f) for c, i, f in self._conditions), matrix)
         order, places = self._longest_first
         minima = np.empty((len(order), len(matrix)))
         # A few rows at a time stay in the processor's cache.
         step = max(16, _CACHED_PAIRS // max(1, len(order)))
         for start in range(0, len(matrix), step):
-            block = np.ascontiguousarray(degrees[:, start : start + step])
-            lowest = np.ones((len(order), block.shape[1]))
+            batch = np.ascontiguousarray(degrees[:, start : start + step])
+            lowest = np.ones((len(order), batch.shape[1]))
             for conditions in places:
                 longer = lowest[: len(conditions)]
-                np.minimum(longer, block.take(conditions, axis=0), out=longer)
+                np.minimum(longer, batch.take(conditions, axis=0), out=longer)
             minima[order, start : start + step] = lowest
         return minima
 
     @cached_property
     def _longest_first(self) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The alternatives' order and, for each place, the conditions of those that reach it."""
+        """The alternatives from the longest down, and their first, second, ... conditions.
+
+        In this order, the alternatives that have a p-th condition are always the leading ones.
+        """
         order = np.argsort(-self._lengths, kind="stable")
         lengths, starts = self._lengths[order], self._incidence.indptr[order]
         places = range(lengths.max(initial=0))
         return order, [self._incidence.indices[starts[lengths > p] + p] for p in places]
 
     def _best_alternative(self, degrees: np.ndarray) -> np.ndarray:
+        """From the degrees of alternatives to those of rules: OR is the maximum."""
         if len(degrees) == len(self._first_alternatives):
             return degrees
         return np.maximum.reduceat(degrees, self._first_alternatives, axis=0)
 
 
 def outermost_tops(conditions: Iterable[Condition]) -> dict[str, tuple[float, float]]:
-    """Each column's lowest and highest. Beyond them one far value would outweigh all others."""
+    """For each column, the lowest and the highest value at which a set reaches degree 1.
+
+    The fallback `nearest` clips values to these, or one far value would outweigh all other columns.
+    """
     tops: dict[str, list[float]] = {}
     for condition in conditions:
         tops.setdefault(condition.feature, []).extend(condition.tops)
@@ -174,7 +195,7 @@ def _common_columns(holds: np.ndarray, members: np.ndarray) -> tuple[np.ndarray,
 
 
 def sql_premise(rule: Rule, features: Mapping[str, Feature], query: Query) -> Term:
-    """Whether the rule's words hold."""
+    """Whether the rule's conditions hold as printed, in SQL."""
     return some(
         every(c.sql_holds(query.columns[c.feature], features[c.feature]) for c in alternative)
         for alternative in rule.premise
@@ -182,6 +203,8 @@ def sql_premise(rule: Rule, features: Mapping[str, Feature], query: Query) -> Te
 
 
 class SqlMatcher:
+    """Adds the conditions' degrees to a query, and gives a term for each rule."""
+
     def __init__(self, query: Query, rules: Sequence[Rule], features: Sequence[Feature]) -> None:
         self._query, self._rules = query, rules
         by_name = {feature.name: feature for feature in features}
@@ -192,12 +215,14 @@ class SqlMatcher:
         self._degrees = query.step("condition", degrees)
 
     def degrees(self, conjunction: str) -> list[Term]:
-        root = conjunction == "geometric-mean"
-        if conjunction == "min" or not (root or any(c.has_tails for c, _, _ in self._conditions)):
+        takes_root = conjunction == "geometric-mean"
+        if conjunction == "min" or not (
+            takes_root or any(c.has_tails for c, _, _ in self._conditions)
+        ):
             return self._best(self._degrees, least if conjunction == "min" else product)
 
         def combined(logs: list[Term]) -> Term:
-            log = total(logs) / len(logs) if root and logs else total(logs)
+            log = total(logs) / len(logs) if takes_root and logs else total(logs)
             return call("COALESCE", call("EXP", log), 0.0)
 
         logs = self._query.step("log", (c.sql_log(x, f) for c, x, f in self._conditions))
@@ -222,6 +247,12 @@ class SqlMatcher:
     def _best(
         self, terms: list[Term], combine: Callable[..., Term], best: Callable[..., Term] = greatest
     ) -> list[Term]:
-        """For each rule, the best of its alternatives. `terms` has one for each condition."""
-        own = {c: term for (c, _, _), term in zip(self._conditions, terms, strict=True)}
-        return [best(combine([own[c] for c in part]) for part in r.premise) for r in self._rules]
+        """For each rule, the `best` of its alternatives, each of which `combine`s its conditions.
+
+        `terms` has one term for each distinct condition.
+        """
+        term_of = {c: term for (c, _, _), term in zip(self._conditions, terms, strict=True)}
+        return [
+            best(combine([term_of[c] for c in alternative]) for alternative in rule.premise)
+            for rule in self._rules
+        ]

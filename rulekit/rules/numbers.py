@@ -1,4 +1,8 @@
-"""Numbers that print short and exact. Methods round as they build a rule; printing never does."""
+"""Rounding numbers, and printing them short and exact.
+
+Methods round as they build a rule. Printing never does, so a printed rule is the rule that
+predicts.
+"""
 
 import math
 
@@ -9,7 +13,8 @@ def number(value: float) -> str:
 
 
 def signed(value: float) -> str:
-    return "+" * (value > 0) + number(value)
+    """`number`, with a plus sign if it is above 0."""
+    return f"+{number(value)}" if value > 0 else number(value)
 
 
 def exact_percent(share: float) -> str:
@@ -34,4 +39,5 @@ def midpoint(low: float, high: float) -> float:
 
 
 def are_shares(*values: float) -> bool:
+    """Whether all the values lie from 0 to 1."""
     return all(0 <= value <= 1 for value in values)

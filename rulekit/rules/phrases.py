@@ -1,6 +1,6 @@
-"""The parts of a rule in words."""
+"""The parts of a rule in words, and the legend that follows the rules."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from rulekit.presentation.wording import counted
 from rulekit.rules.conditions import Condition
@@ -17,7 +17,7 @@ def condition_text(condition: Condition, rules: RuleBase) -> str:
 
 
 def premise_text(rule: Rule, rules: RuleBase) -> str:
-    """Empty for a rule that always holds."""
+    """What follows IF. It is empty for a rule that always holds."""
     parts = [" AND ".join(condition_text(c, rules) for c in part) for part in rule.premise]
     if len(parts) > 1:
         pairs = zip(parts, rule.premise, strict=True)
@@ -47,14 +47,24 @@ def measures_text(rule: Rule) -> str:
     return ", ".join(f"{text} rule" if name == "kind" else f"{name} {text}" for name, text in texts)
 
 
+def vote_text(degree: float, weight: float) -> str:
+    """As in "vote 0.4 (degree 0.8 x weight 0.5)"."""
+    figures = (number(significant(value, 3)) for value in (degree * weight, degree, weight))
+    return "vote {} (degree {} x weight {})".format(*figures)
+
+
 def percent(share: float) -> str:
-    """Whole, but never 0% for some rows or 100% for nearly all."""
+    """A share as a short percentage, with a decimal near the ends.
+
+    Some rows never print as 0%, and nearly all never as 100%.
+    """
     if 0 < share < 0.0005 or 0.9995 <= share < 1:
         return "under 0.1%" if share < 0.5 else "over 99.9%"
     return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def mean_text(value: float) -> str:
+    """A mean to four significant digits or, from 1,000 up, as a whole number."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else number(significant(value))
 
 
@@ -67,7 +77,7 @@ def rates_text(covers: Covers, rules: RuleBase, classes: Iterable[int]) -> str:
 
 
 def base_text(rules: RuleBase) -> str:
-    """The rows that the model learnt from, which every rule's own are compared with."""
+    """A sentence on all the training rows, with which each rule's rows are compared."""
     if (base := rules.base) is None:
         return ""
     commonest = sorted(range(len(base.shares)), key=lambda k: -base.shares[k])
@@ -90,7 +100,7 @@ def fill_text(feature: Feature) -> str:
     return quoted(feature.fill) if isinstance(feature.fill, str) else number(feature.fill or 0)
 
 
-# What follows the rules: the exact numbers and the arithmetic behind them.
+# The legend: the exact numbers, and the arithmetic that applies the rules by hand.
 
 
 _MEASURES = {
@@ -112,7 +122,7 @@ _MEASURES = {
 
 
 def legend(rules: RuleBase, arithmetic: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Lines under each title."""
+    """The legend's lines by their section titles. `arithmetic` has the combination's sections."""
     measures = dict.fromkeys(name for rule in rules for name in measure_texts(rule))
     sections = {"Figures": [f"{m}: {_MEASURES[m]}" for m in measures if m in _MEASURES]}
     sections |= arithmetic
@@ -141,29 +151,31 @@ def category_positions(rules: RuleBase) -> list[str]:
 
 
 def exact_numbers(rules: RuleBase) -> list[str]:
+    """Each rule's weight and shares, and the definitions of conditions that it alone uses."""
     lines = []
     for position, rule in rules.numbered:
         pairs = zip(rules.outcomes, rule.consequent, strict=True)
         shares = ", ".join(f"{quoted(name)} {number(share)}" for name, share in pairs if share)
         lines.append(f"rule {position}: weight {number(rule.weight)}; shares {shares or 'none'}")
-        own = (c.definition() for c in rule.conditions if not c.shared_under)
-        lines += [f"  {definition}" for definition in own if definition]
+        definitions = (c.definition() for c in rule.conditions if not c.shared_under)
+        lines += [f"  {definition}" for definition in definitions if definition]
     return lines
 
 
 def crisp_notes(rules: RuleBase) -> list[str]:
-    """What plain conditions make of an empty cell that is not filled, and of a new category."""
-
-    def names(chosen: Callable[[Feature], bool]) -> str:
-        return ", ".join(quoted(f.name) for f in rules.used_features if chosen(f))
-
+    """What crisp conditions make of an empty cell that is not filled, and of a new category."""
+    unfilled, new_is_empty, new_is_other = [], [], []
+    for feature in rules.used_features:
+        name = quoted(feature.name)
+        if feature.fill is None:
+            unfilled.append(name)
+        if feature.positions or (feature.nominal and feature.unseen_is_missing):
+            new_is_empty.append(name)
+        elif feature.nominal:
+            new_is_other.append(name)
     notes = {
-        "An empty cell in {} meets only the conditions that say so.": lambda f: f.fill is None,
-        "A new category in {} counts as an empty cell.": lambda f: (
-            bool(f.positions) or (f.nominal and f.unseen_is_missing)
-        ),
-        "A new category in {} is none of those named.": lambda f: (
-            f.nominal and not f.unseen_is_missing and not f.positions
-        ),
+        "An empty cell in {} meets only the conditions that say so.": unfilled,
+        "A new category in {} counts as an empty cell.": new_is_empty,
+        "A new category in {} is none of those named.": new_is_other,
     }
-    return [note.format(names(chosen)) for note, chosen in notes.items() if names(chosen)]
+    return [note.format(", ".join(names)) for note, names in notes.items() if names]

@@ -1,4 +1,4 @@
-"""The one rule type."""
+"""A rule, the choices that make a model of some rules, and how ties between classes are broken."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,9 +11,10 @@ from rulekit.rules.conditions import Condition
 
 @dataclass(frozen=True)
 class Covers:
-    """Some training rows: their number, and the share of each class or else their mean.
+    """The training rows that a rule covers: their number, and their class shares or their mean.
 
-    If most are there only because an empty cell was filled, `filled_rows` counts those.
+    If most of them are covered only because an empty cell was filled, `filled_rows` counts those
+    rows and `filled_columns` names the columns.
     """
 
     rows: int
@@ -44,11 +45,20 @@ class Rule:
 
     @property
     def size(self) -> int:
+        """The number of conditions, over all alternatives."""
         return sum(map(len, self.premise))
 
     @property
     def leading_outcome(self) -> int:
+        """The position of the outcome with the largest share; of equal ones, the first."""
         return self.consequent.index(max(self.consequent))
+
+    @property
+    def main_outcomes(self) -> list[int]:
+        """Up to three outcomes that have over a third of the largest share, the largest first."""
+        shares = self.consequent
+        backed = [k for k, share in enumerate(shares) if share > max(shares) / 3] or [0]
+        return sorted(backed, key=lambda k: -shares[k])[:3]
 
     @property
     def rough_kind(self) -> str | None:
@@ -59,6 +69,7 @@ class Rule:
 
 
 def distinct_conditions(rules: Iterable[Rule]) -> list[Condition]:
+    """Each condition of the rules once, in the order of first use."""
     # Hashing a condition is slow, and large rule bases repeat a few objects.
     return list(dict.fromkeys({id(c): c for rule in rules for c in rule.conditions}.values()))
 
@@ -68,9 +79,7 @@ def only(outcome: int, outcomes: int) -> tuple[float, ...]:
     return tuple(float(other == outcome) for other in range(outcomes))
 
 
-# The choices that make a model of some rules, and what counts as a tie.
-
-
+# Scores that agree to this relative tolerance are tied, so that float noise never decides.
 TIE = 1e-9
 
 
@@ -102,8 +111,8 @@ def best_class(scores: np.ndarray, preference: np.ndarray) -> np.ndarray:
 def break_ties(probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Where the largest probabilities of a row tie, lift that of the `chosen` class by 1e-8.
 
-    A method's own tie rule is thus part of its probabilities, whose argmax is its answer. No
-    threshold or cost ever reaches here: those belong to a `Decision`, which only reads them.
+    The argmax of the probabilities is then the method's answer, even where it has a tie rule.
+    Thresholds and costs play no part here: a `Decision` applies them to the result.
     """
     rows = np.arange(len(chosen))
     rivals = probabilities >= probabilities[rows, chosen][:, None]
@@ -115,6 +124,9 @@ def break_ties(probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
 
 def rescaled(probabilities: np.ndarray, factors: tuple[float, ...]) -> np.ndarray:
-    """For other shares of the classes than those learnt from (Saerens et al. 2002)."""
+    """The probabilities times a factor for each class, and normalised again.
+
+    This corrects them for class shares that differ from those in training (Saerens et al. 2002).
+    """
     products = np.asarray(probabilities) * factors
     return products / products.sum(axis=1, keepdims=True)

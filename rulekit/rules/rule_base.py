@@ -16,18 +16,19 @@ from rulekit.rules.rule import Covers, Reasoning, Rule, distinct_conditions, res
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, case, greatest
 
-# Rows are matched in blocks, so that memory does not grow with rows times rules.
-BLOCK_SIZE = 1 << 20
+# Rows are matched in batches of about this many degrees, so that memory does not grow with rows
+# times rules.
+BATCH_SIZE = 1 << 20
 
 
 class Fallback(NamedTuple):
-    """What stands in for the rules' degrees where none fires, and its words."""
+    """What replaces the rules' degrees on a row where none fires, and the words for that."""
 
     degrees: Callable[[Matcher, np.ndarray], np.ndarray]
     sql: Callable[[SqlMatcher, Term], list[Term]]
-    before_else: str
-    formula: str
-    outcome: str
+    before_else: str  # printed above the ELSE line
+    formula: str  # printed in the legend
+    outcome: str  # ends the explanation of such a row
 
 
 FALLBACKS = {
@@ -53,8 +54,11 @@ FALLBACKS = {
 class RuleBase:
     """A sequence of rules: all of a `RuleSet` but the way in which they combine.
 
-    `outcomes` are the classes or, in a forecast, the fuzzy sets of the target; `priors` are the
-    classes' shares in training. Methods that take a `matrix` expect `encode(frame, features)`.
+    A `Combination` gets one of these, which keeps it independent of `RuleSet`.
+
+    `outcomes` are the classes or, in a forecast, the fuzzy sets of the target. `priors` are the
+    classes' shares in training, and are empty if the target is a number. Methods that take a
+    `matrix` expect `encode(frame, features)`.
     """
 
     target: str
@@ -71,7 +75,7 @@ class RuleBase:
     decision: Decision = Decision()  # noqa: RUF009 (it is frozen)
     # If the training rows were resampled: each class's true share, over its share among them.
     share_factors: tuple[float, ...] = ()
-    # What `decision` acts on, if it has a threshold and the rules' probabilities need it.
+    # Applied to the probabilities before the threshold of `decision`, if they need calibrating.
     calibration: Calibration | None = None
     # In an excerpt, each rule's number in the whole model.
     numbers: tuple[int, ...] | None = None
@@ -86,7 +90,10 @@ class RuleBase:
         return self.rules[position]
 
     def activations(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rules' degrees (rules by rows) after the fallback, and each row's top one before."""
+        """The rules' degrees (rules by rows), and each row's highest degree.
+
+        Where no rule fires, the degrees are those of the fallback and the highest degree stays 0.
+        """
         degrees = self.matcher.degrees(matrix, self.reasoning.conjunction)
         top_degree = degrees.max(axis=0, initial=0.0)
         if self.fallback and (unfired := top_degree == 0).any():
@@ -101,23 +108,26 @@ class RuleBase:
         if self.fallback:
             unfired = top_degree.equals(0)
             pairs = zip(degrees, self.fallback.sql(matcher, unfired), strict=True)
-            degrees = [case((unfired, stand_in), otherwise=own) for own, stand_in in pairs]
+            degrees = [case((unfired, stand_in), otherwise=degree) for degree, stand_in in pairs]
         return query.step("degree", degrees), top_degree
 
     def corrected(self, probabilities: np.ndarray) -> np.ndarray:
-        """The rules' own probabilities, at the classes' true shares and then calibrated."""
+        """The rules' probabilities, corrected for any resampling and then calibrated."""
         if self.share_factors:
             probabilities = rescaled(probabilities, self.share_factors)
         return self.calibration.apply(probabilities) if self.calibration else probabilities
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Each row's position among the classes, from the rules' own probabilities."""
+        """Each row's class as a position, from uncorrected probabilities and `decision`."""
         shares = self.corrected(probabilities) if self.decides_on_corrected else probabilities
         return self.decision.choose(shares, self.outcomes)
 
     @property
     def decides_on_corrected(self) -> bool:
-        """Without a threshold, the class is the rules' own answer, even after a sampler."""
+        """Whether `decide` corrects the probabilities first, which only a threshold calls for.
+
+        Without one, the class is the rules' answer as it is printed, even after resampling.
+        """
         return self.decision.threshold is not None and bool(self.share_factors or self.calibration)
 
     @property
@@ -128,7 +138,8 @@ class RuleBase:
         return self.calibration.sentence(list(map(quoted, self.outcomes)), positive)
 
     def blocks(self, rows: int) -> Iterator[slice]:
-        step = max(16, BLOCK_SIZE // self.matcher.width)
+        """Slices that split so many rows into batches small enough to match at once."""
+        step = max(16, BATCH_SIZE // self.matcher.width)
         return (slice(start, start + step) for start in range(0, rows, step))
 
     @property
@@ -144,12 +155,9 @@ class RuleBase:
         """Of two classes, the one whose rate a reader follows: the positive, or else the rarer."""
         if len(self.priors) != 2:
             return None
-        positive = self.decision.positive
-        return (
-            int(self.priors[1] <= self.priors[0])
-            if positive is None
-            else self.outcomes.index(positive)
-        )
+        if self.decision.positive is not None:
+            return self.outcomes.index(self.decision.positive)
+        return 1 if self.priors[1] <= self.priors[0] else 0
 
     @property
     def largest_class(self) -> int:

@@ -1,4 +1,8 @@
-"""A whole rule model. Every rule learner predicts from one of these and from nothing else."""
+"""A whole rule model, and the checks on one that comes from a file.
+
+Every rule learner predicts from a `RuleSet` and from nothing else, so the rules that are printed
+are the model.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,9 +25,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RuleSet(RuleBase):
-    """A rule base with the combination that `reasoning` names, or else a `forecast`.
+    """Rules together with the way in which they combine into an answer.
 
-    A combination that has numbers of its own, such as a table of risks, is given as `fitted`.
+    That way is `forecast` or `fitted` if one is given, and else the combination that `reasoning`
+    names. `fitted` is for a combination that has learnt parameters, such as a table of risks.
     """
 
     forecast: Forecast | None = None
@@ -41,13 +46,15 @@ class RuleSet(RuleBase):
         return self.forecast or self.fitted or COMBINATIONS[self.reasoning.combination]()
 
     def vote(self, matrix: np.ndarray) -> Votes:
+        """The scores of the rows of an encoded matrix, for `choose` and `probabilities`."""
         return self.combination.vote(self, matrix)
 
     def choose(self, votes: Votes) -> np.ndarray:
-        """Each row's position in `outcomes`, or its number."""
+        """For each row, the position of its class in `outcomes`, or its predicted number."""
         return self.combination.choose(self, votes)
 
     def probabilities(self, votes: Votes) -> np.ndarray:
+        """Rows by classes, before any calibration."""
         return self.combination.probabilities(self, votes)
 
     def interval(self, predictions: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
@@ -69,7 +76,8 @@ class RuleSet(RuleBase):
             return self
         rows = [rule.covers.rows if rule.covers else 0 for rule in self]
         places = sorted(range(len(self)), key=lambda place: -rows[place])[:count]
-        places = sorted(places) if self.combination.ordered else places
+        if self.combination.ordered:
+            places.sort()
         numbers = tuple(place + 1 for place in places)
         return replace(self, rules=tuple(self[place] for place in places), numbers=numbers)
 
@@ -88,36 +96,40 @@ class RuleSet(RuleBase):
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
 
 
-# Whether a rule set from a file can be applied: its parts agree, its numbers are sane.
+# Checking a rule set from a file: its parts must agree, and its size must be within limits.
 
 
-HEAVIEST = 1e100
-# Matching takes the number of alternatives times the longest one's length.
-MOST_PLACES = 100_000_000
-# A file names a condition once, so a small one could print without end.
-MOST_CHARACTERS = 1_000_000_000
+MAX_WEIGHT = 1e100
+# The matcher holds a table of the number of alternatives times the longest one's length.
+MAX_MATCHER_SIZE = 100_000_000
+# A file stores each condition once, so a small file could repeat a long one in endless text.
+MAX_CHARACTERS = 1_000_000_000
 
 
 def check_rule_set(rules: RuleSet) -> None:
-    """Raises ValueError with the first fault."""
+    """Raises ValueError with the first fault that keeps the rules from being applied."""
     if len(set(rules.outcomes)) < len(rules.outcomes):
         raise ValueError("the outcomes must be distinct")
     if rules.priors and not (are_shares(*rules.priors) and abs(sum(rules.priors) - 1) < 1e-3):
         raise ValueError("the priors must add up to 1")
     rules.combination.check(rules)
     for number, rule in enumerate(rules, 1):
-        if not rule.premise or not 0 <= rule.weight <= HEAVIEST:
-            raise ValueError(f"rule {number} must have a weight from 0 to {HEAVIEST} and a premise")
+        if not rule.premise or not 0 <= rule.weight <= MAX_WEIGHT:
+            raise ValueError(
+                f"rule {number} must have a weight from 0 to {MAX_WEIGHT} and a premise"
+            )
     for rule in filter(None, (*rules, rules.otherwise)):
-        if not _is_sound(rule.covers, rules) or (rule.covers is None) != (rules.base is None):
+        if not _covers_suit_model(rule.covers, rules) or (rule.covers is None) != (
+            rules.base is None
+        ):
             raise ValueError("the rows that a rule covers do not suit the model")
-    if not _is_sound(rules.base, rules):
+    if not _covers_suit_model(rules.base, rules):
         raise ValueError("the base rates do not suit the model")
     lengths = [len(alternative) for rule in rules for alternative in rule.premise]
-    if len(lengths) * max(lengths, default=0) > MOST_PLACES:
+    if len(lengths) * max(lengths, default=0) > MAX_MATCHER_SIZE:
         raise ValueError("the rules are too many and too long")
-    if _characters(rules) > MOST_CHARACTERS:
-        raise ValueError(f"the rules would take more than {MOST_CHARACTERS:,} characters to print")
+    if _printed_size(rules) > MAX_CHARACTERS:
+        raise ValueError(f"the rules would take more than {MAX_CHARACTERS:,} characters to print")
     for condition in rules.conditions:
         name = condition.feature
         if name not in rules.features_by_name:
@@ -126,7 +138,7 @@ def check_rule_set(rules: RuleSet) -> None:
             raise ValueError(f"a condition of kind {condition.kind!r} on {name!r} can't be applied")
 
 
-def _is_sound(covers: Covers | None, rules: RuleSet) -> bool:
+def _covers_suit_model(covers: Covers | None, rules: RuleSet) -> bool:
     return covers is None or (
         len(covers.shares) == len(rules.priors)
         and are_shares(*covers.shares)
@@ -135,7 +147,8 @@ def _is_sound(covers: Covers | None, rules: RuleSet) -> bool:
     )
 
 
-def _characters(rules: RuleSet) -> int:
+def _printed_size(rules: RuleSet) -> int:
+    """An estimate of the characters that the rules take to print."""
     objects = {id(c): c for rule in rules for c in rule.conditions}
     sizes = {key: len(repr(condition)) for key, condition in objects.items()}
     premises = sum(sizes[id(c)] for rule in rules for c in rule.conditions)

@@ -1,6 +1,7 @@
-"""Votes are pooled by Dempster's rule. The two kinds differ only in their probabilities."""
+"""Votes pooled by Dempster's rule, whose arithmetic is in `rules/evidence.py`.
 
-from typing import Any
+`Pignistic` and `Committed` differ only in how they turn the pooled masses into probabilities.
+"""
 
 import numpy as np
 
@@ -23,29 +24,10 @@ from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, call, case, greatest, least, total
 
-_MOST_NAMED = 3
-
-
-class _EvidenceAndCommitment(Sum):
-    """Each class's weight of evidence, and in a last column the sum that gives the conflict."""
-
-    def scores(self, votes: np.ndarray, consequents: np.ndarray) -> np.ndarray:
-        rules, rows = np.nonzero(votes)
-        return self._sums(rules, rows, votes[rules, rows], consequents, votes.shape[1])
-
-    def sparse_scores(
-        self, rules: np.ndarray, rows: np.ndarray, votes: np.ndarray, consequents: np.ndarray
-    ) -> np.ndarray:
-        return self._sums(rules, rows, votes, consequents, rows.max(initial=-1) + 1)
-
-    def _sums(self, *firing: Any) -> np.ndarray:
-        return np.column_stack([summed_evidence(*firing), summed_commitment(*firing)])
-
-    def _score_count(self, rules: RuleBase) -> int:
-        return len(rules.outcomes) + 1
-
 
 class Pignistic(Sum):
+    """The mass that is left on no single class is shared equally among the classes."""
+
     formula = (
         "With a = degree x weight, each rule adds log(1 + a x share / (1 - a x sum of its shares)) "
         "to a class's score (Dempster's rule). The highest score wins."
@@ -99,13 +81,10 @@ class Pignistic(Sum):
         return [mass / whole for mass in masses]
 
     def quoted_classes(self, rule: Rule, rules: RuleBase) -> list[int]:
-        """Each class that has a third of the leader's share, the largest first."""
-        shares = rule.consequent
-        backed = [k for k, share in enumerate(shares) if share > max(shares) / 3] or [0]
-        return sorted(backed, key=lambda k: -shares[k])[:_MOST_NAMED]
+        return rule.main_outcomes
 
     def outcome_text(self, rule: Rule, rules: RuleBase) -> str:
-        """A divided belief says so."""
+        """A rule whose belief is divided names its main classes, each with its share."""
         if len(backed := self.quoted_classes(rule, rules)) < 2:
             return super().outcome_text(rule, rules)
         return " or ".join(
@@ -114,6 +93,8 @@ class Pignistic(Sum):
 
 
 class Committed(Pignistic):
+    """The mass that is left on no single class is ignored."""
+
     probability_formula = f"A class's probability is in proportion to exp(score) - 1 + {FLOOR}."
 
     def shares(self, scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
@@ -121,3 +102,26 @@ class Committed(Pignistic):
 
     def undecided_share(self, rules: RuleBase) -> float:
         return FLOOR
+
+
+class _EvidenceAndCommitment(Sum):
+    """Scores for the bounds: each class's weight of evidence, and then `summed_commitment`."""
+
+    def scores(self, votes: np.ndarray, consequents: np.ndarray) -> np.ndarray:
+        rules, rows = np.nonzero(votes)
+        return self._sums(rules, rows, votes[rules, rows], consequents, votes.shape[1])
+
+    def sparse_scores(
+        self, rules: np.ndarray, rows: np.ndarray, votes: np.ndarray, consequents: np.ndarray
+    ) -> np.ndarray:
+        return self._sums(rules, rows, votes, consequents, rows.max(initial=-1) + 1)
+
+    def _sums(
+        self, rules: np.ndarray, rows: np.ndarray, votes: np.ndarray, beliefs: np.ndarray, size: int
+    ) -> np.ndarray:
+        evidence = summed_evidence(rules, rows, votes, beliefs, size)
+        commitment = summed_commitment(rules, rows, votes, beliefs, size)
+        return np.column_stack([evidence, commitment])
+
+    def _score_count(self, rules: RuleBase) -> int:
+        return len(rules.outcomes) + 1

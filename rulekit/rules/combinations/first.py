@@ -16,7 +16,11 @@ from rulekit.rules.sql.terms import case
 
 
 class First(Combination):
-    """A consequent holds the classes' probabilities, or one number. `otherwise` is the ELSE."""
+    """An ordered list of rules, in which the first that holds decides.
+
+    A consequent holds the classes' probabilities, or one number. `rules.otherwise` is the ELSE
+    rule.
+    """
 
     ordered = True
     verb = "decides"
@@ -29,9 +33,11 @@ class First(Combination):
     def _deciding(self, rules: RuleBase, matrix: np.ndarray) -> np.ndarray:
         """For each row the place of its rule, with ELSE one past the last."""
         places = np.full(len(matrix), len(rules))
-        for block in rules.blocks(len(matrix)) if rules else ():
-            holds = rules.activations(matrix[block])[0] >= 0.5
-            places[block] = np.where(holds.any(axis=0), holds.argmax(axis=0), len(rules))
+        if not rules:
+            return places
+        for batch in rules.blocks(len(matrix)):
+            holds = rules.activations(matrix[batch])[0] >= 0.5
+            places[batch] = np.where(holds.any(axis=0), holds.argmax(axis=0), len(rules))
         return places
 
     def choose(self, rules: RuleBase, votes: Votes) -> np.ndarray:
@@ -99,7 +105,8 @@ class First(Combination):
         place = rules.outcomes.index(answer)
         shares = rule.covers.shares if rule.covers and rule.covers.rows else rule.consequent
         # A cost, or a third class, can make a minority the best guess.
-        guess = "predict that " * (min(shares[place], rule.consequent[place]) < 0.5)
+        is_minority = min(shares[place], rule.consequent[place]) < 0.5
+        guess = "predict that " if is_minority else ""
         shown = place if rules.focus is None else rules.focus
         which = "" if shown == place else f"of {quoted(rules.outcomes[shown])} "
         probability = exact_percent(rule.consequent[shown])
@@ -110,8 +117,9 @@ class First(Combination):
         return f"{guess}{target} is {quoted(answer)} (probability {which}{probability})"
 
     def quoted_classes(self, rule: Rule, rules: RuleBase) -> list[int]:
-        own = rules.outcomes.index(str(self.answer(rule, rules)))
-        return [own if rules.focus is None else rules.focus]
+        if rules.focus is not None:
+            return [rules.focus]
+        return [rules.outcomes.index(str(self.answer(rule, rules)))]
 
     def heading(self, rules: RuleBase) -> list[str]:
         return [*super().heading(rules), self.opening] if rules else super().heading(rules)
@@ -126,12 +134,14 @@ class First(Combination):
         return [*lines, f"     ({figures})"] if figures else lines
 
     def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
-        named = [*((f"rule {n}", rule) for n, rule in rules.numbered), ("ELSE", _otherwise(rules))]
-        probabilities = [
-            f"{name}: {', '.join(f'{quoted(c)} {exact_percent(p)}' for c, p in pairs if p)}"
-            for name, rule in (named if len(rules.priors) > 2 else ())
-            for pairs in [zip(rules.outcomes, rule.consequent, strict=True)]
-        ]
+        probabilities = []
+        # Of two classes, each rule's own line already gives the probability.
+        if len(rules.priors) > 2:
+            named = [(f"rule {position}", rule) for position, rule in rules.numbered]
+            for name, rule in [*named, ("ELSE", _otherwise(rules))]:
+                pairs = zip(rules.outcomes, rule.consequent, strict=True)
+                shares = ", ".join(f"{quoted(c)} {exact_percent(p)}" for c, p in pairs if p)
+                probabilities.append(f"{name}: {shares}")
         return {
             "Probabilities": probabilities,
             "Empty cells and new categories": crisp_notes(rules),

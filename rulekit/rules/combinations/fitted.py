@@ -16,6 +16,7 @@ from rulekit.rules.sql.terms import Term, as_real, call, greatest, least, total
 
 # Databases refuse an exponential that underflows.
 _LOWEST_EXPONENT = -600.0
+# An explanation gives the scores of this many classes.
 _MOST_NAMED = 3
 
 
@@ -40,7 +41,7 @@ class FittedVote(Sum):
         return break_ties(odds / odds.sum(axis=1, keepdims=True), self.choose(rules, votes))
 
     def _odds(self, votes: Votes) -> np.ndarray:
-        """Against the likeliest class."""
+        """Each class's odds against the likeliest class of its row."""
         scores = votes.scores + self.start
         return np.exp(scores - scores.max(axis=1, keepdims=True))
 
@@ -68,10 +69,7 @@ class FittedVote(Sum):
             raise ValueError("a fitted vote needs a starting score for each class")
 
     def quoted_classes(self, rule: Rule, rules: RuleBase) -> list[int]:
-        """Each class that has a third of the leader's share, the largest first."""
-        shares = rule.consequent
-        backed = [k for k, share in enumerate(shares) if share > max(shares) / 3] or [0]
-        return sorted(backed, key=lambda k: -shares[k])[:_MOST_NAMED]
+        return rule.main_outcomes
 
     def conclusion(self, rule: Rule, rules: RuleBase) -> str:
         return ", ".join(
@@ -81,7 +79,7 @@ class FittedVote(Sum):
         )
 
     def exact_numbers(self, rules: RuleBase) -> list[str]:
-        """None if each rule's own line has them all."""
+        """Left out of the legend if the printed rules already show every number."""
         divided = any(max(rule.consequent) != 1 for rule in rules)
         unnamed = any(c.definition() and not c.shared_under for c in rules.conditions)
         return super().exact_numbers(rules) if divided or unnamed else []

@@ -1,4 +1,7 @@
-"""FURIA's vote: the rules that fire add up, and where none does they are cut short."""
+"""FURIA's vote: the rules that fire add up, and where none fires they are stretched.
+
+To stretch a rule is to cut it just before its first failed condition (Hühn and Hüllermeier 2009).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,8 +11,8 @@ import numpy as np
 from rulekit.presentation.wording import counted
 from rulekit.rules.combinations.base import Account, SqlAnswer, Votes
 from rulekit.rules.combinations.voting import Sum, sql_sums
-from rulekit.rules.numbers import are_shares, number, significant
-from rulekit.rules.phrases import crisp_notes
+from rulekit.rules.numbers import are_shares, number
+from rulekit.rules.phrases import crisp_notes, vote_text
 from rulekit.rules.quoting import quoted
 from rulekit.rules.rule import Rule, only
 from rulekit.rules.rule_base import RuleBase
@@ -24,9 +27,10 @@ _STRETCHING = (
 
 @dataclass(frozen=True)
 class Stretching(Sum):
-    """Each rule has one class. `weights` has, for each, those of its first 1, 2, ... conditions.
+    """Each rule has one class, and a weight for each way to cut it short.
 
-    The weight of the whole rule is the rule's own, and is not among them.
+    `weights[r][k - 1]` is that of rule r cut to its first k conditions. The whole rule's weight is
+    `Rule.weight`, and is not among them.
     """
 
     weights: tuple[tuple[float, ...], ...]
@@ -36,14 +40,14 @@ class Stretching(Sum):
     def vote(self, rules: RuleBase, matrix: np.ndarray) -> Votes:
         votes = super().vote(rules, matrix)
         unfired = np.flatnonzero(votes.top_degree == 0)
-        for block in rules.blocks(len(unfired)):
-            rows = unfired[block]
+        for batch in rules.blocks(len(unfired)):
+            rows = unfired[batch]
             scores = np.zeros((len(rules.outcomes), len(rows)))
             for rule, (_, degrees, weights) in zip(
                 rules, self._stretched(rules, matrix[rows]), strict=True
             ):
-                own = scores[rule.leading_outcome]
-                np.maximum(own, degrees * weights, out=own)
+                class_scores = scores[rule.leading_outcome]
+                np.maximum(class_scores, degrees * weights, out=class_scores)
             votes.scores[rows] = scores.T
         return votes
 
@@ -53,9 +57,9 @@ class Stretching(Sum):
         """For each rule and row: how many conditions are kept, their degree and their weight."""
         features = rules.features_by_name
         columns = dict(zip(features, unfired.T, strict=True))
-        own = {c: c.degree(columns[c.feature], features[c.feature]) for c in rules.conditions}
+        degree_of = {c: c.degree(columns[c.feature], features[c.feature]) for c in rules.conditions}
         for rule, weights in zip(rules, self.weights, strict=True):
-            degrees = [np.ones(len(unfired)), *(own[c] for c in rule.premise[0][:-1])]
+            degrees = [np.ones(len(unfired)), *(degree_of[c] for c in rule.premise[0][:-1])]
             prefixes = np.cumprod(degrees, axis=0)
             kept = np.count_nonzero(prefixes[1:], axis=0)
             yield kept, prefixes[kept, np.arange(len(unfired))], np.take((0.0, *weights), kept)
@@ -63,11 +67,14 @@ class Stretching(Sum):
     def sql(self, rules: RuleBase, query: Query) -> SqlAnswer:
         features = rules.features_by_name
         terms = (c.sql(query.columns[c.feature], features[c.feature]) for c in rules.conditions)
-        own = dict(zip(rules.conditions, query.step("condition", map(as_real, terms)), strict=True))
-        degrees = [[own[c] for c in rule.conditions] for rule in rules]
+        degree_of = dict(
+            zip(rules.conditions, query.step("condition", map(as_real, terms)), strict=True)
+        )
+        degrees = [[degree_of[c] for c in rule.conditions] for rule in rules]
         stretched: list[list[Term]] = [[] for _ in rules.outcomes]
         for rule, parts, weights in zip(rules, degrees, self.weights, strict=True):
-            stretched[rule.leading_outcome] += [_sql_stretched(parts, weights)] if weights else []
+            if weights:
+                stretched[rule.leading_outcome].append(_sql_stretched(parts, weights))
         votes = sql_sums(rules, lambda place, _: product([*degrees[place], rules[place].weight]))
         sums = query.step("votes", votes)
         fired = query.value("all_votes", total(sums))
@@ -110,20 +117,24 @@ class Stretching(Sum):
         return [*super().heading(rules), opening] if rules else super().heading(rules)
 
     def closing(self, rules: RuleBase) -> list[str]:
+        if not any(self.weights):
+            return super().closing(rules)
         before = "Where no rule fires, their first conditions decide. Only if all of those fail:"
-        return [*[before] * any(self.weights), *super().closing(rules)]
+        return [before, *super().closing(rules)]
 
     def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
         how = super().arithmetic(rules)["How the rules combine"]
+        if any(self.weights):
+            how.append(_STRETCHING)
+        lines = []
+        for position, rule in rules.numbered:
+            line = f"rule {position}: {number(rule.weight)}"
+            if weights := self.weights[position - 1]:
+                line += f"; {', '.join(map(number, weights))}"
+            lines.append(line)
         return {
-            "How the rules combine": [*how, *[_STRETCHING] * any(self.weights)],
-            "Weights (of the whole rule; then stretched to its first 1, 2, ... conditions)": [
-                f"rule {position}: {number(rule.weight)}"
-                + "; " * bool(weights)
-                + ", ".join(map(number, weights))
-                for position, rule in rules.numbered
-                for weights in [self.weights[position - 1]]
-            ],
+            "How the rules combine": how,
+            "Weights (of the whole rule; then stretched to its first 1, 2, ... conditions)": lines,
             "Empty cells and new categories": crisp_notes(rules),
         }
 
@@ -138,10 +149,9 @@ def _sql_stretched(degrees: list[Term], weights: tuple[float, ...]) -> Term:
 def _role(
     rule: Rule, rules: RuleBase, kept: int, degree: float, weight: float
 ) -> dict[str, float | str]:
-    vote, *factors = (number(significant(x, 3)) for x in (degree * weight, degree, weight))
+    """`Combination.role` for a rule that was cut to its first `kept` conditions."""
     words = (
         f"cut to its first {counted(kept, 'condition').removeprefix('1 ')}, for "
-        f"{quoted(rules.outcomes[rule.leading_outcome])}: "
-        f"vote {vote} (degree {factors[0]} x weight {factors[1]})"
+        f"{quoted(rules.outcomes[rule.leading_outcome])}: {vote_text(degree, weight)}"
     )
     return {"kept": kept, "weight": weight, "vote": degree * weight, "role": words}

@@ -1,4 +1,7 @@
-"""Every rule votes with its degree times its weight, and the votes add up."""
+"""Every rule votes with its degree times its weight.
+
+In `Sum` the votes add up, in `Winner` the strongest decides, and `Forecast` makes them a number.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,13 +19,19 @@ from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, call, case, greatest, total
 
+# If no rule's degree reaches this, an explanation warns that none fits the row well.
 FAINT = 0.01
 _COVERS = "A rule covers the rows on which each of its conditions has degree 0.5 or more."
 _CONJUNCTIONS = {"min": "lowest", "product": "product", "geometric-mean": "geometric mean"}
 
 
 class Sum(Combination):
-    """A subclass pools the votes in another way, with its own scores and their words."""
+    """Each outcome's score is the sum of the votes for it.
+
+    A subclass that pools votes in another way overrides `scores` and `sql_scores`, and these words:
+    `formula` and `probability_formula` for the legend, `pooling` and `default_words` for an
+    explanation, and `plainly` for the model's page.
+    """
 
     formula = "Each rule adds degree x weight x share to a class's score. The highest score wins."
     probability_formula = (
@@ -39,13 +48,17 @@ class Sum(Combination):
     def sparse_scores(
         self, rules: np.ndarray, rows: np.ndarray, votes: np.ndarray, consequents: np.ndarray
     ) -> np.ndarray:
-        """`scores` from the pairs of a rule and a row that fire, which name every row."""
+        """`scores` from only the pairs of a rule and a row that fire.
+
+        `rules`, `rows` and `votes` have an entry for each pair, and every row is in some pair.
+        """
         return np.column_stack([np.bincount(rows, votes * share[rules]) for share in consequents.T])
 
     def sql_scores(self, rules: RuleBase, query: Query, votes: list[Term]) -> list[Term]:
         return sql_sums(rules, lambda place, share: votes[place] * share)
 
     def shares(self, scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        """The classes' probabilities from their scores, before ties are broken."""
         whole = scores.sum(axis=1, keepdims=True)
         return np.divide(scores, whole, out=np.tile(priors, (len(scores), 1)), where=whole > 0)
 
@@ -59,16 +72,16 @@ class Sum(Combination):
         if _is_a_grid(rules):
             self._vote_on_a_grid(rules, matrix, votes)
             return votes
-        for block in rules.blocks(len(matrix)):
-            degrees, votes.top_degree[block] = rules.activations(matrix[block])
-            votes.scores[block] = self._weighted_scores(rules, degrees)
+        for batch in rules.blocks(len(matrix)):
+            degrees, votes.top_degree[batch] = rules.activations(matrix[batch])
+            votes.scores[batch] = self._weighted_scores(rules, degrees)
         return votes
 
     def _score_count(self, rules: RuleBase) -> int:
         return len(rules.outcomes)
 
     def _vote_on_a_grid(self, rules: RuleBase, matrix: np.ndarray, votes: Votes) -> None:
-        """Of a grid's many rules few fire on a row, and only those are computed."""
+        """Fills in `votes` from only the rules that fire, which in a fuzzy grid are few."""
         for places, rows, logs in rules.matcher.firing(matrix, rules.reasoning.conjunction):
             degrees = np.exp(logs)
             np.maximum.at(votes.top_degree, rows, degrees)
@@ -76,9 +89,9 @@ class Sum(Combination):
             strengths = degrees * rules.weights[places]
             votes.scores[fired] = self.sparse_scores(places, rows, strengths, rules.consequents)
         unfired = np.flatnonzero(votes.top_degree == 0)
-        for block in rules.blocks(len(unfired)):
-            degrees = rules.matcher.nearest(matrix[unfired[block]])
-            votes.scores[unfired[block]] = self._weighted_scores(rules, degrees)
+        for batch in rules.blocks(len(unfired)):
+            degrees = rules.matcher.nearest(matrix[unfired[batch]])
+            votes.scores[unfired[batch]] = self._weighted_scores(rules, degrees)
 
     def _weighted_scores(self, rules: RuleBase, degrees: np.ndarray) -> np.ndarray:
         degrees *= rules.weights[:, None]
@@ -140,15 +153,16 @@ class Sum(Combination):
         return quoted(rules.outcomes[rule.leading_outcome])
 
     def conclusion(self, rule: Rule, rules: RuleBase) -> str:
-        """No stronger than the rule's own rows bear out."""
+        """Worded more weakly if under half of the rule's training rows have its class."""
         claim = f"{quoted(rules.target)} is {self.outcome_text(rule, rules)}"
         if not (rule.covers and rules.base and rules.priors):
             return claim
-        own, base = (rows.shares[rule.leading_outcome] for rows in (rule.covers, rules.base))
-        if own >= 0.5:
+        outcome = rule.leading_outcome
+        rate, base_rate = rule.covers.shares[outcome], rules.base.shares[outcome]
+        if rate >= 0.5:
             return claim
-        claim = f"{quoted(rules.target)} is {quoted(rules.outcomes[rule.leading_outcome])}"
-        return f"it {'raises the odds' if own > base else 'votes'} that {claim}"
+        claim = f"{quoted(rules.target)} is {quoted(rules.outcomes[outcome])}"
+        return f"it {'raises the odds' if rate > base_rate else 'votes'} that {claim}"
 
     def closing(self, rules: RuleBase) -> list[str]:
         before = [rules.fallback.before_else] if rules.fallback else []
@@ -159,79 +173,57 @@ class Sum(Combination):
         answer = quoted(default) if isinstance(default, str) else mean_text(default)
         if not rules:
             return [f"The answer is always {answer}."]
-        graded = any(condition.formula != Crisp.formula for condition in rules.conditions)
-        return [
-            f"The order of the rules does not matter: all that fit a row vote, and {self.plainly}.",
-            *["A rule can fit in part, and then its vote counts for less."] * graded,
-            "If no rule fits, the closest ones stand in."
-            if rules.fallback
-            else f"If no rule fits, the answer is {answer}.",
+        lines = [
+            f"The order of the rules does not matter: all that fit a row vote, and {self.plainly}."
         ]
+        if _has_fuzzy_conditions(rules):
+            lines.append("A rule can fit in part, and then its vote counts for less.")
+        if rules.fallback:
+            lines.append("If no rule fits, the closest ones stand in.")
+        else:
+            lines.append(f"If no rule fits, the answer is {answer}.")
+        return lines
 
     def tie_words(self, rules: RuleBase) -> str:
         order = ", ".join(quoted(rules.outcomes[outcome]) for outcome in tie_order(rules))
         return f"A tie goes to the first of: {order}." if rules.priors else ""
 
     def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
+        return {
+            "How the rules combine": self._how_rules_combine(rules) if rules else [],
+            "Exact numbers": self.exact_numbers(rules),
+            "Empty cells": _empty_notes(rules),
+        }
+
+    def _how_rules_combine(self, rules: RuleBase) -> list[str]:
         conjunction = _CONJUNCTIONS[rules.reasoning.conjunction]
-        unseen_is_missing = any(f.nominal and f.unseen_is_missing for f in rules.features)
-        graded = any(condition.formula != Crisp.formula for condition in rules.conditions)
-        pairs = zip(rules.outcomes, rules.priors, strict=False)
-        priors = ", ".join(f"{quoted(name)} {share:.6g}" for name, share in pairs)
         lines = [
             "The rules are not tried in order: each fires to a degree from 0 to 1.",
             *dict.fromkeys(condition.formula for condition in rules.conditions),
             f"A rule's degree is the {conjunction} of its conditions' degrees.",
-            _COVERS * (graded and rules.base is not None),
-            "OR takes the highest degree." * any(len(rule.premise) > 1 for rule in rules),
-            self.formula,
-            self.tie_words(rules),
-            self.probability_formula.format(priors=priors) if rules.decision.threshold else "",
-            rules.fallback.formula if rules.fallback else "",
-            "A category not seen in training counts as an empty cell." * unseen_is_missing,
         ]
-        how = list(filter(None, lines)) if rules else []
-        return {
-            "How the rules combine": how,
-            "Exact numbers": self.exact_numbers(rules),
-            "Empty cells": _empty_notes(rules),
-        }
+        if _has_fuzzy_conditions(rules) and rules.base is not None:
+            lines.append(_COVERS)
+        if any(len(rule.premise) > 1 for rule in rules):
+            lines.append("OR takes the highest degree.")
+        lines += [self.formula, self.tie_words(rules)]
+        if rules.decision.threshold:
+            pairs = zip(rules.outcomes, rules.priors, strict=False)
+            priors = ", ".join(f"{quoted(name)} {share:.6g}" for name, share in pairs)
+            lines.append(self.probability_formula.format(priors=priors))
+        if rules.fallback:
+            lines.append(rules.fallback.formula)
+        if any(feature.nominal and feature.unseen_is_missing for feature in rules.features):
+            lines.append("A category not seen in training counts as an empty cell.")
+        return [line for line in lines if line]
 
     def exact_numbers(self, rules: RuleBase) -> list[str]:
         return exact_numbers(rules)
 
 
-def _empty_notes(rules: RuleBase) -> list[str]:
-    """For the columns that are not filled, and whose conditions give an empty cell no degree."""
-    graded = {c.feature for c in rules.conditions if getattr(c, "if_missing", 0)}
-    names = [quoted(f.name) for f in rules.used_features if f.fill is None and f.name not in graded]
-    return [f"An empty cell in {', '.join(names)} meets only the conditions that say so."] * bool(
-        names
-    )
-
-
-def tie_order(rules: RuleBase) -> list[int]:
-    order = list(range(len(rules.priors)))
-    if rules.reasoning.ties == "largest":
-        order.sort(key=lambda outcome: -rules.priors[outcome])
-    return order
-
-
-def sql_sums(rules: RuleBase, part: Callable[[int, float], Term]) -> list[Term]:
-    """For each outcome, the sum of `part(place, share)` over the rules that give it a share."""
-    columns = rules.consequents.T.tolist()
-    return [total(part(n, share) for n, share in enumerate(shares) if share) for shares in columns]
-
-
-def _is_a_grid(rules: RuleBase) -> bool:
-    sparse = rules.reasoning.fallback == "nearest" and rules.reasoning.conjunction != "min"
-    return sparse and {len(rule.premise) for rule in rules} == {1}
-
-
-# The rule with the strongest vote decides alone.
-
-
 class Winner(Sum):
+    """The rule with the strongest vote decides alone."""
+
     formula = "The rule with the highest degree x weight decides, the first of them on a tie."
     pooling = plainly = "the strongest decides"
 
@@ -259,11 +251,14 @@ class Winner(Sum):
         return ""
 
 
-# Votes for outcomes such as "low" become a number: their centres, drawn to the mean.
-
-
 @dataclass(frozen=True)
 class Forecast(Sum):
+    """Turns votes for outcomes such as "low" into a number.
+
+    That is the weighted mean of the outcomes' `centres`, drawn towards the training `mean` as far
+    as no rule fits the row.
+    """
+
     centres: tuple[float, ...]
     mean: float
 
@@ -304,3 +299,36 @@ class Forecast(Sum):
         pairs = zip(rules.outcomes, self.centres, strict=True)
         centres = [f"{quoted(rules.target)} is {name}: {number(at)}" for name, at in pairs]
         return super().arithmetic(rules) | {"Centres": centres}
+
+
+def tie_order(rules: RuleBase) -> list[int]:
+    """The classes' positions, from the one that wins a tie to the one that loses it."""
+    order = list(range(len(rules.priors)))
+    if rules.reasoning.ties == "largest":
+        order.sort(key=lambda outcome: -rules.priors[outcome])
+    return order
+
+
+def sql_sums(rules: RuleBase, part: Callable[[int, float], Term]) -> list[Term]:
+    """For each outcome, the sum of `part(place, share)` over the rules that give it a share."""
+    columns = rules.consequents.T.tolist()
+    return [total(part(n, share) for n, share in enumerate(shares) if share) for shares in columns]
+
+
+def _is_a_grid(rules: RuleBase) -> bool:
+    """Whether the rules are like those of a fuzzy grid, which `Matcher.firing` can match."""
+    sparse = rules.reasoning.fallback == "nearest" and rules.reasoning.conjunction != "min"
+    return sparse and {len(rule.premise) for rule in rules} == {1}
+
+
+def _has_fuzzy_conditions(rules: RuleBase) -> bool:
+    return any(condition.formula != Crisp.formula for condition in rules.conditions)
+
+
+def _empty_notes(rules: RuleBase) -> list[str]:
+    """A note on the columns that are not filled, and whose conditions give an empty cell 0."""
+    graded = {c.feature for c in rules.conditions if getattr(c, "if_missing", 0)}
+    names = [quoted(f.name) for f in rules.used_features if f.fill is None and f.name not in graded]
+    if not names:
+        return []
+    return [f"An empty cell in {', '.join(names)} meets only the conditions that say so."]

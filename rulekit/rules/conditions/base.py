@@ -10,9 +10,10 @@ from rulekit.rules.sql.terms import Column, Term, call, constant
 
 
 class Condition(ABC):
-    """A subclass is a frozen dataclass. Its fields are its saved form, and `kind` names it there.
+    """A test of one column, which a value meets to a degree from 0 to 1.
 
-    `values` are one column of an encoded matrix, and `x` is the same in SQL.
+    A subclass is a frozen dataclass. Its fields are what a model file stores, and `kind` names it
+    there. In the methods, `values` is one column of an encoded matrix, and `x` is the same in SQL.
     """
 
     __slots__ = ()
@@ -21,7 +22,8 @@ class Condition(ABC):
 
     # The legend's sentence on how the degree is computed.
     formula: ClassVar[str] = ""
-    # The legend's heading for a kind that rules share. Others are defined under each rule.
+    # The legend's title for conditions that many rules share, such as named fuzzy sets. Without
+    # it, a condition is defined under each rule that uses it.
     shared_under: ClassVar[str] = ""
     # Whether a category counts as its position.
     reads_positions: ClassVar[bool] = False
@@ -45,14 +47,14 @@ class Condition(ABC):
         """`degree` in SQL."""
 
     def holds(self, values: np.ndarray, feature: Feature) -> np.ndarray:
-        """Where the condition's words are true."""
+        """Where the condition is true as printed, which for a fuzzy one is from degree 0.5."""
         return self.degree(values, feature) >= 0.5
 
     def sql_holds(self, x: Column, feature: Feature) -> Term:
         return self.sql(x, feature) >= 0.5
 
     def text_on(self, feature: Feature) -> str:
-        """`text`, with whatever only the feature can tell."""
+        """`text`, with details that depend on the feature, such as its categories' names."""
         return self.text()
 
     def definition(self) -> str | None:
@@ -64,15 +66,16 @@ class Condition(ABC):
             return np.log(self.degree(values, feature))
 
     def sql_log(self, x: Column, feature: Feature) -> Term:
-        """NULL where the degree is 0."""
+        """`log_degree` in SQL. It is NULL where the degree is 0."""
         return call("LN", call("NULLIF", self.sql(x, feature), 0))
 
     @property
     def tops(self) -> tuple[float, ...]:
-        """Where the degree reaches 1. With `distance`, it serves the fallback `nearest`."""
+        """The values at which the degree reaches 1, for the fallback `nearest`."""
         return ()
 
     def distance(self, values: np.ndarray) -> np.ndarray:
+        """How far each value lies from full membership, for the fallback `nearest`."""
         return np.zeros(len(values))
 
     def sql_distance(self, x: Term) -> Term:
@@ -80,7 +83,7 @@ class Condition(ABC):
 
 
 class Smooth(Condition):
-    """Its degree is never 0, and is computed as its logarithm, which a subclass gives."""
+    """A condition whose degree is never 0. A subclass gives `log_degree` and `sql_log`."""
 
     __slots__ = ()
     has_tails = True

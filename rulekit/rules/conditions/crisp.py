@@ -1,4 +1,4 @@
-"""What the conditions that hold or don't have in common."""
+"""Crisp conditions, which hold or don't: on categories, on empty cells and on intervals."""
 
 import math
 import operator
@@ -17,7 +17,7 @@ from rulekit.rules.sql.terms import Column, Term, call, case, every, greatest, l
 
 
 class Crisp(Condition):
-    """`if_missing` is the degree of an empty cell that is not filled."""
+    """A condition of degree 1 or 0. An empty cell that is not filled gets `if_missing`."""
 
     __slots__ = ()
     if_missing: float
@@ -36,7 +36,7 @@ class Crisp(Condition):
         """`test` as it is read aloud."""
 
     def text(self) -> str:
-        return self.words() + " (or is empty)" * (self.if_missing == 1)
+        return f"{self.words()} (or is empty)" if self.if_missing == 1 else self.words()
 
     def holds(self, values: np.ndarray, feature: Feature) -> np.ndarray:
         return np.where(np.isnan(values), self.if_missing == 1, self.test(values, feature))
@@ -56,11 +56,10 @@ class Crisp(Condition):
         return when_empty if 0 < self.if_missing < 1 else None
 
 
-# The cell is a named category, one of a few, or none of them.
-
-
 @dataclass(frozen=True, slots=True)
 class Is(Crisp):
+    """The cell holds the category `value`."""
+
     feature: str
     value: str
     if_missing: float = 0.0
@@ -81,7 +80,7 @@ class Is(Crisp):
 
 @dataclass(frozen=True, slots=True)
 class OneOf(Crisp):
-    """If `negated`, it holds for every other category, a new one too."""
+    """The cell holds one of `values` or, if `negated`, any other category, even a new one."""
 
     feature: str
     values: tuple[str, ...]
@@ -103,12 +102,9 @@ class OneOf(Crisp):
         return known and bool(self.values) and are_shares(self.if_missing)
 
 
-# The cell is empty, or is not.
-
-
 @dataclass(frozen=True, slots=True)
 class IsEmpty(Condition):
-    """For a feature whose empty cells are not filled."""
+    """The cell is empty or, if `negated`, is not. The feature must have no `fill`."""
 
     feature: str
     negated: bool = False
@@ -120,7 +116,7 @@ class IsEmpty(Condition):
         return (np.isnan(values) != self.negated).astype(float)
 
     def text(self) -> str:
-        return f"{quoted(self.feature)} is {'not ' * self.negated}empty"
+        return f"{quoted(self.feature)} is {'not empty' if self.negated else 'empty'}"
 
     def suits(self, feature: Feature) -> bool:
         return feature.fill is None
@@ -132,15 +128,15 @@ class IsEmpty(Condition):
         return case((self.sql_holds(x, feature), 1.0), otherwise=0.0)
 
 
-# The cell's number lies between two bounds.
-
-
 _COMPARISONS = {"<": operator.lt, "<=": operator.le}
 
 
 @dataclass(frozen=True, slots=True)
 class Interval(Crisp):
-    """None is no bound. `closed` names the bounds that belong to the interval."""
+    """The cell's number lies between `low` and `high`, either of which may be None for no bound.
+
+    `closed` names the bounds that belong to the interval.
+    """
 
     feature: str
     low: float | None
@@ -176,12 +172,12 @@ class Interval(Crisp):
 
     @property
     def _signs(self) -> tuple[str, str]:
-        """Those of `low < x` and `x < high`."""
+        """The signs between `low` and the value, and between the value and `high`."""
         left, right = self.closed in ("left", "both"), self.closed in ("right", "both")
         return "<=" if left else "<", "<=" if right else "<"
 
     def _bounds(self, x: Any) -> Iterator[Any]:
-        """The comparisons, of an array or in SQL."""
+        """The comparison with each bound. `x` is an array or an SQL term."""
         if self.low is not None:
             yield _COMPARISONS[self._signs[0]](self.low, x)
         if self.high is not None:

@@ -1,4 +1,4 @@
-"""Named triangular and trapezoidal sets, which the rules of a model share."""
+"""Fuzzy conditions, which hold to a degree: trapezoids, Gaussians, soft bounds and grades."""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from rulekit.rules.numbers import are_shares, number, round_to_scale
 from rulekit.rules.quoting import any_of, quoted
 from rulekit.rules.sql.terms import Column, Term, call, case, greatest, least, total
 
+# A smaller degree is float noise at the foot of a set, and counts as 0.
 NEGLIGIBLE = 1e-9
 
 _SET_NAMES = {
@@ -31,9 +32,10 @@ def set_names(count: int) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class FuzzySet(Condition):
-    """Goes from 0 to 1 over `rise` and back to 0 over `fall`. Without one, that side stays at 1.
+    """A named triangle or trapezoid, which the rules of a model share.
 
-    On a nominal feature the corners are positions among its categories.
+    The degree goes from 0 to 1 over `rise` and back to 0 over `fall`. Without one of them, that
+    side stays at 1. On a nominal feature the corners are positions among its categories.
     """
 
     feature: str
@@ -102,9 +104,6 @@ class FuzzySet(Condition):
         return [*slopes, (fall[1] - x) / (fall[1] - fall[0])] if fall else slopes
 
 
-# A Gaussian condition.
-
-
 @dataclass(frozen=True, slots=True)
 class Bell(Smooth):
     """A Gaussian with a sigma for each side of its centre. A side without one stays at 1.
@@ -131,8 +130,11 @@ class Bell(Smooth):
     def text(self) -> str:
         sigmas = [sigma for sigma in (self.below, self.above) if sigma]
         centre = number(round_to_scale(self.centre, min(sigmas, default=0), digits=2))
-        side = "at most " if not self.below else "at least " if not self.above else ""
-        return f"{quoted(self.feature)} is {side}about {centre}"
+        if not self.below:
+            return f"{quoted(self.feature)} is at most about {centre}"
+        if not self.above:
+            return f"{quoted(self.feature)} is at least about {centre}"
+        return f"{quoted(self.feature)} is about {centre}"
 
     def definition(self) -> str:
         if self.below and self.below == self.above:
@@ -165,14 +167,12 @@ class Bell(Smooth):
         return call("COALESCE", call("POWER", (x - self.centre) / sigma, 2) * -0.5, 0.0)
 
 
-# A bound with a linear edge: one side of a trapezoid.
-
-
 @dataclass(frozen=True, slots=True)
 class Ramp(Condition):
-    """The degree is 1 as far as `full`, and falls linearly to 0 at `zero`. An empty cell has 0.
+    """A bound with a linear edge: one side of a trapezoid.
 
-    The words give the middle of that slope, where the degree is 1/2, and half its length.
+    The degree is 1 as far as `full`, and falls linearly to 0 at `zero`. An empty cell has 0. The
+    text gives the middle of that slope, where the degree is 1/2, and half its length.
     """
 
     feature: str
@@ -213,25 +213,22 @@ class Ramp(Condition):
 
     @property
     def _middle_and_margin(self) -> tuple[float, float]:
-        """In decimal, so that the middle of 0.1 and 0.2 is the 0.15 of a cell."""
+        """Computed in decimal, so that the middle of 0.1 and 0.2 equals a cell that holds 0.15."""
         full, zero = Decimal(number(self.full)), Decimal(number(self.zero))
         return float((full + zero) / 2), float(abs(zero - full) / 2)
 
     def _within(self, x: Any, bound: float) -> Any:
-        """The comparison, of an array or in SQL."""
+        """Whether `x`, an array or an SQL term, lies on the full side of `bound`."""
         return x <= bound if self._upper else x >= bound
-
-
-# A range with soft thresholds.
 
 
 @dataclass(frozen=True, slots=True)
 class SoftRange(Smooth):
-    """The product of a logistic curve that rises at `low` and one that falls at `high`.
+    """A range with soft ends: a logistic curve that rises at `low` times one that falls at `high`.
 
-    An end is a threshold, where its curve is 1/2, and a width. None is an open end. `if_missing` is
-    the degree of an empty cell that is not filled. The product of two curves is 1/2 a little inside
-    their thresholds: `between` has those two places, for the words alone.
+    An end is a pair of a threshold, where its curve is 1/2, and a width. None is an open end.
+    `if_missing` is the degree of an empty cell that is not filled. The product of two curves is 1/2
+    a little inside their thresholds; `between` has those two places, and is used only for printing.
     """
 
     feature: str
@@ -263,7 +260,7 @@ class SoftRange(Smooth):
         return logs
 
     def text(self) -> str:
-        or_empty = " (or is empty)" * ((self.if_missing or 0) >= 0.5)
+        or_empty = " (or is empty)" if (self.if_missing or 0) >= 0.5 else ""
         return f"{quoted(self.feature)} is {self._place()}{or_empty}"
 
     def _place(self) -> str:
@@ -281,7 +278,8 @@ class SoftRange(Smooth):
             f"{'above' if width > 0 else 'below'} {number(threshold)} width {number(abs(width))}"
             for threshold, width in self.ends
         ]
-        parts += [f"empty = {number(self.if_missing)}"] if self.if_missing else []
+        if self.if_missing:
+            parts.append(f"empty = {number(self.if_missing)}")
         return f"{quoted(self.feature)}: {', '.join(parts)}"
 
     def suits(self, feature: Feature) -> bool:
@@ -302,13 +300,11 @@ class SoftRange(Smooth):
         return case(*when_empty, otherwise=log)
 
 
-# A soft condition on categories, on the two values of a numeric column, or on being empty.
-
-
 @dataclass(frozen=True, slots=True)
 class Grades(Condition):
-    """A degree for each listed category or number, and one for any `other`.
+    """A soft condition on categories, on the two values of a numeric column, or on being empty.
 
+    `grades` has a degree for each listed category or number, and `other` is the degree of the rest.
     `if_missing` is the degree of an empty cell that is not filled.
     """
 
@@ -331,19 +327,22 @@ class Grades(Condition):
         return np.where(empty, self.if_missing or 0.0, degrees)
 
     def text(self) -> str:
-        """Names the values whose grades lie across 1/2 from that of any other.
+        """Names the values whose grades lie on the opposite side of 1/2 from `other`.
 
-        If no grade is under 1/2, the condition only tilts its rule, and the middle grade serves.
+        If no grade is under 1/2, the condition only favours some values. It then says
+        "preferably", and the border is halfway between the lowest and the highest grade.
         """
-        name, levels = quoted(self.feature), [grade for _, grade in self._all_grades()]
-        mild = min(levels) >= 0.5
-        border = (min(levels) + max(levels)) / 2 if mild else 0.5
+        levels = [grade for _, grade in self._all_grades()]
+        subject, border = f"{quoted(self.feature)} is", 0.5
+        if min(levels) >= 0.5:
+            subject += " preferably"
+            border = (min(levels) + max(levels)) / 2
         negated = self.other >= border
         named = [_label(value) for value, grade in self.grades if (grade >= border) != negated]
         if not named:
-            return f"{name} is {'preferably ' * mild}{'not ' * negated}empty"
-        or_empty = " (or is empty)" * ((self.if_missing or 0) >= border)
-        return f"{name} is {'preferably ' * mild}{any_of(named, negated=negated)}{or_empty}"
+            return f"{subject} not empty" if negated else f"{subject} empty"
+        or_empty = " (or is empty)" if (self.if_missing or 0) >= border else ""
+        return f"{subject} {any_of(named, negated=negated)}{or_empty}"
 
     def definition(self) -> str:
         grades = (f"{name} = {number(grade)}" for name, grade in self._all_grades())
