@@ -1,11 +1,16 @@
 """`vote: fitted`: a learner's rules get weights that are fitted together, and most are dropped.
 
-1. Choose: minimise the loss, with a price on each weight of z standard errors of what a useless
-   rule would gain by chance. The rules whose weight stays 0 go.
-2. Refit the others without that price or, for a number, at half of it.
-3. Set z by inner folds that repeat the search for rules. Folds that only refitted the weights
-   could not see that the rules were picked by chance.
+1. Select: minimise the loss under an L1 penalty, as in the lasso. A rule's penalty is z standard
+   errors of what a useless rule would gain by chance. Rules whose weight stays 0 are dropped.
+2. Refit the other rules without that penalty or, in a regression, with half of it.
+3. Choose z by inner cross-validation folds that repeat the search for rules. Folds that only
+   refitted the weights could not see that the rules were picked by chance.
+
+`with_vote` does all three. Below it are `CandidateRules` (steps 1 and 2), the inner folds, and
+the solver for the weights.
 """
+
+from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -24,13 +29,222 @@ from rulekit.rules import Reasoning, Rule, RuleSet
 from rulekit.rules.combinations.fitted import FittedForecast, FittedVote
 from rulekit.rules.numbers import round_to_scale
 
-# A table's distinct rows, and inner folds that depend neither on a seed nor on the rows' order.
+Vote = Annotated[
+    Literal["plain", "fitted"],
+    Field(description="fitted weighs the rules together, and drops those that add nothing."),
+]
+Learner = Callable[[Training], RuleSet]
 
+# The values of z, from the one that keeps fewest rules.
+STRICTNESS = (4.5, 3.0, 2.0, 1.0, 0.5)
+
+
+def with_vote(vote: str, found: RuleSet, training: Training, learn: Learner) -> RuleSet:
+    """The rules that `learn` has `found` in `training`, as they are or with fitted weights.
+
+    `learn` is called again on each inner fold.
+    """
+    if vote == "plain":
+        return found
+    rows = DistinctRows.of(training)
+    weighted = bool((training.weights != 1).any())
+    best = _best_strictness(learn, rows, weighted=weighted) if found else 0
+    candidates = CandidateRules(found, rows)
+    *_, chosen = candidates.selections(STRICTNESS[: best + 1])
+    model = candidates.rule_set(candidates.refitted(chosen, STRICTNESS[best], start=chosen))
+    if found and not model:
+        fallback = "the largest class" if training.classes else "the mean"
+        warnings.warn(
+            f"no rule predicts {training.target} better than chance, so every answer is "
+            f"{fallback}; add rows or other columns, or set vote=plain to see the rules found.",
+            stacklevel=3,
+        )
+    return training.covered(replace(model, features=training.features))
+
+
+def _best_strictness(learn: Learner, rows: DistinctRows, *, weighted: bool) -> int:
+    """Step 3: the position in STRICTNESS of the z to use.
+
+    It is the highest z whose held-out loss is within one standard error of the least.
+    """
+    losses, weights, squared_weights = [], [], []
+    for learning, held_out in rows.folds():
+        candidates = CandidateRules(learn(learning.for_learner(weighted=weighted)), learning)
+        losses.append(candidates.held_out_losses(STRICTNESS, held_out.table))
+        weights.append(held_out.table.weights)
+        squared_weights.append(held_out.squared_weights)
+    if not losses:
+        return 0
+    by_row, row_weights = np.hstack(losses), np.concatenate(weights)
+    excess = by_row - by_row[(by_row @ row_weights).argmin()]
+    totals = excess @ row_weights
+    deviations = excess - totals[:, None] / row_weights.sum()
+    errors = np.sqrt(deviations**2 @ np.concatenate(squared_weights))
+    return int(np.argmax(totals <= errors))
+
+
+# Selecting and refitting the rules
+
+# The L1 and L2 penalties that every rule pays, in nats for a weight of 1. They keep the weight
+# of a rule without counterexamples finite.
+BASE_PENALTY, RIDGE = 0.5, 0.05
+# Starting scores are hardly penalised, but with no ridge only their differences are determined.
+START_RIDGE = 1e-4
+# The share of z that stays in a regression's refit. Without it the weights come out too large.
+REFIT_SHARE = 0.5
+# A rule whose standard error is below this tells no rows apart.
+_NEGLIGIBLE = 1e-4
+
+
+class CandidateRules:
+    """A learner's rules on some training rows, and the problem of fitting their weights.
+
+    An array of weights begins with the starting scores (intercepts), which are treated as rules
+    that always hold. There is one for each class. A regression has one that adds and one that
+    subtracts, and its target is fitted in standard deviations from the mean.
+    """
+
+    def __init__(self, found: RuleSet, rows: DistinctRows) -> None:
+        table = self._table = rows.table
+        self._found = replace(found, features=table.features)
+        degrees = _sparse_degrees(self._found, table.matrix)
+        if table.classes:
+            self._start_shares, shares = np.eye(len(table.classes)), found.consequents
+            residual_variance = shares**2 @ table.priors - (shares @ table.priors) ** 2
+        else:
+            self._mean = float(np.average(table.y, weights=table.weights))
+            variance = np.average((table.y - self._mean) ** 2, weights=table.weights)
+            self._unit = float(np.sqrt(variance)) or 1.0
+            # A rule adds to the forecast if its rows lie above the mean, and otherwise subtracts.
+            covariances = degrees @ (table.weights * (table.y - self._mean))
+            shares = np.where(covariances < 0, -1.0, 1.0)[:, None]
+            self._start_shares = np.array([[1.0], [-1.0]])
+            residual_variance = np.ones(len(found))
+        # The standard error of the loss's slope by a rule's weight, if the rule is useless.
+        errors = np.sqrt((residual_variance * _variation(degrees, rows)).clip(0))
+        places = _without_duplicates(found, degrees, shares)
+        self._places = places[errors[places] > _NEGLIGIBLE]
+        self._standard_errors = np.concatenate(
+            [np.zeros(len(self._start_shares)), errors[self._places]]
+        )
+        self._is_rule = self._standard_errors > 0
+        self._base_penalties = np.where(self._is_rule, BASE_PENALTY, 0.0)
+        self._problem = WeightProblem(
+            degrees=self._with_starts(degrees),
+            shares=np.vstack([self._start_shares, shares[self._places]]),
+            loss=self._loss(table),
+            ridge=np.where(self._is_rule, RIDGE, START_RIDGE),
+            spreads=self._standard_errors.clip(_NEGLIGIBLE),
+        )
+
+    def selections(self, strictness: Sequence[float]) -> Iterator[np.ndarray]:
+        """Step 1: the penalised weights at each z. Each fit starts where the last one ended."""
+        weights = np.zeros(len(self._standard_errors))
+        if self._table.classes:
+            log_priors = np.log(self._table.priors.clip(1e-9))
+            weights[~self._is_rule] = log_priors - log_priors.min()
+        for z in strictness:
+            weights = self._problem.solve(self._base_penalties + z * self._standard_errors, weights)
+            yield weights
+
+    def refitted(self, chosen: np.ndarray, z: float, start: np.ndarray) -> np.ndarray:
+        """Step 2: the weights under a lower penalty, for the rules that were `chosen` at z."""
+        refit_z = 0.0 if self._table.classes else REFIT_SHARE * z
+        dropped = self._is_rule & (chosen == 0)
+        penalties = np.where(
+            dropped, np.inf, self._base_penalties + refit_z * self._standard_errors
+        )
+        return self._problem.solve(penalties, np.where(dropped, 0, start))
+
+    def held_out_losses(self, strictness: Sequence[float], table: Training) -> np.ndarray:
+        """For each z, the loss of its refitted rules on each row of `table`."""
+        degrees = self._with_starts(_sparse_degrees(self._found, table.matrix))
+        loss, losses, weights = self._loss(table), [], None
+        for z, chosen in zip(strictness, self.selections(strictness), strict=True):
+            weights = self.refitted(chosen, z, chosen if weights is None else weights)
+            losses.append(loss.row_losses(self._problem.scores(weights, degrees)))
+        return np.array(losses)
+
+    def rule_set(self, weights: np.ndarray) -> RuleSet:
+        """The model with these weights, rounded as they are printed; the strongest rule first."""
+        table, is_rule = self._table, self._is_rule
+        starts = weights[~is_rule] @ self._start_shares
+        fitted: FittedVote | FittedForecast
+        if table.classes:
+            name, rounded = "fitted-vote", weights[is_rule].round(2).tolist()
+            fitted = FittedVote(tuple((starts - starts.min()).round(2).tolist()))
+        else:
+            name, unit = "fitted-forecast", self._unit
+            rounded = [round_to_scale(unit * weight, unit, 3) for weight in weights[is_rule]]
+            start = round_to_scale(self._mean + unit * starts[0], unit, 3)
+            fitted = FittedForecast(start, float(table.y.min()), float(table.y.max()))
+        shares = self._problem.shares[is_rule].tolist()
+        rules = [
+            Rule(self._found[place].premise, tuple(consequent), weight)
+            for place, consequent, weight in zip(self._places, shares, rounded, strict=True)
+            if weight > 0
+        ]
+        rules.sort(key=lambda rule: -rule.weight)
+        reasoning = Reasoning(self._found.reasoning.conjunction, name)
+        return table.rule_set(rules, reasoning, fitted=fitted)
+
+    def _loss(self, table: Training) -> Loss:
+        if table.classes:
+            truth = table.y == np.arange(len(table.classes))[:, None]
+            return LogLoss(truth.astype(float), table.weights)
+        return SquaredLoss((table.y[None] - self._mean) / self._unit, table.weights)
+
+    def _with_starts(self, degrees: sparse.csr_array) -> sparse.csr_array:
+        """The candidates' degrees, below a row of ones for each starting score."""
+        always = sparse.csr_array(np.ones((len(self._start_shares), degrees.shape[1])))
+        return sparse.vstack([always, degrees[self._places]], format="csr")
+
+
+def _sparse_degrees(rules: RuleSet, matrix: np.ndarray) -> sparse.csr_array:
+    """Each rule's degree on each row of `matrix`: rules by rows."""
+    matcher, conjunction = rules.matcher, rules.reasoning.conjunction
+    # A grid learner finds about as many rules as rows. `firing` looks only at the few that fire.
+    if conjunction != "min" and {len(rule.premise) for rule in rules} == {1}:
+        batches = zip(*matcher.firing(matrix, conjunction), strict=True)
+        places, rows, logs = map(np.concatenate, batches)
+        return sparse.csr_array((np.exp(logs), (places, rows)), shape=(len(rules), len(matrix)))
+    blocks = (matcher.degrees(matrix[rows], conjunction) for rows in rules.blocks(len(matrix)))
+    return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
+
+
+def _variation(degrees: sparse.csr_array, rows: DistinctRows) -> np.ndarray:
+    """For each rule, the sum over the observations of (weight x (degree - mean degree))^2."""
+    weights, squares = rows.table.weights, rows.squared_weights
+    means = degrees @ weights / weights.sum()
+    return degrees**2 @ squares - 2 * means * (degrees @ squares) + means**2 * squares.sum()
+
+
+def _without_duplicates(
+    rules: RuleSet, degrees: sparse.csr_array, shares: np.ndarray
+) -> np.ndarray:
+    """The positions of the rules, keeping one of any that have the same effect on these rows.
+
+    Duplicates, such as "male: +1 for yes" and "female: +1 for no", would split a weight between
+    them. The shortest is kept, and of equally short ones the one that covers least.
+    """
+    # Duplicates differ only by a constant, so their projections on a random centred vector agree.
+    random = np.random.RandomState(0)
+    by_row = np.asarray(random.randn(degrees.shape[1]))
+    by_output = np.asarray(random.randn(shares.shape[1]))
+    if rules.priors:
+        by_output -= by_output.mean()
+    projections = (degrees @ (by_row - by_row.mean())) * (shares @ by_output)
+    order = np.lexsort([degrees.sum(axis=1).round(6), [rule.size for rule in rules]])
+    return np.sort(order[np.unique(projections[order].round(8), return_index=True)[1]])
+
+
+# The inner folds, which depend neither on a seed nor on the order of the rows
 
 FOLDS = 3
-# Equal rows are separate observations if independent columns would give so many by chance,
+# Equal rows count as separate observations if, were the columns independent, this many such rows
+# would be expected by chance.
 EXPECTED_COPIES = 0.1
-# or if they are this share of the table.
+# They also do if they make up this share of the table.
 LARGE_SHARE = 0.1
 
 
@@ -73,22 +287,23 @@ class DistinctRows:
         """For each row, the sum of its observations' squared weights."""
         return self.table.weights**2 / self.observations
 
-    def folds(self) -> Iterator[tuple["DistinctRows", "DistinctRows"]]:
-        """The rows to learn from, and those held out. Each class is dealt out evenly."""
+    def folds(self) -> Iterator[tuple[DistinctRows, DistinctRows]]:
+        """For each inner fold, the rows to learn from and those held out, stratified by class."""
         y = self.table.y
-        # The rows are sorted, so that every third of a full grid would share a column's value.
+        # The rows come sorted. Unshuffled, every third row of a full grid would share a value.
         shuffled = np.random.RandomState(0).permutation(len(y))
         order = shuffled[np.argsort(y[shuffled], kind="stable")]
         ends = np.empty(len(y))
         ends[order] = self.observations[order].cumsum()
         for fold in range(FOLDS):
+            # The observations are dealt to the folds in turn. Count each row's in this fold.
             held_out = (ends + fold) // FOLDS - (ends - self.observations + fold) // FOLDS
             if self.table.classes:  # no fold may take the only observation of a class
                 held_out[np.bincount(y, self.observations)[y] == 1] = 0
             if 0 < held_out.sum() < self.observations.sum():
                 yield self._part(self.observations - held_out), self._part(held_out)
 
-    def _part(self, observations: np.ndarray) -> "DistinctRows":
+    def _part(self, observations: np.ndarray) -> DistinctRows:
         kept, table = observations > 0, self.table
         weights = table.weights * observations / self.observations
         matrix = np.asfortranarray(table.matrix[kept])
@@ -96,7 +311,7 @@ class DistinctRows:
         return DistinctRows(part, observations[kept])
 
     def for_learner(self, *, weighted: bool) -> Training:
-        """Without constant columns and, unless the learner takes weights, with each copy."""
+        """The table for a rule learner: no constant columns, and copies unless `weighted`."""
         table = self.table
         varies = [len(np.unique(values)) > 1 for values in table.matrix.T]
         features = tuple(f for f, varied in zip(table.features, varies, strict=True) if varied)
@@ -108,10 +323,9 @@ class DistinctRows:
         return replace(table, matrix=matrix, features=features, y=table.y[rows], weights=weights)
 
 
-# The weights of 0 or more that give a set of rules the least penalised loss.
-# Arrays hold a column for each training row. With d_j a rule's degrees and s_jk its share for
-# output k, the scores are sum_j w_j s_jk d_j.
-
+# The solver: the non-negative weights with the least penalised loss.
+# Arrays have a column for each training row. With d_j a rule's degrees and s_jk its share for
+# output k, the score of output k is sum_j w_j s_jk d_j.
 
 # A Newton step moves at most this many weights, and this many that are still 0.
 MOST_MOVED, MOST_ENTERING = 300, 25
@@ -122,7 +336,7 @@ _BLOCK_ROWS = 4096
 
 
 class Loss(Protocol):
-    """Of scores, which are outputs by rows, with a weight for each row."""
+    """A loss on scores, which are outputs by rows. Each row has a weight."""
 
     def value_and_fit(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The summed loss, and the probabilities or forecasts."""
@@ -136,12 +350,12 @@ class Loss(Protocol):
         """The second derivatives by the weights, over some rows."""
 
     def row_losses(self, scores: np.ndarray) -> np.ndarray:
-        """Without the rows' weights."""
+        """Each row's loss, before it is weighted."""
 
 
 @dataclass(frozen=True)
 class LogLoss:
-    """`truth` is classes by rows, with a 1 for each row's class."""
+    """Multinomial log loss. `truth` is classes by rows, with a 1 for each row's class."""
 
     truth: np.ndarray
     weights: np.ndarray
@@ -160,10 +374,10 @@ class LogLoss:
         expected = degrees * (shares @ probabilities)
         hessian = -(expected @ expected.T)
         for class_shares, roots in zip(shares.T, np.sqrt(probabilities), strict=True):
-            backers = np.flatnonzero(class_shares)
-            votes = degrees[backers] * roots
-            scales = class_shares[backers]
-            hessian[backers[:, None], backers] += votes @ votes.T * scales * scales[:, None]
+            voting = np.flatnonzero(class_shares)
+            votes = degrees[voting] * roots
+            scales = class_shares[voting]
+            hessian[voting[:, None], voting] += votes @ votes.T * scales * scales[:, None]
         return hessian
 
     def row_losses(self, scores: np.ndarray) -> np.ndarray:
@@ -178,7 +392,7 @@ class LogLoss:
 
 @dataclass(frozen=True)
 class SquaredLoss:
-    """`truth` is one row: the target, in standard deviations."""
+    """Half the squared error. `truth` has one row: the target, in standard deviations."""
 
     truth: np.ndarray
     weights: np.ndarray
@@ -201,7 +415,7 @@ class SquaredLoss:
 
 @dataclass(frozen=True)
 class WeightProblem:
-    """Minimise the loss plus sum_j (price_j w_j + ridge_j w_j^2), over w >= 0.
+    """Minimise the loss plus sum_j (penalty_j w_j + ridge_j w_j^2), over w >= 0.
 
     `degrees` is rules by rows, and `shares` is rules by outputs. `spreads` says how much each
     rule's degrees vary, and only steers the search.
@@ -213,18 +427,18 @@ class WeightProblem:
     ridge: np.ndarray
     spreads: np.ndarray
 
-    def solve(self, prices: np.ndarray, start: np.ndarray) -> np.ndarray:
+    def solve(self, penalties: np.ndarray, start: np.ndarray) -> np.ndarray:
         """Projected Newton steps, each on the weights that are furthest from their optimum.
 
-        An infinite price keeps a weight at 0. L-BFGS-B finds the same minimum, but takes several
+        An infinite penalty keeps a weight at 0. L-BFGS-B finds the same minimum, but takes several
         times as long on the 30 small problems of one fit.
         """
         weights = start.copy()
         scores = self.scores(weights, self.degrees)
         loss, fit = self.loss.value_and_fit(scores)
         for _ in range(MOST_STEPS):
-            pulls = (self.degrees @ self.loss.residuals(fit).T * self.shares).sum(axis=1)
-            gradient = pulls + prices + 2 * self.ridge * weights
+            loss_gradient = (self.degrees @ self.loss.residuals(fit).T * self.shares).sum(axis=1)
+            gradient = loss_gradient + penalties + 2 * self.ridge * weights
             moved = self._to_move(weights, gradient)
             if not len(moved):
                 break
@@ -232,7 +446,7 @@ class WeightProblem:
             step = self._newton_step(moved, degrees, fit, gradient[moved], weights[moved])
             slope = gradient[moved] @ step
             shift = (degrees.T @ (shares * step[:, None])).T.copy()
-            linear = (gradient[moved] - pulls[moved]) @ step
+            linear = (gradient[moved] - loss_gradient[moved]) @ step
             quadratic = self.ridge[moved] @ step**2
             # Armijo's rule: halve the step until it gains a part of what its slope promises.
             for length in 0.5 ** np.arange(30):
@@ -250,11 +464,12 @@ class WeightProblem:
         return (degrees.T @ (self.shares * weights[:, None])).T.copy()
 
     def _to_move(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        urgency = np.abs(gradient) / self.spreads
+        """The positions of the weights that the next step may change, the steepest first."""
+        scaled_gradient = np.abs(gradient) / self.spreads
         entering = np.flatnonzero((weights == 0) & (gradient < 0))
-        entering = entering[np.argsort(-urgency[entering], kind="stable")[:MOST_ENTERING]]
+        entering = entering[np.argsort(-scaled_gradient[entering], kind="stable")[:MOST_ENTERING]]
         movable = np.concatenate([np.flatnonzero(weights), entering])
-        return movable[np.argsort(-urgency[movable], kind="stable")[:MOST_MOVED]]
+        return movable[np.argsort(-scaled_gradient[movable], kind="stable")[:MOST_MOVED]]
 
     def _newton_step(
         self,
@@ -264,7 +479,7 @@ class WeightProblem:
         gradient: np.ndarray,
         weights: np.ndarray,
     ) -> np.ndarray:
-        """To the least of the quadratic model at which no weight is negative."""
+        """The step to the minimum of the loss's quadratic model, with no weight negative."""
         hessian, row_count = np.diag(2 * self.ridge[moved]), degrees.shape[1]
         for first in range(0, row_count, _BLOCK_ROWS):
             rows = slice(first, first + _BLOCK_ROWS)
@@ -273,199 +488,3 @@ class WeightProblem:
         root = cholesky(hessian, check_finite=False)
         target = root @ weights - solve_triangular(root, gradient, trans="T", check_finite=False)
         return nnls(root, target, maxiter=30 * len(moved))[0] - weights
-
-
-# A learner's rules on some rows: their weights at each strictness, and the model that results.
-
-
-# In nats, for a weight of 1. They keep the weight of a rule without counterexamples finite.
-BASE_PRICE, RIDGE = 0.5, 0.05
-# Starting scores are as good as free. Without any ridge, only their differences are determined.
-START_RIDGE = 1e-4
-# The share of z that stays in the refit of a number, whose amounts are otherwise too large.
-REFIT_SHARE = 0.5
-# A rule whose standard error is below this tells no rows apart.
-_NEGLIGIBLE = 1e-4
-
-
-class Ballot:
-    """The rules that are candidates for a weight.
-
-    An array of weights begins with the starting scores, as the weights of rules that always hold:
-    one for each class or, for a number, one that adds and one that subtracts. A number is fitted
-    in standard deviations from its mean.
-    """
-
-    def __init__(self, found: RuleSet, rows: DistinctRows) -> None:
-        table = self._table = rows.table
-        self._found = replace(found, features=table.features)
-        degrees = _sparse_degrees(self._found, table.matrix)
-        if table.classes:
-            self._start_shares, shares = np.eye(len(table.classes)), found.consequents
-            residual_variance = shares**2 @ table.priors - (shares @ table.priors) ** 2
-        else:
-            self._mean = float(np.average(table.y, weights=table.weights))
-            variance = np.average((table.y - self._mean) ** 2, weights=table.weights)
-            self._unit = float(np.sqrt(variance)) or 1.0
-            # A rule pulls the way that its own rows lie from the mean.
-            leanings = degrees @ (table.weights * (table.y - self._mean))
-            shares = np.where(leanings < 0, -1.0, 1.0)[:, None]
-            self._start_shares = np.array([[1.0], [-1.0]])
-            residual_variance = np.ones(len(found))
-        # The standard error of the loss's slope by a rule's weight, if the rule is useless.
-        errors = np.sqrt((residual_variance * _variation(degrees, rows)).clip(0))
-        places = _without_twins(found, degrees, shares)
-        self._places = places[errors[places] > _NEGLIGIBLE]
-        self._errors = np.concatenate([np.zeros(len(self._start_shares)), errors[self._places]])
-        self._is_rule = self._errors > 0
-        self._base_prices = np.where(self._is_rule, BASE_PRICE, 0.0)
-        self._problem = WeightProblem(
-            degrees=self._with_starts(degrees),
-            shares=np.vstack([self._start_shares, shares[self._places]]),
-            loss=self._loss(table),
-            ridge=np.where(self._is_rule, RIDGE, START_RIDGE),
-            spreads=self._errors.clip(_NEGLIGIBLE),
-        )
-
-    def choices(self, strictness: Sequence[float]) -> Iterator[np.ndarray]:
-        """The weights at each z. One fit starts where the last one ended."""
-        weights = np.zeros(len(self._errors))
-        if self._table.classes:
-            log_priors = np.log(self._table.priors.clip(1e-9))
-            weights[~self._is_rule] = log_priors - log_priors.min()
-        for z in strictness:
-            weights = self._problem.solve(self._base_prices + z * self._errors, weights)
-            yield weights
-
-    def refitted(self, chosen: np.ndarray, z: float, start: np.ndarray) -> np.ndarray:
-        """The weights at a lower price, of the rules that were `chosen` at z."""
-        refit_z = 0.0 if self._table.classes else REFIT_SHARE * z
-        dropped = self._is_rule & (chosen == 0)
-        prices = np.where(dropped, np.inf, self._base_prices + refit_z * self._errors)
-        return self._problem.solve(prices, np.where(dropped, 0, start))
-
-    def held_out_losses(self, strictness: Sequence[float], table: Training) -> np.ndarray:
-        """For each z, the loss of its refitted rules on each row of `table`."""
-        degrees = self._with_starts(_sparse_degrees(self._found, table.matrix))
-        loss, losses, weights = self._loss(table), [], None
-        for z, chosen in zip(strictness, self.choices(strictness), strict=True):
-            weights = self.refitted(chosen, z, chosen if weights is None else weights)
-            losses.append(loss.row_losses(self._problem.scores(weights, degrees)))
-        return np.array(losses)
-
-    def rule_set(self, weights: np.ndarray) -> RuleSet:
-        """With numbers rounded as they are printed, and the strongest rule first."""
-        table, is_rule = self._table, self._is_rule
-        starts = weights[~is_rule] @ self._start_shares
-        fitted: FittedVote | FittedForecast
-        if table.classes:
-            name, rounded = "fitted-vote", weights[is_rule].round(2).tolist()
-            fitted = FittedVote(tuple((starts - starts.min()).round(2).tolist()))
-        else:
-            name, unit = "fitted-forecast", self._unit
-            rounded = [round_to_scale(unit * weight, unit, 3) for weight in weights[is_rule]]
-            start = round_to_scale(self._mean + unit * starts[0], unit, 3)
-            fitted = FittedForecast(start, float(table.y.min()), float(table.y.max()))
-        shares = self._problem.shares[is_rule].tolist()
-        rules = [
-            Rule(self._found[place].premise, tuple(consequent), weight)
-            for place, consequent, weight in zip(self._places, shares, rounded, strict=True)
-            if weight > 0
-        ]
-        rules.sort(key=lambda rule: -rule.weight)
-        reasoning = Reasoning(self._found.reasoning.conjunction, name)
-        return table.rule_set(rules, reasoning, fitted=fitted)
-
-    def _loss(self, table: Training) -> Loss:
-        if table.classes:
-            truth = table.y == np.arange(len(table.classes))[:, None]
-            return LogLoss(truth.astype(float), table.weights)
-        return SquaredLoss((table.y[None] - self._mean) / self._unit, table.weights)
-
-    def _with_starts(self, degrees: sparse.csr_array) -> sparse.csr_array:
-        always = sparse.csr_array(np.ones((len(self._start_shares), degrees.shape[1])))
-        return sparse.vstack([always, degrees[self._places]], format="csr")
-
-
-def _sparse_degrees(rules: RuleSet, matrix: np.ndarray) -> sparse.csr_array:
-    """Rules by rows."""
-    matcher, conjunction = rules.matcher, rules.reasoning.conjunction
-    # A grid has as many rules as rows, of which `firing` looks only at the few that fire.
-    if conjunction != "min" and {len(rule.premise) for rule in rules} == {1}:
-        batches = zip(*matcher.firing(matrix, conjunction), strict=True)
-        places, rows, logs = map(np.concatenate, batches)
-        return sparse.csr_array((np.exp(logs), (places, rows)), shape=(len(rules), len(matrix)))
-    blocks = (matcher.degrees(matrix[rows], conjunction) for rows in rules.blocks(len(matrix)))
-    return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
-
-
-def _variation(degrees: sparse.csr_array, rows: DistinctRows) -> np.ndarray:
-    """For each rule, the sum over the observations of (weight x (degree - mean degree))^2."""
-    weights, squares = rows.table.weights, rows.squared_weights
-    means = degrees @ weights / weights.sum()
-    return degrees**2 @ squares - 2 * means * (degrees @ squares) + means**2 * squares.sum()
-
-
-def _without_twins(rules: RuleSet, degrees: sparse.csr_array, shares: np.ndarray) -> np.ndarray:
-    """The places of the rules, with only one of any that have the same effect on these rows.
-
-    Twins, such as "male: +1 for yes" and "female: +1 for no", would split a weight between them.
-    The shortest stays, and of those the one that covers least.
-    """
-    # Twins differ by a constant at most, so their projections on a centred direction agree.
-    random = np.random.RandomState(0)
-    by_row = np.asarray(random.randn(degrees.shape[1]))
-    by_output = np.asarray(random.randn(shares.shape[1]))
-    if rules.priors:
-        by_output -= by_output.mean()
-    projections = (degrees @ (by_row - by_row.mean())) * (shares @ by_output)
-    order = np.lexsort([degrees.sum(axis=1).round(6), [rule.size for rule in rules]])
-    return np.sort(order[np.unique(projections[order].round(8), return_index=True)[1]])
-
-
-Vote = Annotated[
-    Literal["plain", "fitted"],
-    Field(description="fitted weighs the rules together, and drops those that add nothing."),
-]
-Learner = Callable[[Training], RuleSet]
-
-# The values of z, from the one that keeps fewest rules.
-STRICTNESS = (4.5, 3.0, 2.0, 1.0, 0.5)
-
-
-def with_vote(vote: str, found: RuleSet, training: Training, learn: Learner) -> RuleSet:
-    """The rules that `learn` has `found` in `training`, with their own vote or a fitted one."""
-    if vote == "plain":
-        return found
-    rows = DistinctRows.of(training)
-    weighted = bool((training.weights != 1).any())
-    best = _best_strictness(learn, rows, weighted=weighted) if found else 0
-    ballot = Ballot(found, rows)
-    *_, chosen = ballot.choices(STRICTNESS[: best + 1])
-    model = ballot.rule_set(ballot.refitted(chosen, STRICTNESS[best], start=chosen))
-    if found and not model:
-        fallback = "the largest class" if training.classes else "the mean"
-        warnings.warn(
-            f"no rule predicts {training.target} better than chance, so every answer is "
-            f"{fallback}; add rows or other columns, or set vote=plain to see the rules found.",
-            stacklevel=3,
-        )
-    return training.covered(replace(model, features=training.features))
-
-
-def _best_strictness(learn: Learner, rows: DistinctRows, *, weighted: bool) -> int:
-    """The place of the highest z whose held-out loss is within one standard error of the least."""
-    losses, weights, squared_weights = [], [], []
-    for learning, held_out in rows.folds():
-        ballot = Ballot(learn(learning.for_learner(weighted=weighted)), learning)
-        losses.append(ballot.held_out_losses(STRICTNESS, held_out.table))
-        weights.append(held_out.table.weights)
-        squared_weights.append(held_out.squared_weights)
-    if not losses:
-        return 0
-    by_row, row_weights = np.hstack(losses), np.concatenate(weights)
-    excess = by_row - by_row[(by_row @ row_weights).argmin()]
-    totals = excess @ row_weights
-    deviations = excess - totals[:, None] / row_weights.sum()
-    errors = np.sqrt(deviations**2 @ np.concatenate(squared_weights))
-    return int(np.argmax(totals <= errors))

@@ -20,9 +20,11 @@ from rulekit.rules.numbers import midpoint, round_to_scale, significant
 MOST_LEAVES = 50_000
 # Rows times columns, with a column for each category.
 MOST_CELLS = 200_000_000
+# Weights that are counts become copies of their rows, up to this many rows.
 MOST_COPIES = 20_000
 
 Test = Is | OneOf | Interval
+# The tests on the way to a node, merged into one for each column.
 Path = dict[str, Test]
 
 
@@ -40,7 +42,7 @@ class CART(RuleEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         training = self._training(X, y, sample_weight)
         self._refuse_large(training)
-        # Rounding decides between tied splits, and weights would round otherwise than copies.
+        # Rounding error decides between tied splits, and differs between a weight and its copies.
         room = MOST_CELLS // max(len(_split_columns(training.features)), 1)
         training = training.with_copies(min(MOST_COPIES, room)).with_sorted_rows()
         rules: list[Rule] = []
@@ -93,7 +95,10 @@ class CARTRegressor(CART, RuleRegressor):
 
 
 def _ranks(training: Training) -> np.ndarray:
-    """The tree works in single precision, which would merge close values but not their ranks."""
+    """The tree's input: ranks for numbers, and a 0/1 column for each category.
+
+    The tree works in single precision, which would merge close values but not their ranks.
+    """
     ranks = np.array(training.matrix, dtype=np.float32, order="F")
     for column in np.flatnonzero(~training.nominal):
         ranks[:, column] = rankdata(training.matrix[:, column], "dense")
@@ -147,6 +152,7 @@ def _number_tests(feature: Feature, cut: float, earlier: Test | None) -> tuple[T
 
 
 def _consequent(rows: np.ndarray, training: Training, spread: float) -> tuple[float, ...]:
+    """A leaf's class shares, or its mean. `spread` is the target's range."""
     y, weights = training.y[rows], training.weights[rows]
     if training.classes:
         counts = np.bincount(y, weights, len(training.classes))

@@ -1,4 +1,4 @@
-"""The k nearest neighbours."""
+"""The k nearest neighbours, with ties settled by stated rules and not by rounding error."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal, NamedTuple, Self
@@ -16,11 +16,12 @@ from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
 from rulekit.rules.rule import TIE, break_ties
 
+# Queries are handled in blocks of about this many distances.
 BLOCK_SIZE = 1 << 20
 
 
 class Voters(NamedTuple):
-    """Pairs of a query and a training row, by query, with their squared distances."""
+    """Pairs of a query and a training row, sorted by query, with their squared distances."""
 
     queries: np.ndarray
     rows: np.ndarray
@@ -45,7 +46,7 @@ class _KNN(OwnEstimator):
         self.nominal_ = training.nominal
         numbers = training.matrix[:, ~self.nominal_]
         self.lowest_, self.range_ = numbers.min(axis=0), np.ptp(numbers, axis=0)
-        self.numbers_, self.codes_ = self._parts(training.matrix)
+        self.numbers_, self.codes_ = self._numbers_and_codes(training.matrix)
         self.targets_ = training.y
         return self
 
@@ -57,7 +58,7 @@ class _KNN(OwnEstimator):
         count = max(np.bincount(voters.queries).max() for voters in self._voters(X))
         rows, distances = [], []
         for squares in self._squared_distances(X):
-            nearest = _first(_within_reach(squares, count), count)
+            nearest = _first_voters(_within_reach(squares, count), count)
             rows.append(nearest.rows.reshape(-1, count))
             distances.append(nearest.distances.reshape(-1, count))
         return np.vstack(rows), 1 / (1 + np.vstack(distances))
@@ -65,7 +66,7 @@ class _KNN(OwnEstimator):
     def saved_form(self, rows: TrainingRows) -> SavedForm:
         return SavedNeighbours.of(self, rows)
 
-    def _parts(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _numbers_and_codes(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         numbers = (matrix[:, ~self.nominal_] - self.lowest_) / self.range_
         return np.ascontiguousarray(numbers), np.ascontiguousarray(matrix[:, self.nominal_])
 
@@ -74,7 +75,7 @@ class _KNN(OwnEstimator):
         # scikit-learn's search leaves the choice among equally near rows to rounding and chunking.
         matrix = self._encoded(X)
         for block in gen_batches(len(matrix), max(1, BLOCK_SIZE // len(self.targets_))):
-            numbers, codes = self._parts(matrix[block])
+            numbers, codes = self._numbers_and_codes(matrix[block])
             squares = cdist(numbers, self.numbers_, "sqeuclidean")
             if codes.size:
                 squares += np.rint(cdist(codes, self.codes_, "hamming") * codes.shape[1])
@@ -85,7 +86,7 @@ class _KNN(OwnEstimator):
             # Without a column to tell them apart, all rows have an equal claim.
             k = min(self.k, len(self.targets_)) if self.features_ else len(self.targets_)
             voters = _within_reach(squares, k)
-            yield voters if self.ties == "all" else _first(voters, k)
+            yield voters if self.ties == "all" else _first_voters(voters, k)
 
 
 def _with_slack(distances: np.ndarray) -> np.ndarray:
@@ -100,8 +101,8 @@ def _within_reach(squares: np.ndarray, k: int) -> Voters:
     return Voters(queries, rows, squares[queries, rows])
 
 
-def _first(voters: Voters, count: int) -> Voters:
-    """That many for each query: the nearest first, and of equally near ones the earliest."""
+def _first_voters(voters: Voters, count: int) -> Voters:
+    """`count` voters for each query: the nearest, and of equally near rows the earliest."""
     starts = np.flatnonzero(np.diff(voters.queries, prepend=-1))
     order = np.lexsort((voters.squares, voters.queries))
     kept = order[starts[:, None] + np.arange(count)].ravel()
@@ -121,14 +122,14 @@ class KNNClassifier(ProbabilityClassifier, _KNN):
 
     def _probabilities(self, voters: Voters) -> np.ndarray:
         shape = voters.queries[-1] + 1, len(self.classes_)
-        cells = voters.queries, self.targets_[voters.rows]
+        slots = voters.queries, self.targets_[voters.rows]
         votes, nearest = np.zeros(shape), np.full(shape, np.inf)
-        np.add.at(votes, cells, 1)
+        np.add.at(votes, slots, 1)
         # Under `earliest` the voters come in order, so their places settle every tie.
         places = (
             voters.distances if self.ties == "all" else np.arange(len(voters.rows), dtype=float)
         )
-        np.minimum.at(nearest, cells, places)
+        np.minimum.at(nearest, slots, places)
         leading = votes == votes.max(axis=1, keepdims=True)
         closest = nearest.min(axis=1, keepdims=True, where=leading, initial=np.inf)
         leading &= nearest <= _with_slack(closest)

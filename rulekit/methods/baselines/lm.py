@@ -41,7 +41,7 @@ class LinearCommittee(ClassifierMixin, VectorEstimator):
         weights = random.normal(size=(self.members, classes, rows.shape[1]))
         best, fewest = weights, len(y) + 1
         for done in range(self.passes):
-            # No committee may fit all rows, and only a falling step lets it settle then.
+            # The step shrinks, so that the weights settle even if no committee fits all rows.
             for row in random.permutation(len(y)):
                 correct(weights, rows[row], y[row], step=1 / (1 + done))
             choices = (weights @ rows.T).argmax(axis=1)
@@ -54,7 +54,7 @@ class LinearCommittee(ClassifierMixin, VectorEstimator):
 
 
 def correct(weights: np.ndarray, row: np.ndarray, label: int, step: float) -> None:
-    """If the vote is wrong, move one member towards the row's class and away from its own choice.
+    """If the vote is wrong, move one member towards the row's class and away from its choice.
 
     `weights` is members by classes by inputs.
     """

@@ -57,10 +57,10 @@ class KernelMachine:
             kernel[:, start:end] @ self.coefficients[:, start:end].T
             for start, end in zip(ends - self.counts, ends, strict=True)
         ]
-        return parts[0] + self.intercepts if len(parts) == 1 else self._duels(parts)
+        return parts[0] + self.intercepts if len(parts) == 1 else self._one_vs_one(parts)
 
-    def _duels(self, parts: list[np.ndarray]) -> np.ndarray:
-        """Each class's wins, plus less than a third of a win for its total margin."""
+    def _one_vs_one(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Each class's pairwise wins, plus less than a third of a win for its total margin."""
         wins, margins = np.zeros((2, len(parts), len(parts[0])))
         pairs = combinations(range(len(parts)), 2)
         for (first, second), intercept in zip(pairs, self.intercepts, strict=True):
@@ -75,17 +75,21 @@ class KernelMachine:
 Machine = Network | KernelMachine
 
 
-# A table as scaled numbers, for the methods that need vectors.
-
+# The machines' inputs
 
 # Keeps the width, and so the memory, in bounds when a column has thousands of categories.
 MOST_CATEGORIES = 100
+# In `Coding.levels`, an input that is a number and not a category.
 NUMERIC = -2
 
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """Each output reads one of the `columns`: it scales a number or marks one of the `levels`."""
+    """How a table becomes vectors. Each array has an entry for each input of the machine.
+
+    An input reads one of the `columns`. It is a centred and scaled number, or else 1 for the
+    category in `levels` and 0 for any other.
+    """
 
     columns: np.ndarray
     levels: np.ndarray
@@ -97,18 +101,19 @@ class Coding:
         outputs: list[tuple[float, ...]] = []
         for column, values in enumerate(training.matrix.T):
             if training.features[column].nominal:
-                # Marks stay 0 or 1: as z-scores, a rare category would outweigh all else.
+                # Indicators stay 0 or 1: as z-scores, a rare category would outweigh all else.
                 commonest = np.argsort(-np.bincount(values.astype(np.intp)), kind="stable")
                 outputs += [(column, level, 0, 1) for level in sorted(commonest[:MOST_CATEGORIES])]
             else:
-                outputs.append((column, NUMERIC, *(mean_and_spread(values) if scale else (0, 1))))
+                centre, spread = mean_and_spread(values) if scale else (0, 1)
+                outputs.append((column, NUMERIC, centre, spread))
         columns, levels, centres, scales = np.array(outputs, dtype=float).reshape(-1, 4).T
         return cls(columns.astype(np.intp), levels.astype(np.intp), centres, scales)
 
     def vectors(self, matrix: np.ndarray) -> np.ndarray:
         values = np.take(matrix, self.columns, axis=1)
-        marks = self.levels != NUMERIC
-        values[:, marks] = values[:, marks] == self.levels[marks]
+        indicators = self.levels != NUMERIC
+        values[:, indicators] = values[:, indicators] == self.levels[indicators]
         values -= self.centres
         values /= self.scales
         return values

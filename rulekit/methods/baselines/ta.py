@@ -55,11 +55,11 @@ class IrreducibleTestsClassifier(ProbabilityClassifier):
             )
         spreads = np.where(training.nominal, 0, training.matrix.std(axis=0))
         self.tolerances_ = self.tolerance * spreads * (1 + TIE)
-        parted = [self._pairs_parted_by(column) for column in range(len(training.features))]
-        # A model file holds the rows and is fitted again, so the draws must never change.
+        separated = [self._pairs_separated_by(column) for column in range(len(training.features))]
+        # Loading a model file repeats this fit, so the draws must never change.
         random = np.random.RandomState(0)
-        orders = (random.permutation(len(parted)).tolist() for _ in range(self.draws))
-        self.tests_ = sorted({irreducible_test(parted, order) for order in orders})
+        orders = (random.permutation(len(separated)).tolist() for _ in range(self.draws))
+        self.tests_ = sorted({irreducible_test(separated, order) for order in orders})
         return self
 
     def answer(self, X: ArrayLike) -> Answer:
@@ -83,13 +83,13 @@ class IrreducibleTestsClassifier(ProbabilityClassifier):
     def saved_form(self, rows: TrainingRows) -> SavedForm:
         return SavedNeighbours.of(self, rows)
 
-    def _pairs_parted_by(self, column: int) -> int:
+    def _pairs_separated_by(self, column: int) -> int:
         """A bit for each pair of rows of different classes, set if the feature tells them apart."""
         values, parts = self.rows_[:, column], []
         for label in range(len(self.sizes_) - 1):
-            own, later = values[self.targets_ == label], values[self.targets_ > label]
-            for block in gen_batches(len(own), max(1, BLOCK_SIZE // len(later))):
-                apart = np.abs(own[block, None] - later) > self.tolerances_[column]
+            in_class, later = values[self.targets_ == label], values[self.targets_ > label]
+            for block in gen_batches(len(in_class), max(1, BLOCK_SIZE // len(later))):
+                apart = np.abs(in_class[block, None] - later) > self.tolerances_[column]
                 parts.append(np.packbits(apart).tobytes())
         return int.from_bytes(b"".join(parts))
 
@@ -104,15 +104,15 @@ class IrreducibleTestsClassifier(ProbabilityClassifier):
             yield votes
 
 
-def irreducible_test(parted: list[int], order: list[int]) -> tuple[int, ...]:
-    """Drop, in this order, each feature that parts no pair which the rest leave together.
+def irreducible_test(separated: list[int], order: list[int]) -> tuple[int, ...]:
+    """Drop, in this order, each feature without which the same pairs of rows stay separated.
 
-    Pairs that no feature parts are thus ignored.
+    `separated` has a bitset of pairs for each feature. Pairs that none separates are thus ignored.
     """
-    later = list(accumulate((parted[feature] for feature in reversed(order)), or_, initial=0))
+    later = list(accumulate((separated[feature] for feature in reversed(order)), or_, initial=0))
     every_pair, by_kept, kept = later.pop(), 0, []
     for feature in order:
         if by_kept | later.pop() != every_pair:
             kept.append(feature)
-            by_kept |= parted[feature]
+            by_kept |= separated[feature]
     return tuple(sorted(kept))

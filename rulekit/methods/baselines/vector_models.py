@@ -1,4 +1,7 @@
-"""What svm, lda, mlp and linear share: code the table, fit a machine, predict from its arrays."""
+"""The baselines lda, linear, svm and mlp.
+
+Each codes the table as vectors, fits a model, and keeps that as plain arrays (machines.py).
+"""
 
 import warnings
 from abc import abstractmethod
@@ -28,6 +31,8 @@ from rulekit.methods.saved.vectors import SavedVectors, VectorPredictor
 
 
 class VectorEstimator(OwnEstimator):
+    """A subclass gives `_learn`, which gets class numbers or the target's z-scores."""
+
     least_spread = 0.02
 
     @abstractmethod
@@ -48,8 +53,15 @@ class VectorEstimator(OwnEstimator):
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 machine = self._learn(vectors, target)
-        parts = training.features, len(training.classes), coding, machine, (mean, spread)
-        self.predictor_ = VectorPredictor(*parts, hasattr(self, "predict_proba"))
+        self.predictor_ = VectorPredictor(
+            features=training.features,
+            classes=len(training.classes),
+            coding=coding,
+            machine=machine,
+            target_mean=mean,
+            target_scale=spread,
+            gives_probabilities=hasattr(self, "predict_proba"),
+        )
         return self
 
     def answer(self, X: ArrayLike) -> Answer:
@@ -60,11 +72,10 @@ class VectorEstimator(OwnEstimator):
         return SavedVectors.of(self.predictor_)
 
 
-# Linear models.
-
+# Linear models
 
 # scikit-learn's LDA drops a direction that has no spread within the classes, although that is
-# where they part best. This much added variance keeps it.
+# where they separate best. This much added variance keeps it.
 RIDGE = 1e-6
 
 
@@ -109,7 +120,7 @@ class LinearRegressor(RegressorMixin, VectorEstimator):
         return Network((fitted.coef_.T.copy(),), (fitted.intercept_,))
 
 
-# Support vector machines with a Gaussian kernel.
+# Support vector machines
 
 
 class _SVM(VectorEstimator):
@@ -152,7 +163,7 @@ class SVMRegressor(RegressorMixin, _SVM):
         return self._arrays(SVR(C=self.C, gamma=self.gamma).fit(vectors, y))
 
 
-# Perceptrons with one hidden layer.
+# Perceptrons
 
 
 class _MLP(VectorEstimator):

@@ -1,4 +1,7 @@
-"""What every saved form does. One is the `body` of a model file."""
+"""The base classes of saved forms and of their predictors.
+
+A saved form is a fitted method as plain data, and is the `body` of a model file.
+"""
 
 from __future__ import annotations
 
@@ -66,10 +69,10 @@ class Answer:
 
 
 class Predictor:
-    """Answer for an estimator, and for its saved form. Its frames are typed as in training."""
+    """Predicts for a fitted estimator or for its saved form, on frames typed as in training."""
 
     gives_probabilities = True
-    # Features that can't change an answer, so their cells are not worth a notice.
+    # Features that can't change an answer, so that bad values in them need no notice.
     unused: frozenset[str] = frozenset()
     rules: RuleSet | None = None
 
@@ -92,11 +95,11 @@ class Reasons(NamedTuple):
 
 
 class SavedForm(Stored):
-    # Completes "this model holds ...".
+    # For messages: the words that end the sentence "this model holds ...".
     holds: ClassVar[str]
 
     def training_rows_held(self) -> str | None:
-        """Completes "the file holds ...", if it discloses any."""
+        """The end of the notice "the file holds ...", or None if it discloses no training row."""
         return None
 
     @abstractmethod
@@ -105,6 +108,7 @@ class SavedForm(Stored):
 
 
 def require(holds: object, problem: str) -> None:
+    """Raise ValueError, which the reader of a model file reports, unless the condition holds."""
     if not holds:
         raise ValueError(problem)
 
@@ -121,11 +125,8 @@ def plain_cell(value: Any) -> float | str | None:
     return None if math.isnan(value) else float(value)
 
 
-# A saved model that learnt from resampled rows.
-
-
 class ResampledPredictor(Predictor):
-    """The same answers, with the probabilities at the classes' true shares."""
+    """For a model fitted on resampled rows: corrects probabilities to the true class shares."""
 
     def __init__(self, inner: Predictor, factors: tuple[float, ...]) -> None:
         self._inner, self._factors = inner, factors

@@ -25,6 +25,7 @@ from rulekit.rules.features import as_intervals, with_positions
 if TYPE_CHECKING:
     import pandas as pd
 
+# An explanation lists at most this many neighbours.
 MOST_SHOWN = 100
 
 
@@ -43,7 +44,7 @@ class SavedNeighbours(SavedForm):
 
     @classmethod
     def of(cls, estimator: Any, rows: TrainingRows) -> Self:
-        X, y, _, numbers = rows
+        X, y, numbers = rows.X, rows.y, rows.numbers
         unfilled = [Feature(feature.name, feature.categories) for feature in estimator.features_]
         classes = tuple(map(label, getattr(estimator, "classes_", ()))) or None
         return cls(
@@ -103,7 +104,7 @@ class NeighbourPredictor(Predictor):
         self._cuts = {f.name: f.cuts for f in context.features if f.cuts is not None}
         self._positions = {f.name: f.positions for f in context.features if f.positions}
         with warnings.catch_warnings():
-            # The first fit said so, and whoever opens the file can't change its parameters.
+            # The original fit warned of unused parameters, and a saved model's can't be changed.
             warnings.filterwarnings("ignore", ".* has no effect")
             self._estimator = estimator.fit(self._columns(rows), targets)
 
@@ -130,10 +131,11 @@ class NeighbourPredictor(Predictor):
         return self._classes[value] if self._classes else float(value)
 
     def _columns(self, frame: pd.DataFrame) -> pd.DataFrame:
-        # An estimator refuses a table without columns, which is what constant ones leave.
+        """The estimator's columns. Query rows are first recoded as the saved rows were."""
         names = list(self._rows.columns)
         if frame is not self._rows:
             frame = with_positions(frame, self._positions)
             for name, cuts in self._cuts.items():
                 frame[name] = as_intervals(frame[name], cuts)
+        # If all columns were constant none is saved, and an estimator refuses an empty table.
         return frame[names] if names else frame[[]].assign(constant=0.0)

@@ -1,4 +1,4 @@
-"""A rule learner is saved as its rule set."""
+"""A rule learner is saved as its rule set, and a scorecard as its blocks, lines and scale."""
 
 from __future__ import annotations
 
@@ -61,12 +61,12 @@ class SavedRules(SavedForm):
     rules: Many[StoredRule]
     otherwise: StoredRule | None = None
     base: Covers | None = None
-    # The fields of a combination that has numbers of its own.
+    # The fitted numbers of the way in which the rules combine, if it has any.
     combination: dict[str, JsonValue] | None = None
 
     @classmethod
     def of(cls, rules: RuleSet, rows: TrainingRows) -> Self:
-        rules = covered(rules, rows)
+        rules = _with_training_counts(rules, rows)
         places = {condition: place for place, condition in enumerate(rules.conditions)}
 
         def stored(rule: Rule) -> StoredRule:
@@ -125,15 +125,20 @@ class SavedRules(SavedForm):
         return Rule(premise, stored.consequent, stored.weight, stored.measures, stored.covers)
 
 
-def covered(rules: RuleSet, rows: TrainingRows) -> RuleSet:
+def _with_training_counts(rules: RuleSet, rows: TrainingRows) -> RuleSet:
+    """The rules, each with a record of the training rows that it covers."""
     weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights
-    X, y = rows.X[weights > 0], Feature("", rules.outcomes if rules.priors else None).encode(rows.y)
+    counted = weights > 0
+    X = rows.X[counted]
+    if rules.priors:
+        y = Feature("", rules.outcomes).encode(rows.y)[counted].astype(np.intp)
+    else:
+        y = Feature("").encode(rows.y)[counted].astype(float)
     filled = {
         f.name: X[f.name].isna().to_numpy() for f in rules.used_features if f.fill is not None
     }
     empty = {name: cells for name, cells in filled.items() if cells.any()}
-    y = y[weights > 0].astype(np.intp if rules.priors else float)
-    return with_covers(rules, encode(X, rules.features), y, weights[weights > 0], empty)
+    return with_covers(rules, encode(X, rules.features), y, weights[counted], empty)
 
 
 class RulePredictor(Predictor):
@@ -144,7 +149,7 @@ class RulePredictor(Predictor):
         self.unused = frozenset(rules.features_by_name) - {c.feature for c in rules.conditions}
 
     def encoded(self, frame: pd.DataFrame) -> np.ndarray:
-        """The columns that no rule uses need not be there."""
+        """The frame as a matrix. Columns that no rule uses may be missing from it."""
         absent = dict.fromkeys(self.unused - set(frame.columns), np.nan)
         return encode(frame.assign(**absent) if absent else frame, self.rules.features)
 
@@ -181,9 +186,6 @@ class RulePredictor(Predictor):
         return Reasons("rules", account.summary, records, account.fallback)
 
 
-# A scorecard is saved as its blocks, its extra lines and its scale.
-
-
 class SavedCard(SavedForm):
     holds = "a scorecard"
 
@@ -208,20 +210,28 @@ class SavedCard(SavedForm):
         widths = {len(band.points) for block in self.blocks for band in block.bands}
         require(len(widths) <= 1, "each band needs points for each total")
         card = Scorecard(LookUps(self.blocks, self.extra_lines), self.scale)
-        head = context.target, context.classes, self.priors, context.features
-        rules = card.rule_set(*head, self.base, context.decision)
+        rules = card.rule_set(
+            context.target,
+            context.classes,
+            self.priors,
+            context.features,
+            self.base,
+            context.decision,
+        )
         check_rule_set(rules)
         return CardPredictor(rules)
 
 
 class CardPredictor(RulePredictor):
     def reasons(self, row: pd.DataFrame) -> Reasons:
-        """With only the row's own band of each block, and a table of them to print."""
+        """The band of each block that the row falls in, with a table of them to print."""
         reasons, table = super().reasons(row), [["column", "here", "band", "points"]]
         for record in reasons.records:
             value = record["conditions"][0]["value"]
-            record["conditions"] = [own for own in record["conditions"] if own["degree"]]
-            here = "empty" if value is None else value if isinstance(value, str) else number(value)
+            record["conditions"] = [band for band in record["conditions"] if band["degree"]]
+            if value is None:
+                value = "empty"
+            here = value if isinstance(value, str) else number(value)
             opening = [record["column"], here] if record["column"] else [EXTRA, ""]
             table.append([*opening, record["band"], record["role"].removeprefix("which gives ")])
         return reasons._replace(table=table) if reasons.records else reasons

@@ -25,6 +25,7 @@ from rulekit.rules.features import Feature, encode
 if TYPE_CHECKING:
     import pandas as pd
 
+# Rows are scored in blocks that need about this many numbers.
 BLOCK_SIZE = 1 << 21
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -115,8 +116,8 @@ class SavedVectors(SavedForm):
             stored = StoredKernel(**{k: np.asarray(v).tolist() for k, v in vars(machine).items()})
         return cls(
             probabilities=fitted.gives_probabilities,
-            target_mean=fitted.target_scale[0],
-            target_scale=fitted.target_scale[1],
+            target_mean=fitted.target_mean,
+            target_scale=fitted.target_scale,
             inputs=tuple(inputs),
             machine=stored,
         )
@@ -144,19 +145,27 @@ class SavedVectors(SavedForm):
         classes = len(context.classes)
         fits = outputs == classes or (outputs == 1 and classes <= 2)
         require(fits, "the machine's outputs are not the classes")
-        unit = self.target_mean, self.target_scale
-        return VectorPredictor(context.features, classes, coding, machine, unit, self.probabilities)
+        return VectorPredictor(
+            features=context.features,
+            classes=classes,
+            coding=coding,
+            machine=machine,
+            target_mean=self.target_mean,
+            target_scale=self.target_scale,
+            gives_probabilities=self.probabilities,
+        )
 
 
 @dataclass(eq=False)
 class VectorPredictor(Predictor):
-    """`classes` is their number, or 0 for a forecast, whose unit is `target_scale`."""
+    """`classes` is their number, or 0 for a regression, whose machine predicts z-scores."""
 
     features: tuple[Feature, ...]
     classes: int
     coding: Coding
     machine: Machine
-    target_scale: tuple[float, float]
+    target_mean: float
+    target_scale: float
     gives_probabilities: bool
 
     def answer(self, frame: pd.DataFrame) -> Answer:
@@ -171,7 +180,7 @@ class VectorPredictor(Predictor):
         return Answer(probabilities.argmax(axis=1), probabilities)
 
     def reasons(self, row: pd.DataFrame) -> Reasons:
-        """There are no rules to show, so each cell in turn is made typical."""
+        """How the score changes when each cell in turn is replaced by its column's fill value."""
         matrix = encode(row, self.features)
         typical = encode(row[:0].reindex(row.index), self.features)
         chosen = int(self.scores(matrix).argmax())
@@ -194,16 +203,20 @@ class VectorPredictor(Predictor):
         return Reasons("columns", summary, records)
 
     def _lead(self, matrix: np.ndarray, chosen: int) -> float:
+        """The chosen class's score less the best other's, or the forecast."""
         scores = self.scores(matrix)[0]
         rivals = np.delete(scores, chosen)
         return float(scores[chosen] - (rivals.max() if len(rivals) else 0))
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
-        """Rows by classes, or by 1. For two classes a machine may give only the second's lead."""
+        """Rows by classes, or one column of forecasts.
+
+        For two classes a machine may give one output. The first class then scores 0.
+        """
         step = max(1, BLOCK_SIZE // (self.machine.width + len(self.coding.columns)))
         blocks = (self.coding.vectors(matrix[at : at + step]) for at in range(0, len(matrix), step))
         outputs = np.vstack([self.machine.outputs(block) for block in blocks])
         if not self.classes:
-            return self.target_scale[0] + self.target_scale[1] * outputs
+            return self.target_mean + self.target_scale * outputs
         lacks_first = outputs.shape[1] < self.classes
         return np.hstack([np.zeros_like(outputs), outputs]) if lacks_first else outputs

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 
 from rulekit.methods.rough.discretisation import caim_cuts
 from rulekit.methods.saved.base import TrainingRows
-from rulekit.methods.steps.base import Step, in_rows, with_columns
+from rulekit.methods.steps.base import Step, weights_as_rows, with_columns
 from rulekit.rules import Feature
 from rulekit.rules.features import as_intervals
 from rulekit.rules.numbers import midpoint
@@ -24,7 +24,7 @@ class Discretiser(ClassifierMixin, Step):
 
     def fitted_on(self, rows: TrainingRows) -> TrainingRows:
         training, self.cuts_ = self._table(rows), {}
-        weights = in_rows(training.weights)
+        weights = weights_as_rows(training.weights)
         for name in (feature.name for feature in training.features if not feature.nominal):
             values = Feature(name).encode(rows.X[name])
             known = ~np.isnan(values)
@@ -62,17 +62,22 @@ class MDLP(Discretiser):
         # Edge i lies between distinct values i - 1 and i; row i counts each class below it.
         below = np.zeros((len(distinct) + 1, y.max() + 1))
         np.add.at(below, (ranks + 1, y), weights)
-        below, edges, spans = below.cumsum(axis=0), [], [(0, len(distinct))]
+        below = below.cumsum(axis=0)
+        edges, spans = [], [(0, len(distinct))]
         while spans:
             start, stop = spans.pop()
             if offset := _accepted_edge(below[start : stop + 1] - below[start]):
-                edges.append(edge := start + offset)
+                edge = start + offset
+                edges.append(edge)
                 spans += [(start, edge), (edge, stop)]
         return [midpoint(distinct[edge - 1], distinct[edge]) for edge in sorted(edges)]
 
 
 def _accepted_edge(below: np.ndarray) -> int | None:
-    """The best inner edge of one interval, the lowest on a tie, if it passes the MDL criterion."""
+    """The best inner edge of one interval, the lowest on a tie, if it passes the MDL criterion.
+
+    Row i of `below` holds each class's weight below the interval's edge i.
+    """
     whole, left = below[-1], below[1:-1]
     if not len(left):
         return None
@@ -81,6 +86,7 @@ def _accepted_edge(below: np.ndarray) -> int | None:
     best = int(np.argmax(after <= after.min() + 1e-12))
     parts = np.array([whole, left[best], right[best]])
     classes = np.count_nonzero(parts, axis=1)
+    # Fayyad and Irani (1993). The exponent is capped where a float would overflow.
     delta = np.log2(3.0 ** min(classes[0], 600) - 2) - (classes * _entropy(parts)) @ [1, -1, -1]
     least_gain = (np.log2(max(rows - 1, 1)) + delta) / rows
     return best + 1 if _entropy(whole) - after[best] > least_gain else None

@@ -1,4 +1,4 @@
-"""A method behind its steps, as one estimator, so that every fit has its own steps."""
+"""Steps and a method as one estimator, like a Pipeline, so that every fit refits the steps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,10 +22,11 @@ from rulekit.rules.rule import rescaled
 
 
 class Stepped(OwnEstimator):
-    """`steps` pairs each with its name. `kept_` has the rows and columns that each one left.
+    """An estimator after its `steps`, which are pairs of a name and a step.
 
-    After a sampler the class is the method's own answer, which is what resampling is for. The
-    probabilities are those at the classes' true shares: each times its `share_factors_`.
+    `kept_` records the rows and columns that each step left. After a sampler, the predicted class
+    is the estimator's, which is what resampling is for. The probabilities are corrected to the
+    classes' true shares: each is multiplied by its entry in `share_factors_`.
     """
 
     def __init__(self, estimator: Any, steps: Sequence[tuple[str, Step]]) -> None:
@@ -38,23 +39,27 @@ class Stepped(OwnEstimator):
         if sample_weight is not None:
             weights = decided_weights(np.asarray(sample_weight, dtype=float), frame, target)
         rows = TrainingRows(frame, target, weights, np.arange(len(target)))
-        rows = rows if weights is None else subset(rows, np.flatnonzero(weights))
+        if weights is not None:
+            rows = subset(rows, np.flatnonzero(weights))
         self.steps_ = [clone(step) for _, step in self.steps]
         self.kept_: list[dict[str, Any]] = []
-        factors = []
+        factors_by_step = []
         for (name, _), step in zip(self.steps, self.steps_, strict=True):
-            before, rows = rows, step.fitted_on(rows if step.takes_counts else with_copies(rows))
-            factors += [_shares(before) / _shares(rows)] if step.resamples else []
-            columns = [own for own in rows.X if own in before.X or not step.keeps_units]
+            before = rows
+            rows = step.fitted_on(rows if step.takes_counts else with_copies(rows))
+            if step.resamples:
+                factors_by_step.append(_class_shares(before) / _class_shares(rows))
+            columns = [column for column in rows.X if column in before.X or not step.keeps_units]
             self.kept_.append({"step": name, "rows": len(rows.y), "columns": columns})
         self._rows, self.estimator_ = rows, clone(self.estimator, safe=False)
         fit_weighted(self.estimator_, rows.X, rows.y, rows.weights)
         self.share_factors_: tuple[float, ...] = ()
         if hasattr(self.estimator_, "classes_"):
             self.classes_ = self.estimator_.classes_
-        if factors and hasattr(self, "classes_"):
-            each = np.prod([own[list(map(label, self.classes_))] for own in factors], axis=0)
-            self.share_factors_ = tuple(float(f"{own:.6g}") for own in each)
+        if factors_by_step and hasattr(self, "classes_"):
+            labels = list(map(label, self.classes_))
+            combined = np.prod([factors[labels] for factors in factors_by_step], axis=0)
+            self.share_factors_ = tuple(float(f"{factor:.6g}") for factor in combined)
         return self
 
     def answer(self, X: ArrayLike) -> Answer:
@@ -76,26 +81,35 @@ class Stepped(OwnEstimator):
 
     @property
     def features_(self) -> tuple[Feature, ...]:  # type: ignore[override]
-        cuts = {name: own for step in self.steps_ for name, own in step.cuts.items()}
-        return tuple(replace(own, cuts=cuts.get(own.name)) for own in self.estimator_.features_)
+        cuts = {name: points for step in self.steps_ for name, points in step.cuts.items()}
+        return tuple(
+            replace(feature, cuts=cuts.get(feature.name)) for feature in self.estimator_.features_
+        )
 
     @property
     def rules_(self) -> RuleSet:
-        rules, features = self.estimator_.rules_, {own.name: own for own in self.features_}
-        own = tuple(replace(f, cuts=features[f.name].cuts) for f in rules.features)
-        return replace(rules, features=own, share_factors=self.share_factors_)
+        rules = self.estimator_.rules_
+        cuts = {feature.name: feature.cuts for feature in self.features_}
+        features = tuple(replace(feature, cuts=cuts[feature.name]) for feature in rules.features)
+        return replace(rules, features=features, share_factors=self.share_factors_)
 
     @property
     def search_(self) -> list[dict[str, Any]]:
-        is_own = isinstance(self.estimator_, OwnEstimator)
-        return getattr(self.estimator_, "search_", []) if is_own else []
+        if not isinstance(self.estimator_, OwnEstimator):
+            return []
+        return getattr(self.estimator_, "search_", [])
 
     def saved_form(self, rows: TrainingRows) -> SavedForm:
-        """A rule's figures count the user's rows. A neighbour method keeps those that it got."""
+        """Rules are measured on the user's rows. Other methods keep the rows after the steps."""
         if isinstance(self.estimator_, RuleEstimator):
             return self.estimator_.saved_form(rows._replace(X=self._applied(rows.X)))
-        kept, numbers = self._rows.numbers, rows.numbers
-        numbers = None if kept is None else kept + 1 if numbers is None else numbers[kept]
+        positions = self._rows.numbers
+        if positions is None:  # a sampler has made rows that the user's table lacks
+            numbers = None
+        elif rows.numbers is None:
+            numbers = positions + 1
+        else:
+            numbers = rows.numbers[positions]
         return self.estimator_.saved_form(self._rows._replace(numbers=numbers))
 
     def _applied(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -113,17 +127,20 @@ class SteppedRegressor(RegressorMixin, Stepped):
 
 
 def with_steps(estimator: Any, steps: Sequence[tuple[str, Step]], seed: int) -> Any:
-    """The estimator itself, if there are none. Whatever has no seed gets this one."""
+    """The estimator after these steps, if any. Each part that has no seed gets this one."""
     estimator = seeded(estimator, seed)
-    _refuse_steering(estimator, steps)
+    _refuse_named_columns(estimator, steps)
+    if not steps:
+        return estimator
     kind = SteppedClassifier if is_classifier(estimator) else SteppedRegressor
-    return (
-        kind(estimator, [(name, seeded(own, seed)) for name, own in steps]) if steps else estimator
-    )
+    return kind(estimator, [(name, seeded(step, seed)) for name, step in steps])
 
 
-def _refuse_steering(estimator: Any, steps: Sequence[tuple[str, Step]]) -> None:
-    """A column that is named would be there in some folds, and gone or cut up in others."""
+def _refuse_named_columns(estimator: Any, steps: Sequence[tuple[str, Step]]) -> None:
+    """Refuse a parameter that names columns beside a step that selects or discretises them.
+
+    The column would be there in some folds, and gone or cut into intervals in others.
+    """
     selecting = [name for name, step in steps if step.keeps_units and not step.changes_rows]
     if not selecting or not isinstance(estimator, OwnEstimator):
         return
@@ -137,12 +154,12 @@ def _refuse_steering(estimator: Any, steps: Sequence[tuple[str, Step]]) -> None:
 
 
 def method_behind(estimator: Any) -> Any:
-    """Without its steps; fitted, if they are."""
+    """The estimator without its steps: the fitted one, once they have been fitted."""
     if isinstance(estimator, Stepped):
         return getattr(estimator, "estimator_", estimator.estimator)
     return estimator
 
 
-def _shares(rows: TrainingRows) -> pd.Series:
+def _class_shares(rows: TrainingRows) -> pd.Series:
     weights = row_weights(rows)
-    return pd.Series(weights / weights.sum()).groupby([label(own) for own in rows.y]).sum()
+    return pd.Series(weights / weights.sum()).groupby([label(value) for value in rows.y]).sum()

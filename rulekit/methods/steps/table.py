@@ -28,6 +28,7 @@ STEPS = {
 
 
 def find_step(name: str) -> type:
+    """The class of a built-in step's name, or of an import path."""
     if known := STEPS.get(name.strip().casefold()):
         return known.kind
     if "." not in name:
@@ -42,13 +43,14 @@ def find_step(name: str) -> type:
 
 
 def make_step(kind: Any, task: str, params: Mapping[str, Any]) -> Step:
+    """An unfitted step. A class from another library is wrapped according to its methods."""
     name = getattr(kind, "__name__", repr(kind))
-    ways = {
+    wrappers = {
         "fit_resample": foreign.Sampler,
         "get_support": foreign.Selector,
         "transform": foreign.Transformer,
     }
-    wrapper = next((own for method, own in ways.items() if hasattr(kind, method)), None)
+    wrapper = next((wrappers[method] for method in wrappers if hasattr(kind, method)), None)
     if not inspect.isclass(kind) or not (wrapper or issubclass(kind, Step)):
         raise InputError(f"{name} is no step; name a class with `transform` or `fit_resample`.")
     if wrapper:
