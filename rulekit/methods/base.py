@@ -59,6 +59,9 @@ class TableEstimator(BaseEstimator):
     # For a method that divides a column's range evenly: the share of it that the middle half of
     # the values must span, for the method to tell them apart.
     least_spread: ClassVar[float] = 0.0
+    # Whether the probabilities change with the number of training rows, so that a calibration
+    # learned on a sample of the rows would not hold for a fit on all of them.
+    depends_on_density: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rulekit.methods.base import is_unchanged
+from rulekit.methods.base import TableEstimator, is_unchanged
 from rulekit.methods.prepared import Prepared
 from rulekit.methods.steps.stepped import method_behind
 from rulekit.methods.table import (
@@ -27,13 +27,9 @@ _TRAINED_IN_SKLEARN = frozenset(
 
 
 def depends_on_density(estimator: Any) -> bool:
-    """Whether a calibration from a sample of the rows would not hold for a fit on all of them.
-
-    The more rows there are, the nearer are the neighbours of every class, and the closer to even
-    are the shares of the fuzzy-rough methods. Their fit only stores the rows, so it costs little.
-    """
-    name = built_in_behind(method_behind(estimator))
-    return name is not None and name.startswith(("frnn-", "fnn"))
+    """Whether a calibration from a sample of the rows would not hold for a fit on all of them."""
+    method = method_behind(estimator)
+    return isinstance(method, TableEstimator) and method.depends_on_density
 
 
 def has_bounds(estimator: Any) -> bool:

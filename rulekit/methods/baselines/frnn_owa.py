@@ -1,13 +1,23 @@
-"""Approximations by ordered weighted averages (Cornelis, Verbiest and Jensen 2010)."""
+"""FRNN-OWA: fuzzy-rough nearest neighbours after Cornelis, Verbiest and Jensen (2010).
+
+FRNN-FRS takes the highest similarity inside and outside each class, so one noisy row can decide.
+This takes an ordered weighted average (OWA) of the k highest instead.
+"""
 
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from rulekit.methods.neighbours.base import Aggregation, KFraction, RoughClassifier, SimilarityName
-from rulekit.methods.neighbours.search import Block, take
-from rulekit.methods.neighbours.similarity import similarities
+from rulekit.methods.neighbours.base import (
+    Aggregation,
+    Approximations,
+    KFraction,
+    RoughClassifier,
+    SimilarityName,
+)
+from rulekit.methods.neighbours.search import QueryBatch, take_per_row
+from rulekit.methods.neighbours.similarity import as_similarities
 
 KInEachSet = Annotated[
     int | None,
@@ -28,32 +38,40 @@ class OWAClassifier(RoughClassifier):
     similarity: SimilarityName = "linear"
     aggregation: Aggregation = "mean"
 
-    def _approximations(self, block: Block, ks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        space, most = block.measure.space, ks[-1]
-        classes = np.split(block.distances, space.class_starts[1:], axis=1)
-        inside = [similarities(_smallest(distances, most)) for distances in classes]
-        # At most k of the best 2k are in any one class, so they hold the best k outside it.
+    def _approximations(self, batch: QueryBatch, ks: np.ndarray) -> Approximations:
+        space, largest_k = batch.measure.space, ks[-1]
+        class_distances = np.split(batch.distances, space.class_starts[1:], axis=1)
+        # For each class, queries by ranks: its k highest similarities, falling.
+        inside = [as_similarities(_smallest(distances, largest_k)) for distances in class_distances]
+        upper = [_ordered_weighted_averages(highest, ks) for highest in inside]
+
+        # Pool them, and keep the highest 2k. At most k of those are in any one class, so they
+        # hold the highest k outside it.
         pooled = np.hstack(inside)
-        owners = np.repeat(np.arange(len(inside)), [best.shape[1] for best in inside])
-        order = pooled.argsort(axis=1)[:, ::-1][:, : 2 * most]
-        pooled, owners = take(pooled, order), owners[order]
-        lower, upper = [], []
-        for label, best in enumerate(inside):
-            others = min(most, len(space) - classes[label].shape[1])
-            outside = np.sort(np.where(owners == label, 0, pooled), axis=1)[:, ::-1][:, :others]
-            lower.append(1 - _averages(outside, ks))
-            upper.append(_averages(best, ks))
-        return np.stack(lower, axis=2), np.stack(upper, axis=2)
+        labels = np.repeat(np.arange(len(inside)), [highest.shape[1] for highest in inside])
+        order = pooled.argsort(axis=1)[:, ::-1][:, : 2 * largest_k]
+        pooled, labels = take_per_row(pooled, order), labels[order]
+        lower = []
+        for label, distances in enumerate(class_distances):
+            rows_outside = len(space) - distances.shape[1]
+            falling = np.sort(np.where(labels == label, 0, pooled), axis=1)[:, ::-1]
+            outside = falling[:, : min(largest_k, rows_outside)]
+            lower.append(1 - _ordered_weighted_averages(outside, ks))
+        return Approximations(lower=np.stack(lower, axis=2), upper=np.stack(upper, axis=2))
 
 
 def _smallest(distances: np.ndarray, count: int) -> np.ndarray:
+    """Each query's `count` smallest distances, rising."""
     if count < distances.shape[1]:
         distances = np.partition(distances, count, axis=1)[:, :count]
     return np.sort(distances, axis=1)
 
 
-def _averages(falling: np.ndarray, ks: np.ndarray) -> np.ndarray:
-    """Values of k by queries: the mean of the first j = min(k, all), weighted j, j - 1, ... 1."""
+def _ordered_weighted_averages(falling: np.ndarray, ks: np.ndarray) -> np.ndarray:
+    """Values of k by queries: the mean of a query's first j values, weighted j, j - 1, ... 1.
+
+    j is k, or the number of values if that is less. The average of no values is 0.
+    """
     if not falling.size:
         return np.zeros((len(ks), len(falling)))
     counts = np.minimum(ks, falling.shape[1])

@@ -1,4 +1,12 @@
-"""What the estimators share: the fit, sweeps over k, and the choice of a class."""
+"""What the nearest-neighbour estimators share.
+
+`NeighbourEstimator` stores the rows and answers for one k or many. `NeighbourClassifier` turns
+class scores into a class. `RoughClassifier` is the FRNN algorithm, Fig. 3 of Jensen and Cornelis
+(2008), which needs only a way to compute the approximations. The shared parameters come last.
+
+`ks` is always an array of rising values of k, so that one search serves a whole sweep. Scores and
+approximations are then values of k by queries by classes.
+"""
 
 import math
 from abc import abstractmethod
@@ -12,7 +20,7 @@ from pydantic import Field
 from rulekit.errors import InputError, suggest
 from rulekit.evaluation.uncertainty import Bounds
 from rulekit.methods.base import OwnEstimator, ProbabilityClassifier, is_unchanged
-from rulekit.methods.neighbours.search import Block, Measure, Space, blocks
+from rulekit.methods.neighbours.search import Measure, QueryBatch, Space, query_batches
 from rulekit.methods.neighbours.similarity import Similarity
 from rulekit.methods.parameters import converted, declared_parameters, warn_if_set
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
@@ -20,15 +28,13 @@ from rulekit.methods.saved.neighbours import SavedNeighbours
 from rulekit.rules.rule import TIE, break_ties
 
 
-class Approximations(NamedTuple):
-    """Queries by classes."""
-
-    lower: np.ndarray
-    upper: np.ndarray
-
-
 class NeighbourEstimator(OwnEstimator):
+    """Stores the training rows. A subclass says how to measure distance, and how to answer."""
+
     least_spread = 0.02
+    # The more rows there are, the nearer are the neighbours of every class, and the closer to even
+    # are the classes' shares. A fit only stores the rows, so fitting on all of them costs little.
+    depends_on_density = True
 
     sweep_parameters: ClassVar[tuple[str, ...]] = ("k", "k_fraction")
     _most_neighbours: ClassVar[float] = math.inf
@@ -43,11 +49,12 @@ class NeighbourEstimator(OwnEstimator):
             raise InputError("k and k_fraction both set the number of neighbours; keep one.")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        # A query's missing cells are left out, so only `Space` fills any: those of training.
         as_numbers = getattr(self, "categories", None) == "positions"
+        # The features get no fill, since a query's missing values are left out of its distances.
+        # `Space` fills those of the training rows.
         training = self._training(X, y, fill=None, unseen_is_missing=as_numbers)
-        self._measure = self._measure_in(Space(training, categories_are_numbers=as_numbers))
-        self._own_ks()  # Refuses too many neighbours now, and not at the first prediction.
+        self._measure = self._make_measure(Space(training, categories_are_numbers=as_numbers))
+        self._configured_ks()  # Refuses too many neighbours now, and not at the first prediction.
         return self
 
     def saved_form(self, rows: TrainingRows) -> SavedForm:
@@ -61,14 +68,17 @@ class NeighbourEstimator(OwnEstimator):
         if parameter not in self.sweep_parameters:
             remedy = suggest(parameter, self.sweep_parameters)
             raise InputError(f"one fit can't sweep {parameter!r}; {remedy}")
-        work = self._blocks(X)
+        batches = self._batches(X)
         values = [converted(type(self), parameter, value) for value in values]
-        counts = [
-            self._count(v, None) if parameter == "k" else self._count(self.k, v) for v in values
-        ]
-        ks, steps = np.unique(counts, return_inverse=True)
-        answers = self._answers(work, ks) if counts else []
-        return [answers[step] for step in steps]
+        if parameter == "k":
+            counts = [self._neighbour_count(k, fraction=None) for k in values]
+        else:
+            counts = [self._neighbour_count(self.k, fraction) for fraction in values]
+        if not counts:
+            return []
+        ks, positions_in_ks = np.unique(counts, return_inverse=True)
+        answers = self._answers(batches, ks)
+        return [answers[position] for position in positions_in_ks]
 
     def neighbours(self, X: ArrayLike, count: int = 5) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest training rows, as positions, and a similarity in [0, 1] for each.
@@ -78,25 +88,27 @@ class NeighbourEstimator(OwnEstimator):
         if count < 1:
             raise InputError(f"count can't be {count!r}; it should be at least 1.")
         rows, distances = [], []
-        for block in self._blocks(X):
-            positions = block.measure.space.positions
-            ranking = block.ranking(min(count, len(positions)))
-            rows.append(positions[ranking.rows_ordered_by(positions)[:, :count]])
+        for batch in self._batches(X):
+            positions = batch.measure.space.positions
+            ranking = batch.ranking(min(count, len(positions)))
+            rows.append(positions[ranking.rows_with_ties_sorted_by(positions)[:, :count]])
+            # A view would keep the whole ranking in memory.
             distances.append(ranking.distances[:, :count].copy())
         return np.vstack(rows), self._measure.similarities(np.vstack(distances))
 
     @abstractmethod
-    def _measure_in(self, space: Space) -> Measure: ...
+    def _make_measure(self, space: Space) -> Measure:
+        """The method's distance to the rows of `space`."""
 
     @abstractmethod
-    def _answers(self, work: Iterator[Block], ks: np.ndarray) -> list[Answer]:
-        """An answer for each of `ks`, which rise and are at most the number of rows."""
+    def _answers(self, batches: Iterator[QueryBatch], ks: np.ndarray) -> list[Answer]:
+        """An answer for each of `ks`, which are at most the number of training rows."""
 
-    def _blocks(self, X: ArrayLike) -> Iterator[Block]:
+    def _batches(self, X: ArrayLike) -> Iterator[QueryBatch]:
         matrix = self._encoded(X)
-        return blocks(self._measure, self._measure.space.place(matrix))
+        return query_batches(self._measure, self._measure.space.as_points(matrix))
 
-    def _count(self, k: int | None, fraction: float | None) -> int:
+    def _neighbour_count(self, k: int | None, fraction: float | None) -> int:
         rows = len(self._measure.space)
         # In floats, 25 rows times 0.28 come to a little over 7.
         count = math.ceil(rows * fraction * (1 - 1e-9)) if fraction else min(k or rows, rows)
@@ -105,33 +117,76 @@ class NeighbourEstimator(OwnEstimator):
             raise InputError(f"{count:,} neighbours would take too long; set k to {limit} or less.")
         return count
 
-    def _own_ks(self) -> np.ndarray:
-        return np.array([self._count(self.k, self.k_fraction)])
+    def _configured_ks(self) -> np.ndarray:
+        """The one value of k that the parameters ask for, as `ks`."""
+        return np.array([self._neighbour_count(self.k, self.k_fraction)])
 
 
 class NeighbourClassifier(ProbabilityClassifier, NeighbourEstimator):
+    """Predicts the class with the highest score, as the last line of Figs. 1 and 2 does."""
+
     def class_scores(self, X: ArrayLike) -> np.ndarray:
         """Queries by classes: the method's own scores, which need not add up to 1."""
-        return np.vstack([self._scores(block, self._own_ks())[0] for block in self._blocks(X)])
+        return np.vstack(
+            [self._scores(batch, self._configured_ks())[0] for batch in self._batches(X)]
+        )
 
     @abstractmethod
-    def _scores(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        """Values of k by queries by classes."""
+    def _scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
+        """The query's membership of each class."""
 
-    def _support(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        """The scores, times any factor that is the same for all classes."""
-        return self._scores(block, ks)
+    def _relative_scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
+        """The scores, times any factor that is the same for all of a query's classes."""
+        return self._scores(batch, ks)
 
-    def _probabilities(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        support = self._support(block, ks)
-        return _favouring(_best_class(block, support), support)
-
-    def _answers(self, work: Iterator[Block], ks: np.ndarray) -> list[Answer]:
-        parts = [self._probabilities(block, ks) for block in work]
+    def _answers(self, batches: Iterator[QueryBatch], ks: np.ndarray) -> list[Answer]:
+        parts = []
+        for batch in batches:
+            scores = self._relative_scores(batch, ks)
+            parts.append(_as_probabilities(scores, chosen=_highest_scoring(batch, scores)))
         return [
             Answer(self.classes_[probabilities.argmax(axis=1)], probabilities)
             for probabilities in np.concatenate(parts, axis=1)
         ]
+
+
+def _highest_scoring(batch: QueryBatch, scores: np.ndarray) -> np.ndarray:
+    """The best class. Of tied ones, that with most rows at the least distance, then at the next."""
+    classes = scores.shape[2]
+    is_best = scores >= scores.max(axis=2, keepdims=True) * (1 - TIE)
+    chosen = is_best.argmax(axis=2)
+    tied = np.flatnonzero((is_best.sum(axis=2) > 1).any(axis=0))
+    if len(tied):
+        precedence = batch.class_precedence(tied)
+        chosen[:, tied] = np.where(is_best[:, tied], precedence, classes).argmin(axis=2)
+    return chosen
+
+
+def _as_probabilities(scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The classes' shares of the scores, nudged so that the chosen class has the largest."""
+    classes = scores.shape[2]
+    probabilities = class_shares(scores, if_all_zero=1 / classes).reshape(-1, classes)
+    return break_ties(probabilities, chosen.ravel()).reshape(scores.shape)
+
+
+def class_shares(totals: np.ndarray, if_all_zero: float) -> np.ndarray:
+    """Each class's part of the sum over the classes, which are the last axis."""
+    whole = totals.sum(axis=-1, keepdims=True)
+    return np.divide(totals, whole, out=np.full_like(totals, if_all_zero), where=whole > 0)
+
+
+# The FRNN algorithm (section 4, Fig. 3)
+
+
+class Approximations(NamedTuple):
+    """Each query's membership of the lower and the upper approximation of each class."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        return (self.lower + self.upper) / 2
 
 
 class RoughClassifier(NeighbourClassifier):
@@ -139,15 +194,15 @@ class RoughClassifier(NeighbourClassifier):
 
     similarity: str
     aggregation: str
-    # The parts that a variant may replace, and that a model file therefore can't hold.
+    # The methods that a subclass may replace, and that a model file therefore can't hold.
     prediction_hooks: ClassVar[tuple[str, ...]] = ("column_similarity", "weigh_similarity")
 
     def column_similarity(self, gaps: np.ndarray) -> np.ndarray:
-        """Replaceable: from how far apart two numbers are, in ranges of their column, to 0 to 1.
+        """Replaceable: the similarity, 0 to 1, of two numbers that are `gaps` ranges apart.
 
         It takes the place of `similarity`.
         """
-        return np.maximum(1 - gaps, 0)
+        return np.maximum(1 - gaps, 0)  # eq. 15
 
     def weigh_similarity(self, similarities: np.ndarray, column: str) -> np.ndarray:
         """Replaceable: the named column's similarities, 0 to 1, as they enter `aggregation`.
@@ -158,80 +213,60 @@ class RoughClassifier(NeighbourClassifier):
 
     def approximations(self, X: ArrayLike) -> Approximations:
         """Each query's membership of the lower and the upper approximation of each class."""
-        parts = [self._approximations(block, self._own_ks()) for block in self._blocks(X)]
-        return Approximations(*np.concatenate(parts, axis=2)[:, 0])
+        parts = [self._approximations(batch, self._configured_ks()) for batch in self._batches(X)]
+        return Approximations(
+            lower=np.vstack([part.lower[0] for part in parts]),
+            upper=np.vstack([part.upper[0] for part in parts]),
+        )
 
     @abstractmethod
-    def _approximations(self, block: Block, ks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Lower and upper, each values of k by queries by classes."""
+    def _approximations(self, batch: QueryBatch, ks: np.ndarray) -> Approximations:
+        """From each query's k nearest neighbours (Fig. 3, line 1)."""
 
-    def _measure_in(self, space: Space) -> Measure:
-        of_gaps = None if is_unchanged(self, "column_similarity") else self.column_similarity
-        if of_gaps:
-            warn_if_set(self, ["similarity"], "beside your own column_similarity")
+    def _make_measure(self, space: Space) -> Measure:
+        # Hooks are passed on only if a subclass replaces them, since they rule out the fast path.
         weigh = None if is_unchanged(self, "weigh_similarity") else self.weigh_similarity
-        return Similarity(space, of_gaps or self.similarity, self.aggregation, weigh)
+        if is_unchanged(self, "column_similarity"):
+            return Similarity(space, self.similarity, self.aggregation, weigh)
+        warn_if_set(self, ["similarity"], "beside your own column_similarity")
+        return Similarity(space, self.column_similarity, self.aggregation, weigh)
 
-    def _scores(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        lower, upper = self._approximations(block, ks)
-        return (lower + upper) / 2
+    def _scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
+        return self._approximations(batch, ks).mean
 
-    def _answers(self, work: Iterator[Block], ks: np.ndarray) -> list[Answer]:
-        parts = [self._probabilities_and_approximations(block, ks) for block in work]
+    def _answers(self, batches: Iterator[QueryBatch], ks: np.ndarray) -> list[Answer]:
+        parts = []
+        for batch in batches:
+            approximations = self._approximations(batch, ks)
+            scores = approximations.mean
+            if getattr(self, "decision", None) == "both":
+                chosen = _last_best_on_both(approximations)
+            else:
+                chosen = _highest_scoring(batch, scores)
+            probabilities = _as_probabilities(scores, chosen)
+            parts.append(np.stack([probabilities, approximations.lower, approximations.upper], 1))
         answers = []
-        for probabilities, lower, upper in zip(*np.concatenate(parts, axis=2), strict=True):
+        for probabilities, lower, upper in np.concatenate(parts, axis=2):  # for each k
             bounds = Bounds(lower, upper, ignorance=1 - upper.max(axis=1))
             prediction = self.classes_[probabilities.argmax(axis=1)]
             answers.append(Answer(prediction, probabilities, bounds=bounds))
         return answers
 
-    def _probabilities_and_approximations(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        lower, upper = self._approximations(block, ks)
-        support = (lower + upper) / 2
-        if getattr(self, "decision", None) == "both":
-            chosen = _last_best_on_both(lower, upper)
-        else:
-            chosen = _best_class(block, support)
-        return np.stack([_favouring(chosen, support), lower, upper])
 
-
-def shares(totals: np.ndarray, empty: float) -> np.ndarray:
-    """Each class's part of the sum over the classes, or `empty` where that sum is 0."""
-    whole = totals.sum(axis=-1, keepdims=True)
-    return np.divide(totals, whole, out=np.full_like(totals, empty), where=whole > 0)
-
-
-def _last_best_on_both(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+def _last_best_on_both(approximations: Approximations) -> np.ndarray:
     """Fig. 3: each class in turn replaces the one held, if neither approximation is lower."""
-    chosen, held = np.zeros(lower.shape[:2], dtype=np.intp), np.zeros((2, *lower.shape[:2]))
-    for label in range(lower.shape[2]):
-        own = np.stack([lower[..., label], upper[..., label]])
-        replaces = (own >= held * (1 - TIE)).all(axis=0)
-        chosen[replaces], held[:, replaces] = label, own[:, replaces]
+    *shape, classes = approximations.lower.shape
+    best_lower, best_upper = np.zeros(shape), np.zeros(shape)  # line 2: mu_1 and mu_2
+    chosen = np.zeros(shape, dtype=np.intp)
+    for label in range(classes):  # line 3
+        lower, upper = approximations.lower[..., label], approximations.upper[..., label]
+        replaces = (lower >= best_lower * (1 - TIE)) & (upper >= best_upper * (1 - TIE))  # line 4
+        chosen[replaces] = label  # line 5
+        best_lower[replaces], best_upper[replaces] = lower[replaces], upper[replaces]  # line 6
     return chosen
 
 
-def _best_class(block: Block, support: np.ndarray) -> np.ndarray:
-    """Of tied classes, the one with most rows in the nearest shell, then in the next."""
-    classes = support.shape[2]
-    tied = support >= support.max(axis=2, keepdims=True) * (1 - TIE)
-    chosen = tied.argmax(axis=2)
-    unclear = np.flatnonzero((tied.sum(axis=2) > 1).any(axis=0))
-    if len(unclear):
-        precedence = block.class_precedence(unclear)
-        chosen[:, unclear] = np.where(tied[:, unclear], precedence, classes).argmin(axis=2)
-    return chosen
-
-
-def _favouring(chosen: np.ndarray, support: np.ndarray) -> np.ndarray:
-    """The shares of the support, with the chosen class made the largest."""
-    classes = support.shape[2]
-    probabilities = shares(support, 1 / classes).reshape(-1, classes)
-    return break_ties(probabilities, chosen.ravel()).reshape(support.shape)
-
-
-# The parameters that the nearest-neighbour methods share.
-
+# Shared parameters
 
 K = Annotated[
     int | None,

@@ -1,4 +1,11 @@
-"""Fuzzy nearest neighbours (eq. 8 and 9)."""
+"""FNN, the fuzzy nearest neighbours of Keller, Gray and Givens (1985).
+
+This follows section 3 and Fig. 1 of Jensen and Cornelis (2008):
+
+1. Find the query's k nearest training rows N, by Euclidean distance.
+2. Give each a similarity R that falls with its distance (eq. 9).
+3. A class's membership is the sum of R over its rows in N (eq. 8). The highest wins.
+"""
 
 from typing import Annotated
 
@@ -12,30 +19,9 @@ from rulekit.methods.neighbours.base import (
     K,
     KFraction,
     NeighbourClassifier,
-    shares,
+    class_shares,
 )
-from rulekit.methods.neighbours.search import NOISE, Block, Measure, Points, Space
-
-
-class Euclidean(Measure):
-    """On features scaled to their ranges, or in their own units. Categories differ by 0 or 1."""
-
-    def __init__(self, space: Space, *, scale: bool) -> None:
-        super().__init__(space)
-        self._units = np.ones_like(space.ranges) if scale else space.ranges
-        self._numbers = space.rows.numbers if scale else space.rows.numbers * self._units
-
-    def distances(self, queries: Points) -> np.ndarray:
-        squares = cdist(queries.numbers * self._units, self._numbers, "sqeuclidean")
-        if (holed := np.isnan(queries.numbers).any(axis=1)).any():
-            rest, units = queries[holed], enumerate(self._units)
-            squares[holed] = sum((self.space.gaps(rest, f) * unit) ** 2 for f, unit in units)
-        if queries.codes.size:
-            squares += self.space.mismatches(queries)
-        return np.sqrt(squares, out=squares)
-
-    def similarities(self, distances: np.ndarray) -> np.ndarray:
-        return 1 / (1 + distances)
+from rulekit.methods.neighbours.search import NOISE, Measure, Points, QueryBatch, Space
 
 
 class FNNClassifier(NeighbourClassifier):
@@ -52,15 +38,50 @@ class FNNClassifier(NeighbourClassifier):
     scale: Annotated[bool, Field(description="Scale each numeric column to its range.")] = True
     categories: Categories = "nominal"
 
-    def _measure_in(self, space: Space) -> Measure:
+    def _make_measure(self, space: Space) -> Measure:
         return Euclidean(space, scale=self.scale)
 
-    def _scores(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        return shares(block.per_class(ks, self._weights), 0)
+    def _scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
+        """C(y) of eq. 8. The denominator of eq. 9 is the same for all neighbours, so comes last."""
+        totals = batch.sum_per_class(ks, self._inverse_distance_weights)
+        return class_shares(totals, if_all_zero=0)
 
-    def _weights(self, distances: np.ndarray) -> np.ndarray:
+    def _inverse_distance_weights(self, distances: np.ndarray) -> np.ndarray:
+        """The numerator of eq. 9, distance^(-2 / (m - 1)), relative to the nearest row's.
+
+        Relative weights are at most 1, so the large power of an m near 1 can't overflow. If some
+        rows equal the query, they get 1 and the others 0, which is the limit of eq. 9.
+        """
         nearest = distances.min(axis=1, keepdims=True)
         nearest[nearest <= NOISE] = 0
-        # Ratios are at most 1, so the large power of an m near 1 can't overflow.
         ratios = np.divide(nearest, distances, out=np.ones_like(distances), where=distances > NOISE)
         return ratios ** (2 / (self.m - 1))
+
+
+class Euclidean(Measure):
+    """The norm in eq. 9, on features scaled to their ranges or in their original units.
+
+    Two categories differ by 0 or 1. A feature that the query lacks is left out.
+    """
+
+    def __init__(self, space: Space, *, scale: bool) -> None:
+        super().__init__(space)
+        # A `Space` holds scaled numbers, so multiplying by the ranges restores the units.
+        self._units = np.ones_like(space.ranges) if scale else space.ranges
+        self._numbers = space.rows.numbers if scale else space.rows.numbers * self._units
+
+    def distances(self, queries: Points) -> np.ndarray:
+        squares = cdist(queries.numbers * self._units, self._numbers, "sqeuclidean")
+        incomplete = np.isnan(queries.numbers).any(axis=1)
+        if incomplete.any():
+            incomplete_queries = queries[incomplete]
+            squares[incomplete] = sum(
+                (self.space.gaps(incomplete_queries, feature) * unit) ** 2
+                for feature, unit in enumerate(self._units)
+            )
+        if queries.codes.size:
+            squares += self.space.mismatches(queries)
+        return np.sqrt(squares, out=squares)
+
+    def similarities(self, distances: np.ndarray) -> np.ndarray:
+        return 1 / (1 + distances)

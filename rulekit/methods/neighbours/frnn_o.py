@@ -1,55 +1,21 @@
-"""Sarkar's fuzzy-rough ownership (eq. 10 to 12)."""
+"""FRNN-O, the fuzzy-rough ownership of Sarkar (2007).
+
+This follows section 3 and Fig. 2 of Jensen and Cornelis (2008):
+
+1. For the query, fit a bandwidth kappa to each feature (eq. 12).
+2. A row's distance d is the sum over the features of kappa x gap^(2 / (m - 1)), and its
+   similarity R is exp(-d) (eq. 11).
+3. A class's ownership is the sum of R over its rows among the neighbours N, divided by the number
+   of neighbours (eq. 10). The highest wins.
+
+Fig. 2 puts the exponent outside the sum, which agrees with eq. 11 only at m = 2. We follow eq. 11,
+which does not depend on the features' units. With `k=None`, N is all the rows, as in eq. 10.
+"""
 
 import numpy as np
 
 from rulekit.methods.neighbours.base import Categories, Fuzzifier, K, KFraction, NeighbourClassifier
-from rulekit.methods.neighbours.search import NOISE, Block, Measure, Points, Space
-
-
-class OwnershipDistance(Measure):
-    """The sum in eq. 11. Each feature's term averages 1/2 over the rows, for every query."""
-
-    def __init__(self, space: Space, power: float) -> None:
-        super().__init__(space)
-        self._power = power
-        if power == 2:
-            self._means = space.rows.numbers.mean(axis=0)
-            centred = space.rows.numbers - self._means
-            self._variances = (centred**2).mean(axis=0)
-            self._factors = np.column_stack([centred**2, centred, np.ones(len(space))]).T
-
-    def distances(self, queries: Points) -> np.ndarray:
-        total = self._squares(queries) if self._power == 2 else self._powers(queries)
-        for feature in range(queries.codes.shape[1]):
-            total += _with_bandwidth(self.space.differs(queries, feature))
-        return total
-
-    def similarities(self, distances: np.ndarray) -> np.ndarray:
-        return np.where(distances > NOISE, np.exp(-distances), 1.0)  # eq. 11
-
-    def _squares(self, queries: Points) -> np.ndarray:
-        """At m = 2, eq. 12 needs only the mean and variance, and the sum is a matrix product."""
-        centred = queries.numbers - self._means
-        kappa = np.nan_to_num(0.5 / (self._variances + centred**2))
-        centred = np.nan_to_num(centred)
-        constant = (kappa * centred**2).sum(axis=1)
-        return np.column_stack([kappa, -2 * kappa * centred, constant]) @ self._factors
-
-    def _powers(self, queries: Points) -> np.ndarray:
-        total = np.zeros((len(queries), len(self.space)))
-        for feature in range(queries.numbers.shape[1]):
-            gaps = self.space.gaps(queries, feature)
-            # A small power would magnify float noise, and a large one overflow above 1.
-            gaps[gaps <= NOISE] = 0
-            gaps /= np.maximum(gaps.max(axis=1, keepdims=True), NOISE)
-            total += _with_bandwidth(gaps**self._power)
-        return total
-
-
-def _with_bandwidth(terms: np.ndarray) -> np.ndarray:
-    """Times kappa (eq. 12). The terms of a missing feature are all 0, and stay so."""
-    means = terms.mean(axis=1, keepdims=True)
-    return terms * np.divide(0.5, means, out=np.zeros_like(means), where=means > 0)
+from rulekit.methods.neighbours.search import NOISE, Measure, Points, QueryBatch, Space
 
 
 class OwnershipClassifier(NeighbourClassifier):
@@ -65,14 +31,85 @@ class OwnershipClassifier(NeighbourClassifier):
     m: Fuzzifier = 2.0
     categories: Categories = "nominal"
 
-    def _measure_in(self, space: Space) -> Measure:
-        return OwnershipDistance(space, 2 / (self.m - 1))
+    def _make_measure(self, space: Space) -> Measure:
+        return OwnershipDistance(space, power=2 / (self.m - 1))
 
-    def _scores(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        sizes = block.per_class(ks, np.ones_like).sum(axis=2, keepdims=True)
-        return block.per_class(ks, lambda distances: np.exp(-distances)) / sizes  # eq. 10
+    def _scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
+        """The ownership tau of eq. 10."""
+        similarity = batch.sum_per_class(ks, lambda distances: np.exp(-distances))  # eq. 11
+        neighbour_count = batch.sum_per_class(ks, np.ones_like).sum(axis=2, keepdims=True)
+        return similarity / neighbour_count
 
-    def _support(self, block: Block, ks: np.ndarray) -> np.ndarray:
-        # The scores themselves underflow on a wide table.
-        nearest = block.distances.min(axis=1, keepdims=True)
-        return block.per_class(ks, lambda distances: np.exp(nearest - distances))
+    def _relative_scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
+        """Eq. 10 with R relative to the nearest row's, since R underflows on a wide table."""
+
+        def relative_similarity(distances: np.ndarray) -> np.ndarray:
+            exponents = distances.min(axis=1, keepdims=True) - distances
+            return np.exp(exponents, out=exponents)
+
+        return batch.sum_per_class(ks, relative_similarity)
+
+
+class OwnershipDistance(Measure):
+    """The sum d inside eq. 11. Two categories have a gap of 0 or 1."""
+
+    def __init__(self, space: Space, power: float) -> None:
+        super().__init__(space)
+        self._power = power
+        self._squared_gaps = _SquaredGaps(space.rows.numbers) if power == 2 else None
+
+    def distances(self, queries: Points) -> np.ndarray:
+        if self._squared_gaps:
+            total = self._squared_gaps.summed_with_bandwidths(queries.numbers)
+        else:
+            total = self._sum_over_numeric_features(queries)
+        for feature in range(queries.codes.shape[1]):
+            total += _times_bandwidth(self.space.differs(queries, feature))
+        return total
+
+    def similarities(self, distances: np.ndarray) -> np.ndarray:
+        return np.where(distances > NOISE, np.exp(-distances), 1.0)  # eq. 11
+
+    def _sum_over_numeric_features(self, queries: Points) -> np.ndarray:
+        total = np.zeros((len(queries), len(self.space)))
+        for feature in range(queries.numbers.shape[1]):
+            gaps = self.space.gaps(queries, feature)
+            # A small power would magnify float noise.
+            gaps[gaps <= NOISE] = 0
+            # A large power of a gap above 1 would overflow. Kappa cancels this rescaling.
+            gaps /= np.maximum(gaps.max(axis=1, keepdims=True), NOISE)
+            total += _times_bandwidth(gaps**self._power)
+        return total
+
+
+def _times_bandwidth(terms: np.ndarray) -> np.ndarray:
+    """One feature's terms gap^power (queries by rows), times kappa of eq. 12.
+
+    Kappa is |U| / (2 x the terms' sum), which is 1/2 over their mean. The terms of a feature that
+    the query lacks are all 0, and stay so.
+    """
+    means = terms.mean(axis=1, keepdims=True)
+    kappa = np.divide(0.5, means, out=np.zeros_like(means), where=means > 0)
+    return terms * kappa
+
+
+class _SquaredGaps:
+    """The fast path for m = 2, where the power is 2.
+
+    For a row x and a query y, both centred on the rows' mean, the mean of (x - y)² in eq. 12 is
+    the variance plus y². And kappa (x - y)² = kappa x² - 2 kappa y x + kappa y², so the sum in
+    eq. 11 is one matrix product with the rows' x², x and 1.
+    """
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self._means = rows.mean(axis=0)
+        x = rows - self._means
+        self._variances = (x**2).mean(axis=0)
+        self._row_terms = np.column_stack([x**2, x, np.ones(len(rows))]).T
+
+    def summed_with_bandwidths(self, queries: np.ndarray) -> np.ndarray:
+        y = queries - self._means
+        kappa = np.nan_to_num(0.5 / (self._variances + y**2))  # eq. 12; 0 for a missing value
+        y = np.nan_to_num(y)
+        query_terms = np.column_stack([kappa, -2 * kappa * y, (kappa * y**2).sum(axis=1)])
+        return query_terms @ self._row_terms

@@ -1,4 +1,13 @@
-"""Vaguely quantified rough sets (eq. 6 and 7)."""
+"""FRNN-VQRS: fuzzy-rough nearest neighbours with vaguely quantified rough sets.
+
+This follows sections 2 and 4 of Jensen and Cornelis (2008):
+
+1. Find the query's k most similar training rows N, by the relation R (eq. 13, in similarity.py).
+2. For each class, take its share of the neighbours' summed R.
+3. The lower approximation is how far that share is "most" (eq. 6), and the upper how far it is
+   "some" (eq. 7).
+4. The class with the best approximations wins (Fig. 3, `RoughClassifier` in base.py).
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,20 +18,22 @@ from pydantic import Field, ValidationError, WrapValidator
 
 from rulekit.methods.neighbours.base import (
     Aggregation,
+    Approximations,
     Categories,
     DecisionRule,
     K,
     KFraction,
     RoughClassifier,
     SimilarityName,
-    shares,
+    class_shares,
 )
-from rulekit.methods.neighbours.search import NOISE, Block
-from rulekit.methods.neighbours.similarity import similarities
+from rulekit.methods.neighbours.search import NOISE, QueryBatch
+from rulekit.methods.neighbours.similarity import as_similarities
 from rulekit.methods.parameters import checked
 
 
-def _rising(value: Any, as_pair: Callable[[Any], tuple[float, float]]) -> tuple[float, float]:
+def _rising_pair(value: Any, as_pair: Callable[[Any], tuple[float, float]]) -> tuple[float, float]:
+    """Check a quantifier's alpha and beta, with one message for every way of being wrong."""
     with suppress(ValidationError):
         alpha, beta = as_pair(value)
         if 0 <= alpha < beta <= 1:
@@ -30,7 +41,7 @@ def _rising(value: Any, as_pair: Callable[[Any], tuple[float, float]]) -> tuple[
     raise ValueError("it should be [alpha, beta] with 0 <= alpha < beta <= 1")
 
 
-Quantifier = Annotated[tuple[float, float], WrapValidator(_rising)]
+Quantifier = Annotated[tuple[float, float], WrapValidator(_rising_pair)]
 Most = Annotated[
     Quantifier, Field(description="Shares between which the lower approximation rises to 1.")
 ]
@@ -59,24 +70,30 @@ class VQRSClassifier(RoughClassifier):
 
     prediction_hooks = (*RoughClassifier.prediction_hooks, "lower_quantifier", "upper_quantifier")
 
-    def lower_quantifier(self, shares: np.ndarray) -> np.ndarray:
-        """Replaceable: how far these shares of the neighbours' similarity are "most", in [0, 1]."""
-        return _quantified(shares, *self.most)
-
-    def upper_quantifier(self, shares: np.ndarray) -> np.ndarray:
-        """Replaceable: how far they are "some"."""
-        return _quantified(shares, *self.some)
-
-    def _approximations(self, block: Block, ks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        share = shares(block.per_class(ks, similarities), 0)
-        return (
-            checked("lower_quantifier", self.lower_quantifier(share), share.shape, 0, 1),
-            checked("upper_quantifier", self.upper_quantifier(share), share.shape, 0, 1),
+    def _approximations(self, batch: QueryBatch, ks: np.ndarray) -> Approximations:
+        # |Ry ∩ C| / |Ry|. On a crisp class, min(R, C(x)) is R inside the class and 0 outside it.
+        shares = class_shares(batch.sum_per_class(ks, as_similarities), if_all_zero=0)
+        lower = self.lower_quantifier(shares)  # eq. 6
+        upper = self.upper_quantifier(shares)  # eq. 7
+        return Approximations(
+            lower=checked("lower_quantifier", lower, shares.shape, 0, 1),
+            upper=checked("upper_quantifier", upper, shares.shape, 0, 1),
         )
 
+    # The paper calls "most" Q_u and "some" Q_l, although Q_u gives the lower approximation.
 
-def _quantified(share: np.ndarray, alpha: float, beta: float) -> np.ndarray:
-    """An S-shaped rise from 0 at alpha to 1 at beta."""
-    # The curve starts from 0, where a relative tie test would take float noise for a score.
-    rise = np.where(share > alpha + NOISE, np.minimum((share - alpha) / (beta - alpha), 1), 0)
-    return np.where(rise <= 0.5, 2 * rise**2, 1 - 2 * (1 - rise) ** 2)
+    def lower_quantifier(self, shares: np.ndarray) -> np.ndarray:
+        """Replaceable: how far these shares of the neighbours' similarity are "most", in [0, 1]."""
+        return _fuzzy_quantifier(shares, *self.most)
+
+    def upper_quantifier(self, shares: np.ndarray) -> np.ndarray:
+        """Replaceable: how far these shares of the neighbours' similarity are "some", in [0, 1]."""
+        return _fuzzy_quantifier(shares, *self.some)
+
+
+def _fuzzy_quantifier(shares: np.ndarray, alpha: float, beta: float) -> np.ndarray:
+    """Q_(alpha, beta) of section 5.1: an S-shaped rise from 0 at alpha to 1 at beta."""
+    progress = np.minimum((shares - alpha) / (beta - alpha), 1)
+    # Ties are judged relatively, so float noise above alpha would beat a class whose score is 0.
+    progress = np.where(shares > alpha + NOISE, progress, 0)
+    return np.where(progress <= 0.5, 2 * progress**2, 1 - 2 * (1 - progress) ** 2)

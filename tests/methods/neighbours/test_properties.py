@@ -67,7 +67,7 @@ def test_a_query_does_not_depend_on_the_others(name, task, params, monkeypatch):
     model = make_method(name, task, k=4, **params).fit(X, y)
     together = model.answer(queries)
 
-    monkeypatch.setattr(search, "BLOCK_SIZE", 1)
+    monkeypatch.setattr(search, "DISTANCES_PER_BATCH", 1)
 
     assert_same(model.answer(queries), together, tolerance=1e-12)
 

@@ -51,7 +51,7 @@ def assert_equals_plain_loops(name, task, params, rows, y, queries):
 @pytest.mark.parametrize(("name", "task", "params"), VARIANTS, ids=variant_id)
 def test_equals_plain_loops_on_tables_full_of_ties(name, task, params, monkeypatch):
     for seed, k in enumerate([3, 1, 5, 2, None, 9]):
-        monkeypatch.setattr(search, "BLOCK_SIZE", [1, 50, 10_000][seed % 3])
+        monkeypatch.setattr(search, "DISTANCES_PER_BATCH", [1, 50, 10_000][seed % 3])
 
         assert_equals_plain_loops(name, task, params | {"k": k}, *tied_table(seed, rows=16))
 
@@ -61,7 +61,7 @@ def test_equals_plain_loops_on_tables_full_of_ties(name, task, params, monkeypat
 )
 @pytest.mark.parametrize("seed", [0, 3])
 def test_shells_are_whole_when_only_the_nearest_rows_are_sorted(name, params, seed, monkeypatch):
-    monkeypatch.setattr(search, "BLOCK_SIZE", 1)
+    monkeypatch.setattr(search, "DISTANCES_PER_BATCH", 1)
     table = tied_table(seed, rows=600, queries=4)
 
     assert_equals_plain_loops(name, "classification", params | {"k": 3}, *table)
