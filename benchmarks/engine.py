@@ -81,11 +81,11 @@ def table4():
         report(f"{' + '.join(methods)} quicker than svm", figures, ours < spent["svm"])
 
 
-def many_cells():
-    def ours(cells):
+def many_jobs():
+    def ours(jobs):
         config = "datasets: [iris]\nmethods: [sklearn.dummy.DummyClassifier]\n"
-        Path(f"n{cells}.yaml").write_text(config + f"cv: {{repeats: {cells // 10}}}")
-        return timed("run", f"n{cells}.yaml", "--jobs", 1)
+        Path(f"n{jobs}.yaml").write_text(config + f"cv: {{repeats: {jobs // 10}}}")
+        return timed("run", f"n{jobs}.yaml", "--jobs", 1)
 
     names = "accuracy balanced_accuracy precision_macro recall_macro f1_macro roc_auc_ovr"
     scoring = {name: name for name in [*names.split(), "neg_log_loss"]}
@@ -96,9 +96,9 @@ def many_cells():
     peer = wall_seconds(lambda: cross_validate(DummyClassifier(), X, y, cv=folds, scoring=scoring))
     few, many = ours(10_000), ours(100_000)
     figures = f"{many:.0f} s against {few:.0f} s, {many / few:.1f} times"
-    report("100,000 cells within 12 times 10,000", figures, many <= 12 * few)
+    report("100,000 jobs within 12 times 10,000", figures, many <= 12 * few)
     figures = f"{many / 100:.1f} ms against {peer:.1f} ms, {many / 100 / peer:.2f} times"
-    report("A cell within 5 times cross_validate's", figures, many / 100 <= 5 * peer)
+    report("A job within 5 times cross_validate's", figures, many / 100 <= 5 * peer)
 
 
 def kills():
@@ -110,7 +110,7 @@ def kills():
     store, stored = "killed/store.sqlite", {}
     for kill in range(20):
         with psutil.Popen([*RULEKIT, "run", "kills.yaml", "--out", "killed"], **QUIET) as process:
-            # One kill in four falls in the start-up, and the others while cells are being stored.
+            # One kill in four falls in the start-up, and the others while jobs are being stored.
             writes = set()
             while kill % 4 and process.poll() is None and len(writes) < 5:
                 with suppress(FileNotFoundError):
@@ -121,8 +121,8 @@ def kills():
             process.kill()
         _, alive = psutil.wait_procs(family, timeout=5)
         survivors += sum(each.status() != psutil.STATUS_ZOMBIE for each in alive)
-        # A cell computed twice would have other timings, so equal rows show that it was kept.
-        before, stored = stored, _stored_cells(store)
+        # A job computed twice would have other timings, so equal rows show that it was kept.
+        before, stored = stored, _stored_jobs(store)
         lost += len(before.items() - stored.items())
         counts.append(len(stored))
     timed("run", "kills.yaml", "--out", "killed")
@@ -131,7 +131,7 @@ def kills():
     report("Twenty kills lose nothing", figures, same and not lost and not survivors)
 
 
-def _stored_cells(path):
+def _stored_jobs(path):
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path)) as store:
         return dict(store.execute("SELECT key, outcome FROM cells"))
     return {}
@@ -146,7 +146,7 @@ def compare():
         report(target, f"{seconds:.0f} s", seconds <= limit)
 
 
-PARTS = {part.__name__: part for part in (start_up, table4, many_cells, kills, compare)}
+PARTS = {part.__name__: part for part in (start_up, table4, many_jobs, kills, compare)}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

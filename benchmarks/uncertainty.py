@@ -27,7 +27,7 @@ from rulekit.evaluation.folds import rows_of
 from rulekit.evaluation.scores import novelty_auc, set_scores
 from rulekit.experiment.config.file import read_config
 from rulekit.experiment.config.keys import CrossValidation
-from rulekit.experiment.jobs.perturbation import Damage
+from rulekit.experiment.jobs.perturbation import Perturbation
 from rulekit.experiment.planning.splits import make_splits
 from rulekit.methods.table import seeded
 from rulekit.model.fitting import held_out_fit_for
@@ -84,7 +84,7 @@ def novelty() -> None:
     config, lines = read_config("uncertainty").config, []
     for dataset in (load_dataset(str(entry.name)) for entry in config.datasets):
         for split in make_splits(dataset, config.cv):
-            training, test = Damage("unseen_classes", 1, False).parts(
+            training, test = Perturbation("unseen_classes", 1, False).parts(
                 dataset, split, config.cv.seed
             )
             known, new = (pd.get_dummies(part.X, dtype=float) for part in (training, test))

@@ -44,7 +44,7 @@ def run(
     methods: Names = (),
     datasets: Names = (),
 ) -> Results:
-    """What `rulekit run` does. Failed cells are in the result's `failures`.
+    """What `rulekit run` does. Failed jobs are in the result's `failures`.
 
     `config` may be a results folder, to repeat. With `methods` or `datasets`, only those are run.
 

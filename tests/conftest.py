@@ -74,16 +74,16 @@ def cli(capsys):
 
 @pytest.fixture
 def no_workers(monkeypatch):
-    """Compute cells in this process, which spares a test the start of each worker."""
+    """Compute jobs in this process, which spares a test the start of each worker."""
     from rulekit.experiment import runner
-    from rulekit.experiment.jobs.job import run_job
+    from rulekit.experiment.jobs.job import run_group
 
     computed = []
 
     def run_here(jobs, datasets, workers):
-        for job in jobs:
-            computed.append(job)
-            yield job, run_job(job, datasets[job.data_hash])
+        for group in jobs:
+            computed.append(group)
+            yield group, run_group(group, datasets[group.data_hash])
 
     monkeypatch.setattr(runner, "run_locally", run_here)
     return computed

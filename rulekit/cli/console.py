@@ -33,7 +33,7 @@ def while_read(stream: TextIO) -> Iterator[None]:
     try:
         yield
     except (BrokenPipeError, SystemExit) as error:
-        # typer and rich each turn a broken pipe into exit status 1, which means failed cells.
+        # typer and rich each turn a broken pipe into exit status 1, which means failed jobs.
         if not any(isinstance(each, BrokenPipeError) for each in (error, error.__context__)):
             raise
         discard(stream)
@@ -109,31 +109,32 @@ def _spin(text: Callable[[], str], done: threading.Event) -> None:
 
 @contextmanager
 def progress_display() -> Iterator["Progress"]:
+    """A bar on a terminal, and a few plain lines in a pipe or log."""
     if not sys.stderr.isatty():
         yield _plain_progress()
         return
     from rich import progress
     from rich.console import Console
 
-    columns = (
+    bar = progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
-        "cells",
+        "jobs",
         progress.TimeElapsedColumn(),
-        "{task.description}",
+        "elapsed",
+        progress.TimeRemainingColumn(),
+        "left",
+        console=Console(stderr=True),
+        transient=True,
     )
-    bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
     task = bar.add_task("")
 
-    asked = 0.0
-
-    def update(done: int, total: int, seconds_left: Callable[[], float | None]) -> None:
-        nonlocal asked
-        if time.monotonic() - asked > 1:
-            asked = time.monotonic()
-            bar.update(task, description=_time_left(seconds_left()))
+    def update(done: int, total: int) -> None:
         bar.update(task, completed=done, total=total)
-        bar.start() if done < total else bar.stop()
+        if done < total:
+            bar.start()
+        else:
+            bar.stop()
 
     try:
         yield update
@@ -142,26 +143,15 @@ def progress_display() -> Iterator["Progress"]:
             bar.stop()
 
 
-def _time_left(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    if seconds < 90:
-        return f"about {5 * round(seconds / 5) or 5} s left"
-    return (
-        f"about {seconds / 60:.0f} min left"
-        if seconds < 5400
-        else f"about {seconds / 3600:.1f} h left"
-    )
-
-
 def _plain_progress() -> "Progress":
-    last = time.monotonic()
+    """A line for each tenth of the jobs, unless it follows soon after the last line."""
+    last_time, last_tenth = time.monotonic(), 0
 
-    def update(done: int, total: int, seconds_left: Callable[[], float | None]) -> None:
-        nonlocal last
-        if time.monotonic() - last >= SECONDS_BETWEEN_PROGRESS_LINES:
-            last = time.monotonic()
-            parts = f"{done:,} of {total:,} cells done", _time_left(seconds_left())
-            notify(f"{', '.join(filter(None, parts))}.")
+    def update(done: int, total: int) -> None:
+        nonlocal last_time, last_tenth
+        tenth = 10 * done // total
+        if tenth > last_tenth and time.monotonic() - last_time >= SECONDS_BETWEEN_PROGRESS_LINES:
+            last_time, last_tenth = time.monotonic(), tenth
+            notify(f"{done:,} of {total:,} jobs done.")
 
     return update

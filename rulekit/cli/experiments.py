@@ -34,7 +34,7 @@ Jobs = Annotated[
 ]
 Force = Annotated[
     bool,
-    typer.Option("--force", help="Compute all cells anew; take over another config's folder."),
+    typer.Option("--force", help="Compute all jobs anew; take over another config's folder."),
 ]
 
 
@@ -58,13 +58,13 @@ def run(
     jobs: Jobs = None,
     force: Force = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only show the cells to do and those stored.")
+        bool, typer.Option("--dry-run", help="Only show the jobs to do and those stored.")
     ] = False,
     debug: Annotated[
-        bool, typer.Option("--debug", help="Rerun a failed cell here, and show its traceback.")
+        bool, typer.Option("--debug", help="Rerun a failed job here, and show its traceback.")
     ] = False,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the cells on this Dask cluster.")
+        str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
     ] = None,
 ) -> None:
     """Cross-validate a config's methods on its data sets."""
@@ -113,11 +113,11 @@ def _debug(plan: "Plan", folder: Path) -> None:
 
     try:
         passed = run_in_foreground(plan, folder, notify)
-    # Ctrl-C shows where a cell hangs.
+    # Ctrl-C shows where a job hangs.
     except (Exception, SystemExit, KeyboardInterrupt):
         traceback.print_exc()
         raise typer.Exit(1) from None
-    notify(f"No cell failed, of {counted(passed, 'cell')} run here. None was stored.")
+    notify(f"No job failed, of {counted(passed, 'job')} run here. None was stored.")
 
 
 def finish(results: "Results", next_step: str) -> None:

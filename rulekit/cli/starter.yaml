@@ -1,4 +1,4 @@
-# An experiment for `rulekit run`. Finished cells are stored, so edit this and run it again.
+# An experiment for `rulekit run`. Finished jobs are stored, so edit this and run it again.
 format_version: 4
 
 datasets:  # `rulekit datasets` lists the names
@@ -21,5 +21,5 @@ methods:  # `rulekit methods` lists them, and `rulekit methods NAME` their param
 cv: {folds: 10, repeats: 1, seed: 0}
 control: c45  # the others are tested against this one
 # metric: balanced_accuracy  # printed, tested and tuned for; all others are written too
-# time_limit: 600  # seconds for one cell
+# time_limit: 600  # seconds for one job
 # keep: [models, predictions, splits]

@@ -25,7 +25,7 @@ class Stopped(BaseException):
 def stop_message(arguments: Sequence[str]) -> str:
     command = next((word for word in arguments if not word.startswith("-")), "")
     if command in ("run", "compare") and "--dry-run" not in arguments:
-        return "Interrupted. Finished cells are kept: the same command goes on from there."
+        return "Interrupted. Finished jobs are kept: the same command goes on from there."
     return f"Interrupted: `{f'rulekit {command}'.strip()}` did not finish."
 
 

@@ -1,1 +1,1 @@
-"""From a config to a results folder: splits, cells, workers and the store."""
+"""From a config to a results folder: splits, jobs, workers and the store."""

@@ -322,7 +322,7 @@ class Results:
         return math.nan if k < record.splits and self._has_recurring_split(dataset) else 1 / (k - 1)
 
     def _has_recurring_split(self, dataset: str) -> bool:
-        """Equal splits shared their stored cells, so they agree in every score and timing."""
+        """Equal splits shared their stored jobs, so they agree in every score and timing."""
         lines = self.folds if self.timings is None else self.folds.merge(self.timings, on=_PLACE)
         lines = lines[(lines["dataset"] == dataset) & (lines["status"] == "ok")]
         figures = lines.drop(columns=["dataset", "repeat", "fold"])

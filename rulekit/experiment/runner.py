@@ -1,9 +1,7 @@
 """A run, from a plan to its results folder."""
 
-import math
-import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -11,11 +9,11 @@ import joblib
 import pandas as pd
 
 from rulekit.experiment.config.file import SAVED_CONFIG
-from rulekit.experiment.jobs.job import Job, Outcome
+from rulekit.experiment.jobs.job import JobGroup, Outcome
 from rulekit.experiment.jobs.job import compute as compute_here
 from rulekit.experiment.manifest import changes
 from rulekit.experiment.notices import Notices, Notify
-from rulekit.experiment.planning.plan import Cell, Plan
+from rulekit.experiment.planning.plan import Job, Plan
 from rulekit.experiment.repeating import is_results_folder
 from rulekit.experiment.results import Results
 from rulekit.experiment.saving import store as stores
@@ -24,59 +22,10 @@ from rulekit.experiment.workers.local import Finished, run_locally
 from rulekit.methods.table import METHODS
 from rulekit.presentation.wording import counted, listed
 
-# How long the rest of a run will take.
-
-
-# A method and a data set's hash.
-Pair = tuple[str, str]
-
-
-class Forecast:
-    """A job costs what that method did on that table, or else on others, scaled by size.
-
-    The clock so far, over the cost of the jobs so far, allows for the workers and their overhead.
-    """
-
-    def __init__(self, jobs: Sequence[Job], sizes: Mapping[str, int]) -> None:
-        # Much of a fit's work is the same on any table, so time grows more slowly than the values.
-        self._sizes = {data: math.sqrt(values) for data, values in sizes.items()}
-        self._start = time.monotonic()
-        self._left = Counter((job.entrant.label, job.data_hash) for job in jobs)
-        self._done: Counter[Pair] = Counter()
-        self._seconds: dict[Pair, float] = {}
-
-    def add(self, job: Job, outcomes: Sequence[Outcome]) -> None:
-        pair = job.entrant.label, job.data_hash
-        spent = sum((own.fit_seconds or 0) + (own.predict_seconds or 0) for own in outcomes)
-        self._left[pair] -= 1
-        self._done[pair] += 1
-        # Sending and scoring a cell takes a little too.
-        self._seconds[pair] = self._seconds.get(pair, 0) + spent + 0.01
-
-    def seconds_left(self) -> float | None:
-        if self._done.total() < 3:
-            return None
-        totals: dict[str, list[float]] = {}
-        for (label, data), jobs in self._done.items():
-            for key in label, "":
-                own = totals.setdefault(key, [0, 0])
-                own[0] += self._seconds[label, data]
-                own[1] += jobs * self._sizes[data]
-
-        def cost(label: str, data: str) -> float:
-            if done := self._done[label, data]:
-                return self._seconds[label, data] / done
-            seconds, size = totals.get(label, totals[""])
-            return max(seconds / size * self._sizes[data], 0.01)
-
-        left = sum(jobs * cost(*pair) for pair, jobs in self._left.items())
-        return left * (time.monotonic() - self._start) / totals[""][0]
-
-
 MAX_WARNINGS = 3
 
-# Takes the cells done, the cells to do in all, and what to ask for the seconds left.
-Progress = Callable[[int, int, Callable[[], float | None]], None]
+# Takes the number of jobs done, and the number to do in all.
+Progress = Callable[[int, int], None]
 
 
 def run_plan(
@@ -111,19 +60,17 @@ def run_plan(
         if not force and (sources := _take_from_beside(plan, out, store, outcomes)):
             stored += f", {_taken_text(sources)}"
         kept, total = len(outcomes), len(plan.keys) - len(outcomes)
-        work = f"{plan.config.name}: {counted(total, 'cell')} to compute, {stored}."
+        work = f"{plan.config.name}: {counted(total, 'job')} to compute, {stored}."
         status(f"{work} {_since_the_last_run(folder)}".rstrip())
         if total:
-            jobs = plan.jobs(outcomes)
-            forecast = Forecast(jobs, {own.content_hash: own.X.size or 1 for own in plan.datasets})
-            progress(0, total, forecast.seconds_left)
-            with closing(compute(jobs)) as finished:
-                for job, found in finished:
-                    pairs = list(zip(job.keys, found, strict=True))
+            groups = plan.job_groups(outcomes)
+            progress(0, total)
+            with closing(compute(groups)) as finished:
+                for group, found in finished:
+                    pairs = list(zip(group.keys, found, strict=True))
                     store.add((key, outcome) for key, outcome in pairs if outcome.status == "ok")
                     outcomes.update((key, outcome.without_bulk()) for key, outcome in pairs)
-                    forecast.add(job, found)
-                    progress(len(outcomes) - kept, total, forecast.seconds_left)
+                    progress(len(outcomes) - kept, total)
         # A reproduction's methods and data sets are the paper's, so advice on them is no use.
         is_reproduction = plan.config.published is not None
         _add_warnings(plan, outcomes, notices, of_built_in_aloud=not is_reproduction)
@@ -136,7 +83,7 @@ def run_plan(
 
 
 def preview(plan: Plan, out: Path, *, force: bool, notify: Notify) -> pd.DataFrame:
-    """For each data set and method, how many cells are stored and how many are to do."""
+    """For each data set and method, how many jobs are stored and how many are to do."""
     asked = plan.narrowed()
     with stores.open_store(out, create=False) as store:
         plan = plan.narrowed(store.find(plan).outcomes)
@@ -150,45 +97,47 @@ def preview(plan: Plan, out: Path, *, force: bool, notify: Notify) -> pd.DataFra
         if beside:
             notify(f"Counted as stored: {_taken_text(Counter(beside.values()))}.")
         stored.update(beside)
-    lines = [(c.dataset.name, c.entrant.label, c.key in stored) for c in asked.cells]
+    lines = [(c.dataset.name, c.method.label, c.key in stored) for c in asked.jobs]
     table = pd.DataFrame(lines, columns=["dataset", "method", "stored"])
     table["to_do"] = ~table["stored"]
     return table.groupby(["dataset", "method"], sort=False, as_index=False).sum()
 
 
 def run_in_foreground(plan: Plan, out: Path, notify: Notify) -> int:
-    """Compute the cells that failed, in this process, so that an exception reaches the caller.
+    """Compute the jobs that failed, in this process, so that an exception reaches the caller.
 
-    Without a run that has failed cells, those that are not stored. It returns how many passed,
+    Without a run that has failed jobs, those that are not stored. It returns how many passed,
     and stores none.
     """
     with stores.open_store(out, create=False) as store:
-        jobs = plan.jobs(store.find(plan).outcomes)
+        groups = plan.job_groups(store.find(plan).outcomes)
     datasets = {dataset.content_hash: dataset for dataset in plan.datasets}
     failures = Results(out).failures if is_results_folder(out) else pd.DataFrame()
     failed = {
         tuple(own) for own in failures.filter(["dataset", "method", "repeat", "fold"]).to_numpy()
     }
-    places = [(datasets[j.data_hash].name, j.entrant.label, *j.split[:2]) for j in jobs]
-    chosen = [pair for pair in zip(places, jobs, strict=True) if pair[0] in failed]
-    for (name, label, repeat, fold), job in (chosen := chosen or [*zip(places, jobs, strict=True)]):
+    places = [(datasets[j.data_hash].name, j.method.label, *j.split[:2]) for j in groups]
+    chosen = [pair for pair in zip(places, groups, strict=True) if pair[0] in failed]
+    for (name, label, repeat, fold), group in (
+        chosen := chosen or [*zip(places, groups, strict=True)]
+    ):
         notify(f"Running {label} on {name}, repeat {repeat}, fold {fold}.")
-        compute_here(job, datasets[job.data_hash])
+        compute_here(group, datasets[group.data_hash])
     return len(chosen)
 
 
 @contextmanager
 def _computer(
     plan: Plan, workers: int | None, scheduler: str | None, notify: Notify
-) -> Iterator[Callable[[list[Job]], Finished]]:
+) -> Iterator[Callable[[list[JobGroup]], Finished]]:
     datasets = {dataset.content_hash: dataset for dataset in plan.datasets}
     if not scheduler:
-        yield lambda jobs: run_locally(jobs, datasets, workers or joblib.cpu_count())
+        yield lambda groups: run_locally(groups, datasets, workers or joblib.cpu_count())
         return
     from rulekit.experiment.workers.cluster import connected, run_on_cluster
 
     with connected(scheduler) as client:
-        yield lambda jobs: run_on_cluster(client, jobs, datasets, notify)
+        yield lambda groups: run_on_cluster(client, groups, datasets, notify)
 
 
 def _first_notices(plan: Plan, folder: Folder) -> Iterator[str]:
@@ -219,8 +168,8 @@ def _since_the_last_run(folder: Folder) -> str:
 def _stored(plan: Plan, out: Path, store: stores.Store, notify: Notify) -> dict[str, Outcome]:
     outcomes, damaged = store.find(plan)
     if damaged:
-        cells = counted(len(damaged), "damaged cell")
-        notify(f"{out / stores.FILE_NAME} has {cells}, to be computed anew.")
+        jobs = counted(len(damaged), "damaged job")
+        notify(f"{out / stores.FILE_NAME} has {jobs}, to be computed anew.")
     return outcomes
 
 
@@ -245,15 +194,15 @@ def _add_warnings(
     plan: Plan, outcomes: dict[str, Outcome], notices: Notices, *, of_built_in_aloud: bool
 ) -> None:
     """What the methods said while fitting: each thing once, and a few of each method's aloud."""
-    where: dict[str, list[Cell]] = defaultdict(list)
-    for cell in plan.cells:
-        for warning in outcomes[cell.key].warnings:
-            where[warning].append(cell)
+    where: dict[str, list[Job]] = defaultdict(list)
+    for job in plan.jobs:
+        for warning in outcomes[job.key].warnings:
+            where[warning].append(job)
     said: Counter[str] = Counter()
-    for warning, cells in where.items():
-        methods = listed(dict.fromkeys(cell.entrant.label for cell in cells), 5)
-        datasets = listed(dict.fromkeys(cell.dataset.name for cell in cells), 5)
-        aloud = of_built_in_aloud or any(c.entrant.spec.method not in METHODS for c in cells)
+    for warning, jobs in where.items():
+        methods = listed(dict.fromkeys(job.method.label for job in jobs), 5)
+        datasets = listed(dict.fromkeys(job.dataset.name for job in jobs), 5)
+        aloud = of_built_in_aloud or any(c.method.spec.method not in METHODS for c in jobs)
         said[methods] += int(aloud)
         aloud = aloud and said[methods] <= MAX_WARNINGS
         notices.add(f"{methods} on {datasets}: {warning}", aloud=aloud)

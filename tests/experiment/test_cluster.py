@@ -73,7 +73,7 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_tables(
     assert tables_in("results/mine") == tables_in("local")
 
 
-def test_a_hung_cell_ends_with_the_command_that_sent_it(write, cluster, tmp_path):
+def test_a_hung_job_ends_with_the_command_that_sent_it(write, cluster, tmp_path):
     address, workers = cluster
     write("trouble.py", TROUBLE), write("gate", "")
     method = f"{{method: trouble.py:Gated, params: {{folder: '{tmp_path}'}}}}"

@@ -5,7 +5,7 @@ import pytest
 from rulekit.data import shipped
 from rulekit.experiment.config.file import read_config
 from rulekit.experiment.config.keys import Config, CrossValidation, DatasetEntry, MethodSpec
-from rulekit.experiment.jobs.configured_method import read_entrants
+from rulekit.experiment.jobs.configured_method import read_methods
 
 BASE = "datasets: [iris]\nmethods: [knn]\n"
 
@@ -23,7 +23,7 @@ def with_methods(methods):
         (BASE + "cv: {folds: 2.5}", ["cv.folds", "2.5"]),
         (BASE + "cv: {folds: true}", ["cv.folds", "number"]),
         (BASE + "cv: {folds: 60}", ["iris", "50 or fewer"]),
-        (BASE + "cv: {folds: 1000, repeats: 10000}", ["2,000,000 cells"]),
+        (BASE + "cv: {folds: 1000, repeats: 10000}", ["2,000,000 jobs"]),
         (BASE + "control: c45", ["line 3", "'c45' is not among the methods"]),
         (BASE + "task: regresion", ["line 3", "'regression'"]),
         (BASE + "metric: rmse", ["line 3", "classification has no score 'rmse'"]),
@@ -86,7 +86,7 @@ def test_a_bad_config_is_refused_in_one_line_before_any_work(run, text, words):
 def test_a_number_means_the_number(write, spelling):
     config = write("a.yaml", with_methods(f"{{method: svm, params: {{gamma: {spelling}}}}}"))
 
-    assert read_entrants(read_config(config))[1].spec.params == {"gamma": 0.01}
+    assert read_methods(read_config(config))[1].spec.params == {"gamma": 0.01}
 
 
 @pytest.mark.parametrize("spelling", ["10", "010", "10.0", "1e1", "1_0", '"10"'])
@@ -142,7 +142,7 @@ def test_a_shipped_config_is_valid_and_found_by_its_name(path):
     file = read_config(path.stem)
 
     assert file.config.name == path.stem
-    assert len(read_entrants(file)) == len(file.config.methods)
+    assert len(read_methods(file)) == len(file.config.methods)
 
 
 def test_an_unknown_config_names_the_nearest(cli):

@@ -3,7 +3,6 @@
 import json
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,7 @@ import pytest
 from scipy import stats
 
 import rulekit
-from rulekit.experiment import runner
-from rulekit.experiment.jobs.job import Outcome
+from rulekit.cli import console
 from rulekit.stats import compare_methods
 
 CONFIG = "{datasets: [iris, wine, zoo], methods: [c45, knn, lda], cv: {folds: 2}, control: knn}"
@@ -43,7 +41,7 @@ def test_a_part_of_a_run_loses_nothing(run, table, computed):
 
     assert first.notna().to_numpy().sum() == 2 and len(computed) == 4 + 6
     assert table("accuracy").set_index("dataset").loc["iris"].notna().all()
-    assert "8 cells to compute, 10 already stored" in run(CONFIG).err
+    assert "8 jobs to compute, 10 already stored" in run(CONFIG).err
 
 
 def test_stats_and_report_take_some_methods_under_other_names(run, cli):
@@ -62,7 +60,7 @@ def test_stats_and_report_take_some_methods_under_other_names(run, cli):
     assert "did you mean 'knn'" in cli("stats", "results/mine", "--methods", "kn").err
 
 
-def test_debug_reruns_the_failed_cell_with_its_traceback(run, write):
+def test_debug_reruns_the_failed_job_with_its_traceback(run, write):
     write("own.py", OWN)
     config = "{datasets: [wine, iris], methods: [c45, 'own.py:Own'], cv: {folds: 2}}"
     assert "--debug" in run(config).err
@@ -141,19 +139,12 @@ def test_the_5x2cv_tests_and_effect_sizes_follow_their_formulas():
     assert effect.rank_biserial == pytest.approx(1 - 2 * stats.wilcoxon(gaps.ravel())[0] / 45)
 
 
-def test_the_time_left_follows_each_methods_cost_and_each_tables_size(monkeypatch):
-    clock = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(runner, "time", clock)
-    seconds = {"slow": 9.99, "quick": 0.99}
-    jobs = [
-        SimpleNamespace(entrant=SimpleNamespace(label=m), data_hash=d)
-        for d in "AB"
-        for m in seconds
-    ] * 2
-    estimate = runner.Forecast(jobs, {"A": 10_000, "B": 100})
+def test_progress_in_a_log_is_ten_lines_at_most(monkeypatch, capsys):
+    monkeypatch.setattr(console, "SECONDS_BETWEEN_PROGRESS_LINES", 0)
 
-    for job in (own for own in jobs if own.data_hash == "A"):
-        estimate.add(job, [Outcome("ok", fit_seconds=seconds[job.entrant.label])])
-    clock.monotonic = lambda: 11  # two workers
+    with console.progress_display() as progress:
+        for done in range(1001):
+            progress(done, 1000)
 
-    assert estimate.seconds_left() == pytest.approx(1.1)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines == [f"{done:,} of 1,000 jobs done." for done in range(100, 1001, 100)]

@@ -1,4 +1,4 @@
-"""Which edits to rulekit's own code discard stored cells, and which a cluster notices."""
+"""Which edits to rulekit's own code discard stored jobs, and which a cluster notices."""
 
 import shutil
 import sys
@@ -9,7 +9,7 @@ import pytest
 import rulekit
 from rulekit import api
 from rulekit.experiment.jobs import source_code
-from rulekit.experiment.jobs.job import run_job
+from rulekit.experiment.jobs.job import run_group
 from rulekit.methods import METHODS
 
 PACKAGE = Path(rulekit.__file__).parent
@@ -25,7 +25,7 @@ def edit(monkeypatch, tmp_path):
     return lambda file: (copy / file).write_bytes((copy / file).read_bytes() + b"# edited\n")
 
 
-def test_an_edit_discards_just_the_cells_that_it_can_change(write, edit):
+def test_an_edit_discards_just_the_jobs_that_it_can_change(write, edit):
     methods = "c45, lem2, sklearn.naive_bayes.GaussianNB"
     config = write("a.yaml", f"datasets: [iris]\nmethods: [{methods}]\ncv: {{folds: 2}}")
     expected = {
@@ -50,7 +50,10 @@ def test_an_edit_discards_just_the_cells_that_it_can_change(write, edit):
     for file in expected:
         edit(file)
         plan = api.planned(config)
-        discarded[file], stored = {job.entrant.label for job in plan.jobs(stored)}, plan.keys
+        discarded[file], stored = (
+            {group.method.label for group in plan.job_groups(stored)},
+            plan.keys,
+        )
 
     assert discarded == expected
 
@@ -67,24 +70,24 @@ def test_a_users_method_that_builds_on_rulekits_follows_their_code(write, edit):
 
 
 @pytest.mark.parametrize("method", ["c45", "frbcs", "frnn-owa"])
-def test_a_key_covers_every_module_of_methods_and_rules_that_a_cell_runs(write, method):
+def test_a_key_covers_every_module_of_methods_and_rules_that_a_job_runs(write, method):
     plan = api.planned(write("a.yaml", f"datasets: [iris]\nmethods: [{method}]"))
-    job, ran = plan.jobs(())[0], set()
+    group, ran = plan.job_groups(())[0], set()
     sys.setprofile(lambda frame, *_: ran.add(frame.f_globals.get("__name__")))
     try:
-        run_job(job, plan.datasets[0])
+        run_group(group, plan.datasets[0])
     finally:
         sys.setprofile(None)
 
     own = f"rulekit.methods.{METHODS[method].module}"
     covered = source_code.deciding_modules(PACKAGE.parent, own).keys()
-    covered |= source_code.deciding_modules(PACKAGE.parent, run_job.__module__).keys()
+    covered |= source_code.deciding_modules(PACKAGE.parent, run_group.__module__).keys()
     assert own in ran
     assert {n for n in ran if str(n).startswith(("rulekit.methods", "rulekit.rules"))} <= covered
 
 
 @pytest.mark.parametrize("file", ["methods/base.py", "rules/rule_set.py", "evaluation/scores.py"])
-def test_a_dask_worker_with_other_code_refuses_cells(edit, monkeypatch, file):
+def test_a_dask_worker_with_other_code_refuses_jobs(edit, monkeypatch, file):
     pytest.importorskip("distributed")
     from rulekit.experiment.workers import cluster
 

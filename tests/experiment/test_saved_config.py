@@ -62,7 +62,7 @@ def test_a_colleague_adds_a_method_to_a_folder_that_was_sent(study, cli, no_work
 
 def test_it_follows_the_config_until_it_is_edited(study, cli, write):
     saved = Path("results/mine/config.yaml")
-    assert "0 cells to compute" in cli("run", saved).err
+    assert "0 jobs to compute" in cli("run", saved).err
     saved.write_bytes(saved.read_bytes().replace(b"\n", b"\r\n"))
     cli("run", write("study/mine.yaml", CONFIG.replace("[c45,", "[c45, knn,")))
     assert "- knn" in saved.read_text()

@@ -8,7 +8,7 @@ import pytest
 import rulekit
 from rulekit.data import load_dataset
 from rulekit.experiment.config.keys import CrossValidation
-from rulekit.experiment.jobs.perturbation import Damage
+from rulekit.experiment.jobs.perturbation import Perturbation
 from rulekit.experiment.planning.splits import make_splits
 
 pytestmark = pytest.mark.usefixtures("no_workers")
@@ -108,7 +108,7 @@ def test_unseen_classes_are_drawn_by_the_split_and_leave_the_test_rows():
     unseen = set()
     for split in make_splits(glass, CrossValidation(folds=5)):
         (one, test), (two, _) = (
-            Damage("unseen_classes", level, False).parts(glass, split, 0) for level in (1, 2)
+            Perturbation("unseen_classes", level, False).parts(glass, split, 0) for level in (1, 2)
         )
         assert set(two.y) < set(one.y) and (one.y.nunique(), two.y.nunique()) == (5, 4)
         assert len(test.y) == len(split.test)

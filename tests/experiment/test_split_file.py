@@ -69,4 +69,4 @@ def test_rows_keep_their_numbers_when_one_without_a_target_is_dropped(run, write
 
     assert sorted(kept["row"]) == [1, 2, *range(4, 14)]
     assert list(kept["actual"]) == ["ab"[row % 2] for row in kept["row"]]
-    assert "0 cells to compute" in again.err
+    assert "0 jobs to compute" in again.err

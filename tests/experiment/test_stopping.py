@@ -55,10 +55,10 @@ def test_a_signal_ends_a_command_and_leaves_the_old_file_alone(write, number, wh
     assert {file.name: file.read_text() for file in Path("out").iterdir()} == {"model.json": "old"}
 
 
-def test_only_a_command_with_cells_speaks_of_them():
+def test_only_a_command_with_jobs_speaks_of_them():
     commands = ("run", "compare", "predict", "stats")
 
-    assert ["cells" in stop_message([name]) for name in commands] == [True, True, False, False]
+    assert ["jobs" in stop_message([name]) for name in commands] == [True, True, False, False]
 
 
 def test_only_a_long_step_gives_a_sign(monkeypatch, capsys):

@@ -27,10 +27,10 @@ def config(methods="knn, lem2", datasets="iris", more=""):
 
 @pytest.fixture
 def computed(no_workers):
-    """The methods that were computed since the last call, with their numbers of cells."""
+    """The methods that were computed since the last call, with their numbers of jobs."""
 
     def since_last_call():
-        labels = [job.entrant.label for job in no_workers]
+        labels = [group.method.label for group in no_workers]
         no_workers.clear()
         return {label: labels.count(label) for label in labels}
 
@@ -48,7 +48,7 @@ def test_another_order_of_methods_computes_nothing(run, table, computed):
 
 
 @pytest.mark.parametrize(
-    ("text", "cells", "said"),
+    ("text", "jobs", "said"),
     [
         (config("knn, lem2, c45"), {"c45": 2}, "added c45"),
         (config(datasets="iris, wine"), {"knn": 2, "lem2": 2}, "added wine"),
@@ -57,13 +57,13 @@ def test_another_order_of_methods_computes_nothing(run, table, computed):
         (config().replace("2}", "2, seed: 1}"), {"knn": 2, "lem2": 2}, "the key cv"),
     ],
 )
-def test_a_changed_config_computes_only_what_is_new_and_says_so(run, computed, text, cells, said):
+def test_a_changed_config_computes_only_what_is_new_and_says_so(run, computed, text, jobs, said):
     run(config())
     computed()
 
     done = run(text)
 
-    assert computed() == cells
+    assert computed() == jobs
     assert said in done.err
 
 
@@ -98,7 +98,7 @@ def test_editing_a_users_method_or_what_it_imports_recomputes_just_it(
     assert (table("rules")["Mine"][0], computed()) == (3, {"Mine": 2})
 
 
-def test_a_failed_cell_is_recorded_and_tried_again(run, write, table, computed):
+def test_a_failed_job_is_recorded_and_tried_again(run, write, table, computed):
     write(
         "mine.py",
         """\
@@ -132,13 +132,13 @@ def test_force_computes_all_again(run, computed):
     assert computed() == {"knn": 2, "lem2": 2}
 
 
-def test_a_dry_run_counts_cells_and_writes_nothing(run, computed, tables_in):
-    assert "4 cells to do, 0 stored." in run(config(), "--dry-run").out
+def test_a_dry_run_counts_jobs_and_writes_nothing(run, computed, tables_in):
+    assert "4 jobs to do, 0 stored." in run(config(), "--dry-run").out
     assert not Path("results").exists()
     run(config()), computed()
     before = tables_in("results/mine")
 
-    assert "2 cells to do, 4 stored." in run(config("knn, lem2, c45"), "--dry-run").out
+    assert "2 jobs to do, 4 stored." in run(config("knn, lem2, c45"), "--dry-run").out
     assert (computed(), tables_in("results/mine")) == ({}, before)
 
 
@@ -222,7 +222,7 @@ def test_damaged_rows_of_the_store_are_computed_anew(run, computed, tables_in):
 
     done = run(text)
 
-    assert (done.status, computed(), "8 damaged cells" in done.err) == (0, {"knn": 8}, True)
+    assert (done.status, computed(), "8 damaged jobs" in done.err) == (0, {"knn": 8}, True)
     assert tables_in("results/mine") == before
 
 

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import rulekit
 from rulekit.data import Dataset, Split, load_dataset
-from rulekit.experiment.jobs.perturbation import Damage
+from rulekit.experiment.jobs.perturbation import Perturbation
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -27,7 +27,7 @@ def parts(factor, level, test_rows=False, seed=0, columns=("size", "kind")):
     X = pd.DataFrame({"size": np.arange(300.0), "kind": [*"xy" * 100, *"z" * 100]})
     y = pd.Series([*"aaaaaabbbc" * 30], dtype="category", name="y")
     data = Dataset("t", X.astype({"kind": "category"})[list(columns)], y)
-    return Damage(factor, level, test_rows).parts(
+    return Perturbation(factor, level, test_rows).parts(
         data, Split(0, 0, *np.split(y.index.values, [200])), seed
     )
 

@@ -16,7 +16,7 @@ from tests.experiment.processes import (
 )
 
 
-def test_a_hung_or_dead_worker_costs_only_its_cell(write, table):
+def test_a_hung_or_dead_worker_costs_only_its_job(write, table):
     write("trouble.py", TROUBLE)
     write(
         "mine.yaml",
@@ -68,7 +68,7 @@ def test_a_stopped_run_leaves_no_worker_and_goes_on_to_the_same_tables(
     cli("run", "mine.yaml", "--out", "unbroken")
 
     assert (process.returncode, "Traceback" in err) == (status, False)
-    assert "3 cells to compute, 6 already stored" in resumed.err
+    assert "3 jobs to compute, 6 already stored" in resumed.err
     assert tables_in("results/mine") == tables_in("unbroken")
 
 
@@ -85,6 +85,6 @@ def test_a_full_disk_ends_in_one_line_and_the_run_goes_on_later(cli, write, tabl
     cli("run", "mine.yaml", "--out", "unbroken")
 
     assert (process.returncode, "Traceback" in err) == (2, False)
-    assert "finished cells are kept" in err.splitlines()[-1]
+    assert "finished jobs are kept" in err.splitlines()[-1]
     assert 0 < computed_later < 50
     assert tables_in("results/mine") == tables_in("unbroken")

@@ -51,7 +51,7 @@ def made_up_run(home, scores, *, rules=(), curves=(), wobble=0.0, search=(), **k
 
 
 def write_scores(config, scores, rules=(), curves=(), wobble=0.0, search=()):
-    """`scores` is data sets by methods, in percent, and NaN fails that cell.
+    """`scores` is data sets by methods, in percent, and NaN fails that job.
 
     `rules` gives a method's size. `curves` gives, for a swept method, what each value adds to its
     score. The folds' scores differ by about `wobble`, around the mean that was asked for.
@@ -59,8 +59,8 @@ def write_scores(config, scores, rules=(), curves=(), wobble=0.0, search=()):
     plan, curves, random = api.planned(config), dict(curves), np.random.default_rng(0)
     noise = {}
     outcomes = {}
-    for dataset, entrant, split, setting, key, _ in plan.cells:
-        method = entrant.label
+    for dataset, configured, split, setting, key, _ in plan.jobs:
+        method = configured.label
         if (dataset.name, method) not in noise:
             drawn = random.normal(0, wobble, len(dataset.splits))
             noise[dataset.name, method] = drawn - drawn.mean()

@@ -83,7 +83,7 @@ def test_names_left_over_on_both_sides_get_a_notice(tmp_path):
     assert "no figures for wine, and its rows vino are not used" in " ".join(plan.notices)
 
 
-def test_changing_the_claims_recomputes_no_cell(tmp_path):
+def test_changing_the_claims_recomputes_no_job(tmp_path):
     claim = {"says": "So.", "check": "best", "methods": "a"}
     plain, claimed = (
         config(tmp_path / "a"),

@@ -38,7 +38,7 @@ def pdflatex(folder, out, layout):
 def test_the_page_shows_each_name_as_typed(awkward):
     text = page_text(awkward)
     assert all(name in text for name in AWKWARD)
-    assert "ValueError: <b>no</b> 100% luck" in text and "2 of 48 cells failed." in text
+    assert "ValueError: <b>no</b> 100% luck" in text and "2 of 48 jobs failed." in text
     assert all(AWKWARD[0] in picture for picture in page_pictures(awkward))
 
 

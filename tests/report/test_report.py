@@ -94,7 +94,7 @@ def test_a_run_in_which_all_failed_has_a_report(tmp_path, cli):
     results = made_up_run(tmp_path, table([[np.nan] * 2] * 2))
     (results.folder / "timings.csv").unlink()
     assert cli("report", results.folder).status == 0
-    assert "8 of 8 cells failed." in page_text(results.folder)
+    assert "8 of 8 jobs failed." in page_text(results.folder)
 
 
 def test_a_p_value_that_underflows_is_not_called_zero():

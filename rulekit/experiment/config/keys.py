@@ -61,7 +61,7 @@ class Vary(KeyGroup):
     missing: Levels = _levels("Shares of each column's values that are emptied.")
     train_share: Levels = _levels("Shares of the training rows to learn from.")
     unseen_classes: Counts = _levels("Numbers of classes to keep out of training.")
-    test_rows: bool = Field(False, description="Damage the test rows' features too.")
+    test_rows: bool = Field(False, description="Perturbation the test rows' features too.")
 
     @model_validator(mode="after")
     def _has_one_factor(self) -> Self:
@@ -311,7 +311,7 @@ class Config(KeyGroup):
     sets: Sets | None = Field(
         None, description="Also score sets of classes: by utility, dominance, or a level as 0.9."
     )
-    time_limit: AboveZero | None = Field(None, description="Seconds for one cell.")
+    time_limit: AboveZero | None = Field(None, description="Seconds for one job.")
     keep: Annotated[list[Annotated[Kept, BeforeValidator(folded)]], BeforeValidator(as_list)] = (
         Field([], description="More things to write to the results folder.")
     )

@@ -55,7 +55,7 @@ ModelReader = Callable[[Path], SavedModel]
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ConfiguredMethod:
     """Plain data, so that any worker can build the estimator without a shared disk."""
 
     label: str
@@ -75,7 +75,7 @@ class Entrant:
 
     @property
     def settings(self) -> list[dict[str, Any]]:
-        """The parameters that tell this entrant's cells on one split apart."""
+        """The parameters that tell this method's jobs on one split apart."""
         return _combinations(self.spec.sweep)
 
     @property
@@ -147,7 +147,7 @@ class Entrant:
         return able and own and len(self.spec.sweep) == 1 and not self.spec.tune
 
     def key(self, setting: Mapping[str, Any]) -> str:
-        """All that decides what this entrant computes. Its label does not."""
+        """All that decides what this method computes. Its label does not."""
         classes = [*self.step_classes(), self.estimator_class()]
         given = shared_out({**self.spec.params, **setting}, self.steps)
         params = list(map(_without_defaults, classes, given))
@@ -178,32 +178,32 @@ def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
-def read_entrants(file: ConfigFile, read_model: ModelReader | None = None) -> list[Entrant]:
-    entrants: dict[str, Entrant] = {}
+def read_methods(file: ConfigFile, read_model: ModelReader | None = None) -> list[ConfiguredMethod]:
+    methods: dict[str, ConfiguredMethod] = {}
     for place, spec in enumerate(file.config.methods):
         if spec.is_model_file:
             assert read_model
             with file.at("methods", place, "method"):
-                entrant = _of_model_file(file, spec, read_model(file.path_of(spec.method)))
+                method = _of_model_file(file, spec, read_model(file.path_of(spec.method)))
         else:
-            entrant = _checked(file, place, spec)
-        if entrant.label.casefold() in (*entrants, "dataset"):
-            problem = f"the name {entrant.label!r} is taken; give this method a `name` of its own."
+            method = _checked(file, place, spec)
+        if method.label.casefold() in (*methods, "dataset"):
+            problem = f"the name {method.label!r} is taken; give this method a `name` of its own."
             raise file.error(("methods", place), problem)
-        entrants[entrant.label.casefold()] = entrant
-    return list(entrants.values())
+        methods[method.label.casefold()] = method
+    return list(methods.values())
 
 
-def _of_model_file(file: ConfigFile, spec: MethodSpec, model: SavedModel) -> Entrant:
+def _of_model_file(file: ConfigFile, spec: MethodSpec, model: SavedModel) -> ConfiguredMethod:
     label = spec.name or Path(copy_name(spec.method)).stem
     # The file may name any of rulekit's methods.
     fingerprint = digest(_content_hash(model), package_fingerprint())
-    entrant = Entrant(
+    method = ConfiguredMethod(
         label, spec, file.config.task, code_fingerprint=fingerprint, saved_model=model
     )
     if file.config.has_sets:
-        entrant = replace(entrant, sets=_set_source(entrant, file.config.sets))
-    return entrant
+        method = replace(method, sets=_set_source(method, file.config.sets))
+    return method
 
 
 def _content_hash(model: SavedModel) -> str:
@@ -211,53 +211,53 @@ def _content_hash(model: SavedModel) -> str:
     return hashlib.sha256(model.content.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> Entrant:
+def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> ConfiguredMethod:
     with file.at("methods", place, "method"):
-        method = canonical_name(spec.method)
-        if method.endswith(".py"):
-            raise InputError(f"name the class in the file too, as in {method}:MyClassifier.")
-        names = (file_and_name(own)[1] for own in (method, *(s.step for s in spec.steps)))
-        spec = spec.flattened().model_copy(update={"method": method})
-        code = find_code(method, file.path_of)
-        entrant = Entrant(spec.name or "+".join(names), spec, file.config.task, code)
-        estimator_class = entrant.estimator_class()
+        reference = canonical_name(spec.method)
+        if reference.endswith(".py"):
+            raise InputError(f"name the class in the file too, as in {reference}:MyClassifier.")
+        names = (file_and_name(part)[1] for part in (reference, *(s.step for s in spec.steps)))
+        spec = spec.flattened().model_copy(update={"method": reference})
+        code = find_code(reference, file.path_of)
+        method = ConfiguredMethod(spec.name or "+".join(names), spec, file.config.task, code)
+        estimator_class = method.estimator_class()
     with file.at("methods", place, "steps"):
-        codes = tuple(find_code(step, file.path_of) for step in entrant.steps)
-        step_classes = (entrant := replace(entrant, step_code=codes)).step_classes()
+        codes = tuple(find_code(step, file.path_of) for step in method.steps)
+        step_classes = (method := replace(method, step_code=codes)).step_classes()
     if math.prod(map(len, spec.tune.values())) > MAX_CANDIDATES:
         problem = f"more than {MAX_CANDIDATES:,} combinations; list fewer values."
         raise file.error(("methods", place, "tune"), problem)
     with file.at("methods", place):
-        for setting, candidate in itertools.product(entrant.settings, entrant.candidates):
-            entrant.build(setting | candidate, 0)
+        for setting, candidate in itertools.product(method.settings, method.candidates):
+            method.build(setting | candidate, 0)
     with file.at("methods", place, "size"):
         size = UserFunction.read(spec.size, file.path_of, "estimator") if spec.size else None
-    fingerprint = _fingerprint(estimator_class, entrant.user_code)
+    fingerprint = _fingerprint(estimator_class, method.user_code)
     if step_classes:
         fingerprint = digest(fingerprint, list(map(_fingerprint, step_classes, codes)))
     if file.config.has_sets:
         with file.at("methods", place):
-            entrant = replace(entrant, sets=_set_source(entrant, file.config.sets))
+            method = replace(method, sets=_set_source(method, file.config.sets))
     spec = _in_own_types(spec, estimator_class)
-    entrant = replace(entrant, gets_positions=spec.gets_positions(file.config.categories))
-    return replace(entrant, spec=spec, code_fingerprint=fingerprint, size=size)
+    method = replace(method, gets_positions=spec.gets_positions(file.config.categories))
+    return replace(method, spec=spec, code_fingerprint=fingerprint, size=size)
 
 
-def _set_source(entrant: Entrant, default: SetRule | None) -> SetSource:
-    example, rule = entrant.example(), entrant.spec.sets or default
-    if entrant.spec.sets is None and has_users_sets(example):
+def _set_source(method: ConfiguredMethod, default: SetRule | None) -> SetSource:
+    example, rule = method.example(), method.spec.sets or default
+    if method.spec.sets is None and has_users_sets(example):
         return "predict_sets"
-    grid = itertools.product(entrant.settings, entrant.candidates)
-    if rule == "dominance" and not all(has_bounds(entrant.build(a | b, 0)) for a, b in grid):
+    grid = itertools.product(method.settings, method.candidates)
+    if rule == "dominance" and not all(has_bounds(method.build(a | b, 0)) for a, b in grid):
         raise InputError(
-            f"{entrant.label} has no bounds, which `sets: dominance` needs; give this method "
+            f"{method.label} has no bounds, which `sets: dominance` needs; give this method "
             "`sets: utility` or a level."
         )
     return rule if rule and hasattr(example, "predict_proba") else "prediction"
 
 
 def _in_own_types(spec: MethodSpec, estimator_class: type) -> MethodSpec:
-    """So that `k: 10` and `k: 10.0` are one cell, with one label."""
+    """So that `k: 10` and `k: 10.0` are one job, with one label."""
     if not issubclass(estimator_class, TableEstimator):
         return spec
 

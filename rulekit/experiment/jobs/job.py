@@ -19,8 +19,8 @@ from rulekit.evaluation.calibration import held_out, held_out_fit, inner_fits
 from rulekit.evaluation.decision import Decision
 from rulekit.evaluation.folds import folds_of, most_folds, rows_of
 from rulekit.evaluation.uncertainty import HeldOutFit, rows_needed
-from rulekit.experiment.jobs.configured_method import Entrant, SetSource
-from rulekit.experiment.jobs.perturbation import Damage
+from rulekit.experiment.jobs.configured_method import ConfiguredMethod, SetSource
+from rulekit.experiment.jobs.perturbation import Perturbation
 from rulekit.experiment.jobs.scoring import Scoring, novelty_score
 from rulekit.experiment.jobs.source_code import cause_of
 from rulekit.experiment.metrics import OF_SETS
@@ -37,7 +37,7 @@ ModelWriter = Callable[[Any, Dataset, Decision, Positions, HeldOutFit], str | No
 
 @dataclass(frozen=True)
 class Protocol:
-    """What all cells of a run share."""
+    """What all jobs of a run share."""
 
     seed: int
     metric: str
@@ -49,17 +49,17 @@ class Protocol:
 
 
 @dataclass(frozen=True)
-class Job:
-    """The cells that one fit answers: one, or a cell for each of a sweep's `settings`."""
+class JobGroup:
+    """The jobs that one fit answers: one, or a job for each of a sweep's `settings`."""
 
     data_hash: str
-    entrant: Entrant
+    method: ConfiguredMethod
     split: Split
     settings: Sequence[dict[str, Any]]
     keys: Sequence[str]
     protocol: Protocol
     scoring: Scoring
-    damage: Damage | None = None
+    damage: Perturbation | None = None
 
     def failed(self, status: Status, error: str) -> list["Outcome"]:
         return [Outcome(status, error=error) for _ in self.keys]
@@ -67,7 +67,7 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What a cell found. A `model` of "" means that the method has no model file.
+    """What a job found. A `model` of "" means that the method has no model file.
 
     The seconds are on the clock, and those of the fit include tuning. `cpu` has each of TIMES.
     """
@@ -90,63 +90,63 @@ class Outcome:
         return replace(self, predictions=None, model=None)
 
 
-def run_job(job: Job, dataset: Dataset) -> list[Outcome]:
+def run_group(group: JobGroup, dataset: Dataset) -> list[Outcome]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("default", UserWarning)
         try:
-            outcomes = compute(job, dataset)
+            outcomes = compute(group, dataset)
         except (Exception, SystemExit) as error:
-            return job.failed("error", cause_of(error))
+            return group.failed("error", cause_of(error))
     said = list(dict.fromkeys(" ".join(str(warning.message).split())[:400] for warning in caught))
     return [replace(outcome, warnings=said[:5]) for outcome in outcomes]
 
 
-def compute(job: Job, dataset: Dataset) -> list[Outcome]:
+def compute(group: JobGroup, dataset: Dataset) -> list[Outcome]:
     # An estimator that draws from the global generators must not see what ran before it.
-    random.seed(job.protocol.seed)
-    np.random.seed(job.protocol.seed)  # noqa: NPY002
-    entrant, protocol = job.entrant, job.protocol
-    if job.damage:
-        training, test = job.damage.parts(dataset, job.split, protocol.seed)
+    random.seed(group.protocol.seed)
+    np.random.seed(group.protocol.seed)  # noqa: NPY002
+    method, protocol = group.method, group.protocol
+    if group.damage:
+        training, test = group.damage.parts(dataset, group.split, protocol.seed)
     else:
-        training, test = rows_of(dataset, job.split.train), rows_of(dataset, job.split.test)
+        training, test = rows_of(dataset, group.split.train), rows_of(dataset, group.split.test)
     as_read = training
     positions: Positions = {}
-    if entrant.gets_positions:
+    if method.gets_positions:
         positions, training_rows, test_rows = with_numbered_categories(training.X, test.X)
         training, test = replace(training, X=training_rows), replace(test, X=test_rows)
     start, clock = time.perf_counter(), [time.process_time()]
-    tuned = _tune(job, training) if entrant.spec.tune else {}
+    tuned = _tune(group, training) if method.spec.tune else {}
     clock.append(time.process_time() if tuned else clock[0])
-    settings = [setting | tuned for setting in job.settings]
-    estimator = _fit(entrant, settings[0], training, protocol)
-    held_out_fits = _held_out_fits(job, settings, estimator, training, entrant.sets)
+    settings = [setting | tuned for setting in group.settings]
+    estimator = _fit(method, settings[0], training, protocol)
+    held_out_fits = _held_out_fits(group, settings, estimator, training, method.sets)
     fitted, clock = time.perf_counter(), [*clock, time.process_time()]
-    answers = _answers(entrant, settings, estimator, test.X)
+    answers = _answers(method, settings, estimator, test.X)
     spent = (np.diff([*clock, time.process_time()]) / len(answers)).tolist()
     shared = Outcome(
         "ok",
         cpu=dict(zip(("tune_cpu", "fit_cpu", "predict_cpu"), spent, strict=True)),
-        steps=estimator.kept_ if entrant.steps else [],
+        steps=estimator.kept_ if method.steps else [],
         fit_seconds=(fitted - start) / len(answers),
         predict_seconds=(time.perf_counter() - fitted) / len(answers),
         tuned=tuned,
         search=getattr(estimator, "search_", []) if isinstance(estimator, TableEstimator) else [],
     )
     if protocol.write_model:
-        model = not entrant.swept and protocol.write_model(
-            estimator, as_read, job.scoring.decision, positions, held_out_fits[0]
+        model = not method.swept and protocol.write_model(
+            estimator, as_read, group.scoring.decision, positions, held_out_fits[0]
         )
         shared = replace(shared, model=model or "")
-    size = model_size(estimator, entrant.size.load() if entrant.size else None)
+    size = model_size(estimator, method.size.load() if method.size else None)
     for last in shared.steps[-1:]:
         size |= {"columns_kept": len(last["columns"]), "rows_kept": last["rows"]}
     outcomes = []
     for answer, fit in zip(answers, held_out_fits, strict=True):
-        scored = job.scoring.of_answer(estimator, answer, test, fit, entrant.sets)
+        scored = group.scoring.of_answer(estimator, answer, test, fit, method.sets)
         figures = scored.scores | size | answer.measures
-        if job.damage and job.damage.factor == "unseen_classes":
+        if group.damage and group.damage.factor == "unseen_classes":
             figures.setdefault("novelty_auc", novelty_score(answer, scored, training, test))
         scores = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
         predictions = scored.answers() if protocol.keep_predictions else None
@@ -154,25 +154,27 @@ def compute(job: Job, dataset: Dataset) -> list[Outcome]:
     return outcomes
 
 
-def _fit(entrant: Entrant, params: Mapping[str, Any], training: Dataset, protocol: Protocol) -> Any:
-    estimator = entrant.build(params, protocol.seed)
+def _fit(
+    method: ConfiguredMethod, params: Mapping[str, Any], training: Dataset, protocol: Protocol
+) -> Any:
+    estimator = method.build(params, protocol.seed)
     weights = training.weights if takes_weights(estimator) else None
     fit_weighted(estimator, training.X, training.y, weights)
     return estimator
 
 
 def _answers(
-    entrant: Entrant, settings: Sequence[Mapping[str, Any]], estimator: Any, X: pd.DataFrame
+    method: ConfiguredMethod, settings: Sequence[Mapping[str, Any]], estimator: Any, X: pd.DataFrame
 ) -> list[Answer]:
     """For each of the settings. Several are those of a sweep that one fit serves."""
     if len(settings) == 1:
         return [ask(estimator, X)]
-    values = [setting[str(entrant.swept)] for setting in settings]
-    return estimator.answer_sweep(X, entrant.swept, values)
+    values = [setting[str(method.swept)] for setting in settings]
+    return estimator.answer_sweep(X, method.swept, values)
 
 
 def _held_out_fits(
-    job: Job,
+    group: JobGroup,
     settings: Sequence[Mapping[str, Any]],
     estimator: Any,
     training: Dataset,
@@ -180,20 +182,22 @@ def _held_out_fits(
 ) -> list[HeldOutFit]:
     """For each of the settings. Only a run with a cost, a threshold or sets pays for any."""
     level = sets if isinstance(sets, float) else None
-    is_asked = job.scoring.decision.threshold is not None or sets == "utility" or level is not None
+    is_asked = (
+        group.scoring.decision.threshold is not None or sets == "utility" or level is not None
+    )
     calibrate = is_asked and needs_calibration(estimator)
     if not (hasattr(estimator, "classes_") and (calibrate or level)):
         return [HeldOutFit()] * len(settings)
-    fit = partial(_fit, job.entrant, settings[0], protocol=job.protocol)
+    fit = partial(_fit, group.method, settings[0], protocol=group.protocol)
 
     def predict(inner: Any, X: pd.DataFrame) -> list[np.ndarray | None]:
-        return [answer.probabilities for answer in _answers(job.entrant, settings, inner, X)]
+        return [answer.probabilities for answer in _answers(group.method, settings, inner, X)]
 
     fits = inner_fits(
         training,
         fit,
         predict,
-        job.protocol.seed,
+        group.protocol.seed,
         takes_weights=takes_weights(estimator),
         learn_from_all=depends_on_density(estimator),
         cutoffs_only=not calibrate,
@@ -213,18 +217,18 @@ def _held_out_fits(
     return found
 
 
-def _tune(job: Job, training: Dataset) -> dict[str, Any]:
+def _tune(group: JobGroup, training: Dataset) -> dict[str, Any]:
     """The candidate with the best mean over inner folds; the first listed, on a tie.
 
     One that fails, or that has a score on fewer folds than another, loses.
     """
-    protocol, candidates = job.protocol, job.entrant.candidates
+    protocol, candidates = group.protocol, group.method.candidates
     most, limit = most_folds(training.y, training.groups)
     if most < 2:
         raise InputError(f"the training fold has {limit}, too few to tune on.")
     count = min(protocol.inner_folds, most)
     folds = list(folds_of(training, count, protocol.seed, for_tuning=True))
-    scores, errors = _inner_scores(job, training, folds)
+    scores, errors = _inner_scores(group, training, folds)
     scored_folds = np.isfinite(scores).sum(axis=1)
     if not scored_folds.any():
         if len(errors) == len(candidates):
@@ -247,24 +251,24 @@ def _tune(job: Job, training: Dataset) -> dict[str, Any]:
 
 
 def _inner_scores(
-    job: Job, training: Dataset, folds: Sequence[tuple[np.ndarray, np.ndarray]]
+    group: JobGroup, training: Dataset, folds: Sequence[tuple[np.ndarray, np.ndarray]]
 ) -> tuple[np.ndarray, dict[int, Exception]]:
     """Candidates by folds, and the error of each candidate that failed. Its row is all NaN."""
-    scoring, candidates = replace(job.scoring, pooled=False), job.entrant.candidates
+    scoring, candidates = replace(group.scoring, pooled=False), group.method.candidates
     scores = np.full((len(candidates), len(folds)), np.nan)
     errors: dict[int, Exception] = {}
-    sets = job.entrant.sets if job.protocol.metric in OF_SETS else None
+    sets = group.method.sets if group.protocol.metric in OF_SETS else None
     for fold, (train, test) in enumerate(folds):
         inner, held = rows_of(training, train), rows_of(training, test)
         for place, candidate in enumerate(candidates):
             if place in errors:
                 continue
             try:
-                setting = job.settings[0] | candidate
-                fitted = _fit(job.entrant, setting, inner, job.protocol)
-                [fit] = _held_out_fits(job, [setting], fitted, inner, sets)
+                setting = group.settings[0] | candidate
+                fitted = _fit(group.method, setting, inner, group.protocol)
+                [fit] = _held_out_fits(group, [setting], fitted, inner, sets)
                 scored = scoring.of_answer(fitted, ask(fitted, held.X), held, fit, sets)
-                scores[place, fold] = scored.scores.get(job.protocol.metric, np.nan)
+                scores[place, fold] = scored.scores.get(group.protocol.metric, np.nan)
             except Exception as error:
                 errors[place], scores[place] = error, np.nan
     return scores, errors

@@ -20,7 +20,7 @@ from rulekit.evaluation.folds import rows_of
 Streams = Callable[[object], np.random.Generator]
 
 
-class Damage(NamedTuple):
+class Perturbation(NamedTuple):
     """`factor` is a key of the config's `vary`."""
 
     factor: str

@@ -182,7 +182,7 @@ class UserCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
 
 
-# Why a cell failed, in one line that is the same on every run.
+# Why a job failed, in one line that is the same on every run.
 
 
 _VARYING = [

@@ -1,1 +1,1 @@
-"""From a config to the cells of a run, checked before any starts."""
+"""From a config to the jobs of a run, checked before any starts."""

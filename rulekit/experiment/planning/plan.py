@@ -14,9 +14,9 @@ from rulekit.errors import InputError
 from rulekit.experiment.config.file import COPIES, ConfigFile, copy_name
 from rulekit.experiment.config.keys import LEAVE_ONE_OUT, Config
 from rulekit.experiment.config.values import find_name
-from rulekit.experiment.jobs.configured_method import Entrant, ModelReader, read_entrants
-from rulekit.experiment.jobs.job import Job, ModelWriter, Protocol
-from rulekit.experiment.jobs.perturbation import Damage
+from rulekit.experiment.jobs.configured_method import ConfiguredMethod, ModelReader, read_methods
+from rulekit.experiment.jobs.job import JobGroup, ModelWriter, Protocol
+from rulekit.experiment.jobs.perturbation import Perturbation
 from rulekit.experiment.jobs.scoring import Scoring
 from rulekit.experiment.jobs.source_code import (
     UserCode,
@@ -32,15 +32,15 @@ from rulekit.experiment.planning.datasets import gather, own_metrics, with_task
 from rulekit.experiment.selection import Names, selected
 from rulekit.methods.prepared import takes_weights
 
-MAX_CELLS = 2_000_000
+MAX_JOBS = 2_000_000
 SAVED_DATA = "data.parquet"
 
 
-class Cell(NamedTuple):
+class Job(NamedTuple):
     """One method on one split. `setting` has the values of its swept parameters, if any."""
 
     dataset: Dataset
-    entrant: Entrant
+    method: ConfiguredMethod
     split: Split
     setting: dict[str, Any]
     key: str
@@ -48,8 +48,8 @@ class Cell(NamedTuple):
 
     @property
     def place(self) -> tuple[str, str, float | None, int, int]:
-        """Its line of folds.csv, which the cells of a sweep share."""
-        return self.dataset.name, self.entrant.label, self.level, self.split.repeat, self.split.fold
+        """Its line of folds.csv, which the jobs of a sweep share."""
+        return self.dataset.name, self.method.label, self.level, self.split.repeat, self.split.fold
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Plan:
     source: ConfigFile
     config: Config
     datasets: list[Dataset]
-    entrants: list[Entrant]
+    methods: list[ConfiguredMethod]
     protocol: Protocol
     scoring: dict[str, Scoring]
     left_out: dict[str, str]
@@ -81,7 +81,7 @@ class Plan:
         names = selected(datasets, known, "data sets")
         if names.keys() <= self.left_out.keys():
             raise InputError(self.left_out[next(iter(names))])
-        labels = selected(methods, [entrant.label for entrant in self.entrants], "methods")
+        labels = selected(methods, [method.label for method in self.methods], "methods")
         if any(name != shown for name, shown in (names | labels).items()):
             raise InputError("a run takes its names from the config; give NAME=SHOWN to `report`.")
         return replace(self, selection=([*names], [*labels])) if methods or datasets else self
@@ -91,33 +91,37 @@ class Plan:
         if not self.selection:
             return self
         names, labels = self.selection
-        lacking = {cell.place[:2] for cell in self.cells if cell.key not in stored}
+        lacking = {job.place[:2] for job in self.jobs if job.key not in stored}
         idle = {
             (name, label) for name, label in lacking if name not in names or label not in labels
         }
-        entrants = []
-        for own in self.entrants:
+        methods = []
+        for own in self.methods:
             skip = [*own.spec.skip, *(name for name, label in idle if label == own.label)]
-            entrants.append(replace(own, spec=own.spec.model_copy(update={"skip": skip})))
-        if not (plan := replace(self, entrants=entrants)).cells:
+            methods.append(replace(own, spec=own.spec.model_copy(update={"skip": skip})))
+        if not (plan := replace(self, methods=methods)).jobs:
             raise InputError("the config skips these methods on these data sets; choose others.")
         return plan
 
     @cached_property
-    def cells(self) -> list[Cell]:
+    def jobs(self) -> list[Job]:
         """By data set, method, level, split and setting."""
-        shared = (module_fingerprint(Job.__module__), libraries_fingerprint(), self.protocol.seed)
+        shared = (
+            module_fingerprint(JobGroup.__module__),
+            libraries_fingerprint(),
+            self.protocol.seed,
+        )
         tuning = (self.protocol.metric, self.protocol.lower_is_better, self.protocol.inner_folds)
 
-        def key_of(entrant: Entrant, setting: dict[str, Any]) -> str:
+        def key_of(method: ConfiguredMethod, setting: dict[str, Any]) -> str:
             # A sweep saves no models, so it can't stand in for a method whose models are kept.
-            lacks_model = bool(entrant.swept and self.protocol.write_model)
-            how_tuned = tuning if entrant.spec.tune else None
-            return digest(shared, entrant.key(setting), how_tuned, lacks_model)
+            lacks_model = bool(method.swept and self.protocol.write_model)
+            how_tuned = tuning if method.spec.tune else None
+            return digest(shared, method.key(setting), how_tuned, lacks_model)
 
-        method_keys = [[(s, key_of(e, s)) for s in e.settings] for e in self.entrants]
+        method_keys = [[(s, key_of(e, s)) for s in e.settings] for e in self.methods]
         levels: Sequence[float | None] = self.config.vary.levels if self.config.vary else [None]
-        cells = []
+        jobs = []
         for dataset in self.datasets:
             scoring = self.scoring[dataset.name].key
             splits = [(split, _split_key(dataset, split)) for split in dataset.splits or ()]
@@ -127,39 +131,39 @@ class Plan:
                 for split, split_key in splits
             ]
             has_categories = any(is_nominal(column) for _, column in dataset.X.items())
-            for entrant, settings in zip(self.entrants, method_keys, strict=True):
-                if dataset.name in entrant.spec.skip:
+            for method, settings in zip(self.methods, method_keys, strict=True):
+                if dataset.name in method.spec.skip:
                     continue
-                numbered = entrant.gets_positions and has_categories
+                numbered = method.gets_positions and has_categories
                 for (level, split, data_key), (setting, method_key) in product(data_keys, settings):
                     key = digest(data_key, method_key, numbered)[:32]
-                    cells.append(Cell(dataset, entrant, split, setting, key, level))
-        return cells
+                    jobs.append(Job(dataset, method, split, setting, key, level))
+        return jobs
 
     @cached_property
     def keys(self) -> set[str]:
-        return {cell.key for cell in self.cells}
+        return {job.key for job in self.jobs}
 
-    def jobs(self, stored: Container[str]) -> list[Job]:
-        """The work left, largest tables first, so that no long cell runs alone at the end."""
-        together = {e.label for e in self.entrants if e.swept and e.sweeps_in_one_fit()}
+    def job_groups(self, stored: Container[str]) -> list[JobGroup]:
+        """The work left, largest tables first, so that no long job runs alone at the end."""
+        together = {e.label for e in self.methods if e.swept and e.sweeps_in_one_fit()}
         size = {dataset.name: dataset.X.size for dataset in self.datasets}
-        left = {cell.key: cell for cell in self.cells if cell.key not in stored}
-        cells = sorted(left.values(), key=lambda cell: -size[cell.dataset.name])
-        batches = groupby(cells, lambda c: c.place if c.entrant.label in together else c.key)
+        left = {job.key: job for job in self.jobs if job.key not in stored}
+        jobs = sorted(left.values(), key=lambda job: -size[job.dataset.name])
+        batches = groupby(jobs, lambda c: c.place if c.method.label in together else c.key)
         return [self._job(list(batch)) for _, batch in batches]
 
-    def _job(self, cells: list[Cell]) -> Job:
-        dataset, entrant, split, *_ = cells[0]
-        settings, keys = [cell.setting for cell in cells], [cell.key for cell in cells]
-        how = self.protocol, self.scoring[dataset.name], self._damage(cells[0].level)
-        return Job(dataset.content_hash, entrant, split, settings, keys, *how)
+    def _job(self, jobs: list[Job]) -> JobGroup:
+        dataset, method, split, *_ = jobs[0]
+        settings, keys = [job.setting for job in jobs], [job.key for job in jobs]
+        how = self.protocol, self.scoring[dataset.name], self._damage(jobs[0].level)
+        return JobGroup(dataset.content_hash, method, split, settings, keys, *how)
 
-    def _damage(self, level: float | None) -> Damage | None:
-        """None at the plain level, whose cells are those of a run without `vary`."""
+    def _damage(self, level: float | None) -> Perturbation | None:
+        """None at the plain level, whose jobs are those of a run without `vary`."""
         if not (vary := self.config.vary) or level is None or level == vary.plain:
             return None
-        return Damage(vary.factor, level, vary.test_rows)
+        return Perturbation(vary.factor, level, vary.test_rows)
 
 
 def _split_key(dataset: Dataset, split: Split) -> str:
@@ -176,29 +180,29 @@ def make_plan(
     """`loaded` spares reading the config's first data set again."""
     if not loaded:
         file, loaded = with_task(file)
-    config, entrants, own = file.config, read_entrants(file, read_model), own_metrics(file)
-    labels = [entrant.label for entrant in entrants]
+    config, methods, own = file.config, read_methods(file, read_model), own_metrics(file)
+    labels = [method.label for method in methods]
     with file.at("control"):
         control = config.control and find_name(config.control, labels, "methods")
     folds = 1 if config.cv.folds == LEAVE_ONE_OUT else config.cv.folds * config.cv.repeats
-    _require_few_cells(file, entrants, folds * len(config.datasets))
+    _require_few_jobs(file, methods, folds * len(config.datasets))
     found = gather(file, own, loaded)
-    _require_few_cells(file, entrants, sum(len(data.splits or ()) for data in found.datasets))
+    _require_few_jobs(file, methods, sum(len(data.splits or ()) for data in found.datasets))
     names = [*found.scoring, *found.left_out]
-    entrants = [_with_skips(file, place, e, names) for place, e in enumerate(entrants)]
+    methods = [_with_skips(file, place, e, names) for place, e in enumerate(methods)]
     positives = {scoring.decision.positive for scoring in found.scoring.values()}
     resolved = {
         "positive": positives.pop() if len(positives) == 1 else config.positive,
-        "methods": [e.spec.model_copy(update={"name": e.label}) for e in entrants],
+        "methods": [e.spec.model_copy(update={"name": e.label}) for e in methods],
         "control": control,
         "metric": config.chosen_metric,
         "metrics": [entry for _, entry in config.own_metrics],
     }
     config, figures, remarks = resolve_published(file, config.model_copy(update=resolved), names)
     notices = [
-        *_checked_model_files(file, entrants, found.datasets),
+        *_checked_model_files(file, methods, found.datasets),
         *found.cautions,
-        *_notices(config, entrants, found.datasets),
+        *_notices(config, methods, found.datasets),
         *remarks,
         *found.notices,
     ]
@@ -216,25 +220,28 @@ def make_plan(
         source=file,
         config=config,
         datasets=found.datasets,
-        entrants=entrants,
+        methods=methods,
         protocol=protocol,
         scoring=found.scoring,
         left_out=found.left_out,
         notices=notices,
         background=found.background,
         published=figures,
-        attachments=dict(_copies(file, config, entrants, own)),
+        attachments=dict(_copies(file, config, methods, own)),
         origin=file.folder if has_paths else None,
     )
 
 
 def _copies(
-    file: ConfigFile, config: Config, entrants: list[Entrant], metrics: dict[str, UserFunction]
+    file: ConfigFile,
+    config: Config,
+    methods: list[ConfiguredMethod],
+    metrics: dict[str, UserFunction],
 ) -> Iterator[tuple[str, bytes]]:
     """All that the config names but the data, so that the folder can repeat the run."""
     code = [(entry.function, metrics[name].code) for name, entry in config.own_metrics]
     named: list[tuple[str, UserCode | None]] = [*code]
-    for own in entrants:
+    for own in methods:
         named += [(own.spec.method, own.user_code), *zip(own.steps, own.step_code, strict=True)]
         named += [(str(own.spec.size), own.size.code)] if own.size else []
     for reference, found in named:
@@ -242,9 +249,9 @@ def _copies(
         yield from (
             (str(folder / n), text) for n, text in (found.modules.values() if found else ())
         )
-    for entrant in entrants:
-        if entrant.saved_model:
-            yield f"{COPIES}/{copy_name(entrant.spec.method)}", entrant.saved_model.content
+    for method in methods:
+        if method.saved_model:
+            yield f"{COPIES}/{copy_name(method.spec.method)}", method.saved_model.content
     tables = [table.path for table in config.published.tables] if config.published else []
     for name in filter(None, [config.cv.splits, *tables]):
         if (path := file.path_of(name)).is_file():
@@ -252,40 +259,44 @@ def _copies(
 
 
 def _checked_model_files(
-    file: ConfigFile, entrants: list[Entrant], datasets: list[Dataset]
+    file: ConfigFile, methods: list[ConfiguredMethod], datasets: list[Dataset]
 ) -> Iterator[str]:
     """Refuses one that does not suit a data set, and yields the doubts about the others."""
-    for (place, entrant), dataset in product(enumerate(entrants), datasets):
-        if entrant.saved_model and dataset.name not in entrant.spec.skip:
-            subject = f"{entrant.spec.method} on {dataset.name}"
+    for (place, method), dataset in product(enumerate(methods), datasets):
+        if method.saved_model and dataset.name not in method.spec.skip:
+            subject = f"{method.spec.method} on {dataset.name}"
             try:
-                doubt = entrant.saved_model.check(dataset)
+                doubt = method.saved_model.check(dataset)
             except InputError as error:
                 raise file.error(("methods", place), f"{subject}: {error}") from None
             if doubt:
                 yield f"{subject}: {doubt}"
 
 
-def _require_few_cells(file: ConfigFile, entrants: list[Entrant], splits: int) -> None:
+def _require_few_jobs(file: ConfigFile, methods: list[ConfiguredMethod], splits: int) -> None:
     levels = len(file.config.vary.levels) if file.config.vary else 1
-    if sum(len(entrant.settings) for entrant in entrants) * levels * splits > MAX_CELLS:
-        raise file.error(["cv"], f"more than {MAX_CELLS:,} cells; split the experiment.")
+    if sum(len(method.settings) for method in methods) * levels * splits > MAX_JOBS:
+        raise file.error(["cv"], f"more than {MAX_JOBS:,} jobs; split the experiment.")
 
 
-def _notices(config: Config, entrants: list[Entrant], datasets: list[Dataset]) -> Iterable[str]:
+def _notices(
+    config: Config, methods: list[ConfiguredMethod], datasets: list[Dataset]
+) -> Iterable[str]:
     weighted = any(dataset.weights is not None for dataset in datasets)
-    if blind := ", ".join(e.label for e in entrants if weighted and not takes_weights(e.example())):
+    if blind := ", ".join(e.label for e in methods if weighted and not takes_weights(e.example())):
         yield f"Fitted without the weights, which they can't take: {blind}."
-    if single := ", ".join(e.label for e in entrants if e.sets == "prediction"):
+    if single := ", ".join(e.label for e in methods if e.sets == "prediction"):
         yield f"Scored with one class in each set, for want of a rule or probabilities: {single}."
     if (vary := config.vary) and vary.plain not in getattr(vary, vary.factor):
         yield f"{vary.factor} {vary.plain:g} is run too, since losses are measured against it."
 
 
-def _with_skips(file: ConfigFile, place: int, entrant: Entrant, datasets: list[str]) -> Entrant:
+def _with_skips(
+    file: ConfigFile, place: int, method: ConfiguredMethod, datasets: list[str]
+) -> ConfiguredMethod:
     """With the data sets that it skips spelt as the run spells them."""
     with file.at("methods", place, "skip"):
-        skip = [find_name(name, datasets, "data sets") for name in entrant.spec.skip]
+        skip = [find_name(name, datasets, "data sets") for name in method.spec.skip]
         if set(skip) == set(datasets):
             raise InputError("it skips every data set; remove the method instead.")
-    return replace(entrant, spec=entrant.spec.model_copy(update={"skip": skip}))
+    return replace(method, spec=method.spec.model_copy(update={"skip": skip}))

@@ -64,21 +64,21 @@ def timing_parts(results: Results) -> Iterator[Part]:
         return
     timed = results.timings.dropna(subset="fit_seconds")
     if timed.empty:
-        yield "No cell finished."
+        yield "No job finished."
         return
     clock = timed["fit_seconds"] + timed["predict_seconds"]
     means = timed.groupby("method", sort=False)[results.time_metrics].mean()
     on_the_clock = clock.groupby(timed["method"], sort=False).agg(["size", "max", "sum"])
     rows: list[ReportRow] = [
-        [str(method), f"{cells:.0f}", *map(_seconds, [*means.loc[method], *seconds])]
-        for method, (cells, *seconds) in on_the_clock.iterrows()
+        [str(method), f"{jobs:.0f}", *map(_seconds, [*means.loc[method], *seconds])]
+        for method, (jobs, *seconds) in on_the_clock.iterrows()
     ]
     cpu = [f"CPU to {name.removesuffix('_cpu')}" for name in results.time_metrics]
     caption = (
-        "Seconds, of the cells that finished. CPU times are means for one fold, with tuning apart "
+        "Seconds, of the jobs that finished. CPU times are means for one fold, with tuning apart "
         "from the fit; the clock includes it. A sweep counts with all of its values."
     )
-    headers = ["method", "cells", *cpu, "clock, slowest cell", "clock, in all"]
+    headers = ["method", "jobs", *cpu, "clock, slowest job", "clock, in all"]
     yield ReportTable(headers, rows, caption=caption, file="timings")
     for metric in results.time_metrics if len(results.datasets) > 1 else ():
         if timed[metric].any() and (table := score_table(results, metric)):
@@ -131,11 +131,11 @@ def column_parts(results: Results) -> Iterator[Part]:
 def failure_table(results: Results) -> ReportTable:
     causes = results.failures.fillna("").groupby(["method", "status", "error"], sort=False)
     rows: list[ReportRow] = [
-        [method, listed(cells["dataset"].unique()), f"{len(cells)} × {status}", error]
-        for (method, status, error), cells in causes
+        [method, listed(jobs["dataset"].unique()), f"{len(jobs)} × {status}", error]
+        for (method, status, error), jobs in causes
     ]
-    caption = "One failed cell leaves a method without a score on that data set."
-    return ReportTable(["method", "data sets", "cells", "cause"], rows, names=4, caption=caption)
+    caption = "One failed job leaves a method without a score on that data set."
+    return ReportTable(["method", "data sets", "jobs", "cause"], rows, names=4, caption=caption)
 
 
 def repeat_parts(results: Results) -> Iterator[Part]:
@@ -211,7 +211,7 @@ def run_document(results: Results, comparison: Comparison, judgements: Judgement
         f"Columns chosen{at_plain}": column_parts(results),
         "Settings": [settings_table(results)],
         f"Timings{at_plain}": timing_parts(results),
-        "Failed cells": [failure_table(results)] if len(results.failures) else [],
+        "Failed jobs": [failure_table(results)] if len(results.failures) else [],
         "To repeat the run": repeat_parts(results),
     }
     lead = [results.config.description, _extent(results.scores(), comparison)]
@@ -265,8 +265,8 @@ def _verdict(results: Results, comparison: Comparison, judgements: Judgements) -
         yield Callout([published.tally(results, judgements)])
     levels = level_sections.level_comparisons(results, comparison)
     failed = len(results.failures)
-    cells = sum(len(results.at_level(level).folds) for level in levels) or len(results.folds)
-    caveats = [f"{failed} of {cells} cells failed."] if failed else []
+    jobs = sum(len(results.at_level(level).folds) for level in levels) or len(results.folds)
+    caveats = [f"{failed} of {jobs} jobs failed."] if failed else []
     caveats += comparison.notes
     for level, own in levels.items():
         name = level_sections.level_name(results, level)

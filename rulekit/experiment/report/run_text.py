@@ -51,12 +51,12 @@ def run_view(results: Results, width: int) -> Group:
     return Group(*details, *(_scores(each, width) for each in levels), *map(Text, overlaps))
 
 
-def preview_view(cells: pd.DataFrame, width: int) -> Group:
+def preview_view(jobs: pd.DataFrame, width: int) -> Group:
     """From the columns dataset, method, stored and to_do."""
-    text = cells["to_do"].astype(str) + " / " + cells["stored"].astype(str)
-    table = cells.assign(text=text).pivot_table("text", "dataset", "method", "first", sort=False)
-    total = f"{counted(int(cells['to_do'].sum()), 'cell')} to do, {cells['stored'].sum()} stored."
-    return Group(text_table("Cells to do / already stored", table.fillna("-"), width), Text(total))
+    text = jobs["to_do"].astype(str) + " / " + jobs["stored"].astype(str)
+    table = jobs.assign(text=text).pivot_table("text", "dataset", "method", "first", sort=False)
+    total = f"{counted(int(jobs['to_do'].sum()), 'job')} to do, {jobs['stored'].sum()} stored."
+    return Group(text_table("Jobs to do / already stored", table.fillna("-"), width), Text(total))
 
 
 def failure_lines(results: Results) -> list[str]:
@@ -64,13 +64,13 @@ def failure_lines(results: Results) -> list[str]:
         return []
     causes = results.failures.groupby(["method", "status", "error"], sort=False, dropna=False)
     lines = []
-    for (method, status, error), cells in causes:
-        first, *others = cells["dataset"].unique()
+    for (method, status, error), jobs in causes:
+        first, *others = jobs["dataset"].unique()
         where = f"{first} and {counted(len(others), 'more data set')}" if others else first
-        lines.append(f"  {method} on {where}, {counted(len(cells), 'cell')}, {status}: {error}")
+        lines.append(f"  {method} on {where}, {counted(len(jobs), 'job')}, {status}: {error}")
     if len(lines) > MAX_FAILURE_LINES:
         lines[MAX_FAILURE_LINES:] = ["  folds.csv gives the other causes."]
-    heading = f"{counted(len(results.failures), 'cell')} failed; the next run tries again:"
+    heading = f"{counted(len(results.failures), 'job')} failed; the next run tries again:"
     return [heading, *lines, "For a traceback, give `rulekit run` the config and --debug."]
 
 

@@ -171,7 +171,7 @@ def _outcome(results: Results, comparison: Comparison) -> str:
         parts.append("All rank alike.")
     parts.append(_test(comparison))
     if failed := len(results.failures):
-        parts.append(f"{counted(failed, 'cell')} failed.")
+        parts.append(f"{counted(failed, 'job')} failed.")
     if results.stored_manifest.outdated_notes():
         parts.append("Some scores are out of date.")
     return " ".join(parts)

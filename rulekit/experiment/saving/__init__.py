@@ -1,1 +1,1 @@
-"""From finished cells to the store and the results folder."""
+"""From finished jobs to the store and the results folder."""

@@ -231,14 +231,14 @@ class Folder:
     def _manifest(self) -> Manifest:
         """That of the plan alone, without its files."""
         plan = self._plan
-        user_code = {entrant.label: entrant.user_code_hash for entrant in plan.entrants}
+        user_code = {method.label: method.user_code_hash for method in plan.methods}
         return Manifest(
             config=plan.config,
             datasets=[self._record(dataset) for dataset in plan.datasets],
             left_out=plan.left_out,
-            code={entrant.label: entrant.code_fingerprint[:12] for entrant in plan.entrants},
+            code={method.label: method.code_fingerprint[:12] for method in plan.methods},
             user_code={label: code for label, code in user_code.items() if code},
-            parameters={own.label: own.parameters(plan.protocol.seed) for own in plan.entrants},
+            parameters={own.label: own.parameters(plan.protocol.seed) for own in plan.methods},
             origin=way_from(self.path, plan.origin) if plan.origin else "",
             versions=manifests.installed_versions(),
             published=plan.published,
@@ -343,21 +343,21 @@ class Folder:
         files = [_STATS, notices.FILE_NAME, *self._attachments()]
         files += filter(None, map(self._predictions_file, plan.datasets))
         files += [_SPLITS] if "splits" in plan.config.keep else []
-        return files + [_SWEEP_FIGURE] * any(cell.setting for cell in plan.cells)
+        return files + [_SWEEP_FIGURE] * any(job.setting for job in plan.jobs)
 
     def _predictions_file(self, dataset: Dataset) -> str | None:
         kept = "predictions" in self._plan.config.keep
         return f"predictions/{self._stems[dataset.name]}.csv" if kept else None
 
     def _model_files(self) -> dict[str, str]:
-        """The key of the cell behind each."""
+        """The key of the job behind each."""
         if not self._plan.protocol.write_model:
             return {}
-        methods = _file_stems(entrant.label for entrant in self._plan.entrants)
+        methods = _file_stems(method.label for method in self._plan.methods)
         vary, files = self._plan.config.vary, {}
-        for dataset, entrant, split, _, key, level in self._plan.cells:
-            if not entrant.swept:
-                folder = f"models/{self._stems[dataset.name]}/{methods[entrant.label]}"
+        for dataset, method, split, _, key, level in self._plan.jobs:
+            if not method.swept:
+                folder = f"models/{self._stems[dataset.name]}/{methods[method.label]}"
                 damage = f"-{vary.factor}{level:.8g}" if vary and level != vary.plain else ""
                 files[f"{folder}/repeat{split.repeat}-fold{split.fold}{damage}.json"] = key
         return files
@@ -384,9 +384,9 @@ class Folder:
 
     def _write_predictions(self, dataset: Dataset, outcomes: Outcomes, path: Path) -> None:
         parts = [
-            predictions_table(cell, self._store.predictions(cell.key))
-            for cell in self._plan.cells
-            if cell.dataset is dataset and outcomes[cell.key].status == "ok"
+            predictions_table(job, self._store.predictions(job.key))
+            for job in self._plan.jobs
+            if job.dataset is dataset and outcomes[job.key].status == "ok"
         ]
         header = [*place_columns(self._plan), "row", "actual", "prediction"]
         table = pd.concat(parts) if parts else pd.DataFrame(columns=header)

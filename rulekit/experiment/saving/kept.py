@@ -34,8 +34,8 @@ class Kept:
 
     def __init__(self, plan: Plan, current: Manifest, earlier: Results | None) -> None:
         self._plan, self._current, self._earlier = plan, current, earlier
-        self._planned = {cell.place[:2] for cell in plan.cells}
-        self._methods = [entrant.label for entrant in plan.entrants]
+        self._planned = {job.place[:2] for job in plan.jobs}
+        self._methods = [method.label for method in plan.methods]
         self._new_records = {record.name: record for record in current.datasets}
         self._old_records = {r.name: r for r in earlier.manifest.datasets} if earlier else {}
         self._tables: dict[str, pd.DataFrame] = {}

@@ -1,4 +1,4 @@
-"""Finished cells, each committed at once under a key made from all that decides its result."""
+"""Finished jobs, each committed at once under a key made from all that decides its result."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment.jobs.job import Outcome
 from rulekit.experiment.manifest import OwnFile
-from rulekit.experiment.planning.plan import Cell, Plan
+from rulekit.experiment.planning.plan import Job, Plan
 
 FILE_NAME = "store.sqlite"
 FORMAT_VERSION = 1
@@ -37,7 +37,7 @@ _DAMAGED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 
 class Stored(NamedTuple):
-    """By key. The `damaged` cells count as not stored."""
+    """By key. The `damaged` jobs count as not stored."""
 
     outcomes: dict[str, Outcome]
     damaged: list[str]
@@ -65,32 +65,30 @@ class Store:
             self._connection.executemany("DELETE FROM cells WHERE key = ?", zip(keys))
 
     def find(self, plan: Plan) -> Stored:
-        """The plan's cells that have all that it keeps. Those bulky parts stay in the store."""
+        """The plan's jobs that have all that it keeps. Those bulky parts stay in the store."""
         answers, models = plan.protocol.keep_predictions, plan.protocol.write_model is not None
         rows = self._connection.execute(
             "SELECT key, outcome, CASE WHEN :a THEN predictions END, CASE WHEN :m THEN model END"
             " FROM cells WHERE (predictions NOT NULL OR NOT :a) AND (model NOT NULL OR NOT :m)",
             {"a": answers, "m": models},
         )
-        cells, found = {cell.key: cell for cell in plan.cells}, Stored({}, [])
+        jobs, found = {job.key: job for job in plan.jobs}, Stored({}, [])
         for key, *parts in rows:
-            if key in cells:
+            if key in jobs:
                 try:
-                    found.outcomes[key] = _checked(cells[key], *parts)
+                    found.outcomes[key] = _checked(jobs[key], *parts)
                 except _DAMAGED:
                     found.damaged.append(key)
         return found
 
-    def copies(
-        self, cells: dict[str, Cell], with_predictions: bool
-    ) -> Iterator[tuple[str, Outcome]]:
-        """The outcomes of those of `cells` that are stored undamaged, for another store."""
-        keys = [key for (key,) in self._connection.execute("SELECT key FROM cells") if key in cells]
+    def copies(self, jobs: dict[str, Job], with_predictions: bool) -> Iterator[tuple[str, Outcome]]:
+        """The outcomes of those of `jobs` that are stored undamaged, for another store."""
+        keys = [key for (key,) in self._connection.execute("SELECT key FROM cells") if key in jobs]
         for key in keys:
             text = self._one("SELECT outcome FROM cells WHERE key = ?", key)
             try:
                 predictions = self.predictions(key) if with_predictions else None
-                outcome = _checked(cells[key], text, predictions and json.dumps(predictions), None)
+                outcome = _checked(jobs[key], text, predictions and json.dumps(predictions), None)
             except _DAMAGED:
                 continue
             yield key, replace(outcome, predictions=predictions)
@@ -119,12 +117,12 @@ class Store:
         return row and row[0]
 
 
-def _checked(cell: Cell, text: str, answers: str | None, model: str | None) -> Outcome:
+def _checked(job: Job, text: str, answers: str | None, model: str | None) -> Outcome:
     """A row of the store, or an error if any part of it is not what rulekit writes."""
     outcome = _OUTCOME.validate_json(text, strict=True)
     whole = outcome.status == "ok" and bool(outcome.scores)
     if answers is not None:
-        kept, y, rows = json.loads(answers), cell.dataset.y, len(cell.split.test)
+        kept, y, rows = json.loads(answers), job.dataset.y, len(job.split.test)
         whole &= np.shape(kept["prediction"]) == (rows,)
         if is_nominal(y):
             whole &= set(kept["prediction"]) <= set(y.cat.categories)
@@ -133,7 +131,7 @@ def _checked(cell: Cell, text: str, answers: str | None, model: str | None) -> O
     if model:
         whole &= isinstance(model, str) and isinstance(json.loads(model), dict)
     if not whole:
-        raise ValueError("a damaged cell")
+        raise ValueError("a damaged job")
     return outcome
 
 
@@ -147,17 +145,17 @@ def open_store(folder: Path, *, create: bool = True) -> Iterator[Store]:
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise InputError(f"{folder}: another run is using it; wait, or set --out.") from None
-        remedy = "check the disk's space and rights, then run again: finished cells are kept"
+        remedy = "check the disk's space and rights, then run again: finished jobs are kept"
         raise InputError(f"{path}: {error}; {remedy}.") from None
     except sqlite3.DatabaseError as error:
-        remedy = "move it away or delete it, and the cells are computed anew"
+        remedy = "move it away or delete it, and the jobs are computed anew"
         raise InputError(f"{path}: {error}; {remedy}.") from None
 
 
 def finished_beside(
     folder: Path, plan: Plan, stored: Container[str]
 ) -> Iterator[tuple[Path, str, Outcome]]:
-    """The cells that `folder` lacks and another config's folder beside it has: where, key, outcome.
+    """The jobs that `folder` lacks and another config's folder beside it has: where, key, outcome.
 
     A folder of the same config is passed over, since one runs a config into a second folder to
     check the first. So is any that can't be read.
@@ -165,7 +163,7 @@ def finished_beside(
     # A repeat is a check too, and no key holds the time limit or the code that writes models.
     if plan.source.repeated or plan.protocol.time_limit or plan.protocol.write_model:
         return
-    wanted = {cell.key: cell for cell in plan.cells if cell.key not in stored}
+    wanted = {job.key: job for job in plan.jobs if job.key not in stored}
     folder = folder.resolve()
     for path in sorted(folder.parent.glob(f"*/{FILE_NAME}")):
         if not wanted:

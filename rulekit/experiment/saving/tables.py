@@ -1,4 +1,4 @@
-"""From the outcomes of the cells to the tables of a results folder."""
+"""From the outcomes of the jobs to the tables of a results folder."""
 
 import json
 from collections import defaultdict
@@ -16,7 +16,7 @@ from rulekit.evaluation.folds import rows_of
 from rulekit.experiment.jobs.job import Outcome
 from rulekit.experiment.jobs.source_code import cause_of
 from rulekit.experiment.metrics import METRICS, REJECTED, TIMES, Metric
-from rulekit.experiment.planning.plan import Cell, Plan
+from rulekit.experiment.planning.plan import Job, Plan
 
 # Means keep fewer digits than folds, so that rounding noise never parts equal ones.
 _FOLD_DIGITS, _MEAN_DIGITS, _SECONDS_DIGITS = 10, 8, 4
@@ -24,7 +24,7 @@ _PLACE = ["dataset", "method", "level", "repeat", "fold"]
 _TIMINGS = ["fit_seconds", "predict_seconds"]
 
 Outcomes = Mapping[str, Outcome]
-# From a cell's key to its kept predictions and probabilities.
+# From a job's key to its kept predictions and probabilities.
 Answers = Callable[[str], dict[str, Any]]
 
 
@@ -45,7 +45,7 @@ def tables(plan: Plan, outcomes: Outcomes, answers: Answers) -> Iterator[tuple[s
         means = means.xs(vary.plain, level="level")
     shape = {
         "index": [dataset.name for dataset in plan.datasets],
-        "columns": [entrant.label for entrant in plan.entrants],
+        "columns": [method.label for method in plan.methods],
     }
     for figure in figures:
         table = means[figure].unstack().reindex(**shape).astype(float)
@@ -55,13 +55,13 @@ def tables(plan: Plan, outcomes: Outcomes, answers: Answers) -> Iterator[tuple[s
         yield "rejection.csv", _rounded(curves.dropna().reset_index(), _MEAN_DIGITS)
     timings = _rounded(pd.DataFrame(lines, columns=[*_TIMINGS, *TIMES]), _SECONDS_DIGITS)
     yield "timings.csv", _rounded(folds[place], _MEAN_DIGITS).join(timings)
-    if steps := [line for cell in plan.cells for line in _steps(cell, outcomes[cell.key])]:
+    if steps := [line for job in plan.jobs for line in _steps(job, outcomes[job.key])]:
         yield "steps.csv", _rounded(pd.DataFrame(steps), _MEAN_DIGITS)
         yield "columns.csv", _rounded(_columns(plan, outcomes), _MEAN_DIGITS)
-    if any(cell.setting for cell in plan.cells):
+    if any(job.setting for job in plan.jobs):
         yield "sweeps.csv", _rounded(_sweeps(plan, pooled, figures), _MEAN_DIGITS)
     for name, records in (("tuning.csv", _tuning), ("search.csv", _search)):
-        if lines := [line for cell in plan.cells for line in records(cell, outcomes[cell.key])]:
+        if lines := [line for job in plan.jobs for line in records(job, outcomes[job.key])]:
             yield name, _rounded(pd.DataFrame(lines), _MEAN_DIGITS)
 
 
@@ -70,35 +70,35 @@ def place_columns(plan: Plan) -> list[str]:
 
 
 def _fold_lines(plan: Plan, outcomes: Outcomes) -> list[dict[str, Any]]:
-    return [_merged(list(cells), outcomes) for _, cells in groupby(plan.cells, lambda c: c.place)]
+    return [_merged(list(jobs), outcomes) for _, jobs in groupby(plan.jobs, lambda c: c.place)]
 
 
 def _with_pooled_scores(plan: Plan, outcomes: Outcomes, answers: Answers) -> Outcomes:
     """Where folds are too small to score, each gets the scores of all their answers together."""
     series = defaultdict(list)
-    for cell in plan.cells:
-        if plan.scoring[cell.dataset.name].pooled:
-            series[*cell.place[:3], str(cell.setting)].append(cell)
+    for job in plan.jobs:
+        if plan.scoring[job.dataset.name].pooled:
+            series[*job.place[:3], str(job.setting)].append(job)
     pooled = {}
-    for (name, *_), cells in series.items():
-        if all(outcomes[cell.key].status == "ok" for cell in cells):
-            rows = rows_of(cells[0].dataset, np.concatenate([cell.split.test for cell in cells]))
+    for (name, *_), jobs in series.items():
+        if all(outcomes[job.key].status == "ok" for job in jobs):
+            rows = rows_of(jobs[0].dataset, np.concatenate([job.split.test for job in jobs]))
             try:
-                scores = plan.scoring[name].of_pooled(rows, [answers(cell.key) for cell in cells])
+                scores = plan.scoring[name].of_pooled(rows, [answers(job.key) for job in jobs])
             except Exception as error:  # in a user's own metric
                 raise InputError(f"{name} can't be scored: {cause_of(error)}") from None
-            for key in (cell.key for cell in cells):
+            for key in (job.key for job in jobs):
                 pooled[key] = replace(outcomes[key], scores=outcomes[key].scores | scores)
     return {**outcomes, **pooled} if pooled else outcomes
 
 
-def predictions_table(cell: Cell, kept: Mapping[str, Any]) -> pd.DataFrame:
-    """One cell's answers. Rows count from 1."""
-    y, test = cell.dataset.y, cell.split.test
-    columns: dict[str, Any] = _place(cell) | _setting(cell.setting)
-    columns["row"] = cell.dataset.numbers_of(test)
+def predictions_table(job: Job, kept: Mapping[str, Any]) -> pd.DataFrame:
+    """One job's answers. Rows count from 1."""
+    y, test = job.dataset.y, job.split.test
+    columns: dict[str, Any] = _place(job) | _setting(job.setting)
+    columns["row"] = job.dataset.numbers_of(test)
     columns |= {"actual": y.to_numpy()[test], "prediction": kept["prediction"]}
-    if (weights := cell.dataset.given_weights) is not None:
+    if (weights := job.dataset.given_weights) is not None:
         columns["weight"] = weights[test]
     if kept["probabilities"] is not None:
         names = [f"p({label})" for label in y.cat.categories]
@@ -109,8 +109,8 @@ def predictions_table(cell: Cell, kept: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _place(cell: Cell) -> dict[str, Any]:
-    return {name: v for name, v in zip(_PLACE, cell.place, strict=True) if v is not None}
+def _place(job: Job) -> dict[str, Any]:
+    return {name: v for name, v in zip(_PLACE, job.place, strict=True) if v is not None}
 
 
 def _setting(setting: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
@@ -123,9 +123,9 @@ def _setting(setting: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     return columns
 
 
-def _merged(cells: list[Cell], outcomes: Outcomes) -> dict[str, Any]:
+def _merged(jobs: list[Job], outcomes: Outcomes) -> dict[str, Any]:
     """A sweep counts with its mean over all values, and fails if any of them does."""
-    line, found = _place(cells[0]), [outcomes[cell.key] for cell in cells]
+    line, found = _place(jobs[0]), [outcomes[job.key] for job in jobs]
     if failed := next((each for each in found if each.status != "ok"), None):
         return line | {"status": failed.status, "error": failed.error}
     names = (name for name in found[0].scores if all(name in each.scores for each in found))
@@ -136,7 +136,7 @@ def _merged(cells: list[Cell], outcomes: Outcomes) -> dict[str, Any]:
 
 
 def _means(lines: pd.DataFrame, by: list[str], figures: dict[str, Metric]) -> pd.DataFrame:
-    """Over the folds on which a figure is defined; empty if any cell failed."""
+    """Over the folds on which a figure is defined; empty if any job failed."""
     lines = lines.reindex(columns=[*by, "status", *figures])
     groups = lines.assign(failed=lines["status"] != "ok").groupby(by, sort=False)
     means = groups[list(figures)].mean() * [metric.factor for metric in figures.values()]
@@ -145,7 +145,7 @@ def _means(lines: pd.DataFrame, by: list[str], figures: dict[str, Metric]) -> pd
 
 def _sweeps(plan: Plan, outcomes: Outcomes, figures: dict[str, Metric]) -> pd.DataFrame:
     series = place_columns(plan)[:-2]
-    swept = ((cell, outcomes[cell.key]) for cell in plan.cells if cell.entrant.swept)
+    swept = ((job, outcomes[job.key]) for job in plan.jobs if job.method.swept)
     lines = [_place(c) | _setting(c.setting) | {"status": o.status} | o.scores for c, o in swept]
     folds = pd.DataFrame(lines)
     setting = [name for name in ("parameter", "value", "parameter2", "value2") if name in folds]
@@ -158,34 +158,34 @@ def _sweeps(plan: Plan, outcomes: Outcomes, figures: dict[str, Metric]) -> pd.Da
     return table.assign(best_on_test_folds=places == 1).reset_index()
 
 
-def _tuning(cell: Cell, outcome: Outcome) -> Iterator[dict[str, Any]]:
+def _tuning(job: Job, outcome: Outcome) -> Iterator[dict[str, Any]]:
     for parameter, value in outcome.tuned.items():
-        yield _place(cell) | _setting({parameter: value}) | _setting(cell.setting, "swept_")
+        yield _place(job) | _setting({parameter: value}) | _setting(job.setting, "swept_")
 
 
-def _steps(cell: Cell, outcome: Outcome) -> Iterator[dict[str, Any]]:
+def _steps(job: Job, outcome: Outcome) -> Iterator[dict[str, Any]]:
     for kept in outcome.steps:
         columns = {"columns": len(kept["columns"]), "names": " | ".join(kept["columns"])}
-        yield _place(cell) | _setting(cell.setting) | kept | columns
+        yield _place(job) | _setting(job.setting) | kept | columns
 
 
 def _columns(plan: Plan, outcomes: Outcomes) -> pd.DataFrame:
     """For each of the user's columns, in how many fits the steps kept it."""
     lines = []
-    for cell in plan.cells:
-        if steps := outcomes[cell.key].steps:
+    for job in plan.jobs:
+        if steps := outcomes[job.key].steps:
             # A transformer's output has no column of the user's, and counts as using all it got.
-            own = set(cell.dataset.X)
+            own = set(job.dataset.X)
             kept = min(
                 (s["columns"] for s in steps if own >= {*s["columns"]}), key=len, default=own
             )
-            lines += [_place(cell) | {"column": n, "kept": n in kept} for n in cell.dataset.X]
+            lines += [_place(job) | {"column": n, "kept": n in kept} for n in job.dataset.X]
     groups = pd.DataFrame(lines).groupby([*place_columns(plan)[:-2], "column"], sort=False)
     return groups["kept"].agg(chosen="sum", fits="size", share="mean").reset_index()
 
 
-def _search(cell: Cell, outcome: Outcome) -> Iterator[dict[str, Any]]:
-    return (_place(cell) | _setting(cell.setting) | step for step in outcome.search)
+def _search(job: Job, outcome: Outcome) -> Iterator[dict[str, Any]]:
+    return (_place(job) | _setting(job.setting) | step for step in outcome.search)
 
 
 def _rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:

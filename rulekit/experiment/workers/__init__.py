@@ -1,1 +1,1 @@
-"""Where cells are computed: on local processes, or on a cluster."""
+"""Where jobs are computed: on local processes, or on a cluster."""

@@ -1,8 +1,8 @@
 """Running jobs on a dask.distributed cluster, with no shared disk.
 
-Dask's own futures are used, since joblib's Dask backend hangs on a cell that kills its worker.
-Each Dask thread hands its cells to a `Worker` process, as a local run does: so time limits hold,
-and a crash costs one cell.
+Dask's own futures are used, since joblib's Dask backend hangs on a job that kills its worker.
+Each Dask thread hands its jobs to a `Worker` process, as a local run does: so time limits hold,
+and a crash costs one job.
 """
 
 import itertools
@@ -20,7 +20,7 @@ from typing import Any
 
 from rulekit.data import Dataset
 from rulekit.errors import InputError
-from rulekit.experiment.jobs.job import Job, Outcome
+from rulekit.experiment.jobs.job import JobGroup, Outcome
 from rulekit.experiment.jobs.source_code import digest, libraries_fingerprint, package_fingerprint
 from rulekit.experiment.notices import Notify
 from rulekit.experiment.workers.local import CRASHED, Finished, Worker
@@ -33,7 +33,7 @@ except ImportError:
     ) from None
 
 CONNECT_SECONDS = 10
-# Enough to keep a large cluster busy, without a scheduler's record for each of a million cells.
+# Enough to keep a large cluster busy, without a scheduler's record for each of a million jobs.
 MAX_SUBMITTED = 2000
 
 _SAME_INSTALL = "install the same rulekit and libraries on every machine"
@@ -64,12 +64,15 @@ def connected(address: str) -> Iterator[distributed.Client]:
 
 
 def run_on_cluster(
-    client: distributed.Client, jobs: Sequence[Job], datasets: Mapping[str, Dataset], notify: Notify
+    client: distributed.Client,
+    groups: Sequence[JobGroup],
+    datasets: Mapping[str, Dataset],
+    notify: Notify,
 ) -> Finished:
     """Start the jobs in order and yield each as it ends."""
     address, run = client.scheduler.address, uuid.uuid4().hex
     sent: dict[str, distributed.Future] = {}
-    running: dict[str, Job] = {}
+    running: dict[str, JobGroup] = {}
 
     def once(name: str, content: Any) -> distributed.Future:
         # As a task, unlike scattered data, it outlives the worker that holds it.
@@ -77,36 +80,36 @@ def run_on_cluster(
             sent[name] = client.submit(_Parcel(content), key=f"input-{run}-{len(sent)}")
         return sent[name]
 
-    def submit(place: int, job: Job) -> distributed.Future:
-        data = once(f"data {job.data_hash}", datasets[job.data_hash])
-        code = once(f"code {job.entrant.label}", job.entrant.user_code)
-        light = _Parcel(replace(job, entrant=replace(job.entrant, user_code=None)))
-        running[key := f"cell-{run}-{place}"] = job
+    def submit(place: int, group: JobGroup) -> distributed.Future:
+        data = once(f"data {group.data_hash}", datasets[group.data_hash])
+        code = once(f"code {group.method.label}", group.method.user_code)
+        light = _Parcel(replace(group, method=replace(group.method, user_code=None)))
+        running[key := f"job-{run}-{place}"] = group
         return client.submit(_run_there, light, data, code, _install(), key=key, priority=-place)
 
     try:
         if not client.nthreads():
             notify(f"Waiting for a worker; start one with `dask worker {address}`.")
-        futures = itertools.starmap(submit, enumerate(jobs))
+        futures = itertools.starmap(submit, enumerate(groups))
         ended = distributed.as_completed(itertools.islice(futures, MAX_SUBMITTED), loop=client.loop)
         for future in ended:
-            job = running.pop(future.key)
-            yield job, _outcomes(future, job, address)
+            group = running.pop(future.key)
+            yield group, _outcomes(future, group, address)
             ended.update(itertools.islice(futures, 1))
     except (CancelledError, OSError):
-        remedy = "run the same command again: finished cells are kept"
+        remedy = "run the same command again: finished jobs are kept"
         raise InputError(f"{address}: the scheduler was lost; {remedy}.") from None
 
 
-def _outcomes(future: distributed.Future, job: Job, address: str) -> list[Outcome]:
+def _outcomes(future: distributed.Future, group: JobGroup, address: str) -> list[Outcome]:
     try:
         return future.result()
     except distributed.KilledWorker:
-        return job.failed("crashed", CRASHED)
+        return group.failed("crashed", CRASHED)
     except (ImportError, AttributeError, RuntimeError) as error:
         problem = " ".join(str(error).split())[:200]
         raise InputError(
-            f"{address}: a worker can't run cells ({problem}); {_SAME_INSTALL}."
+            f"{address}: a worker can't run jobs ({problem}); {_SAME_INSTALL}."
         ) from None
 
 
@@ -127,14 +130,14 @@ def _run_there(light: _Parcel, data: _Parcel, code: _Parcel, install: str) -> li
     multiprocessing.current_process().daemon = False
     if getattr(_this_thread, "worker", None) is None or _this_thread.worker.closed:
         _this_thread.worker = Worker()
-    job = replace(light.content, entrant=replace(light.content.entrant, user_code=code.content))
+    group = replace(light.content, method=replace(light.content.method, user_code=code.content))
     with _closed_if_cancelled(_this_thread.worker):
-        return _this_thread.worker.run(job, data.content)
+        return _this_thread.worker.run(group, data.content)
 
 
 @contextmanager
 def _closed_if_cancelled(worker: Worker) -> Iterator[None]:
-    """Dask can't stop a running task, so a hung cell would outlive the command that sent it."""
+    """Dask can't stop a running task, so a hung job would outlive the command that sent it."""
     host = distributed.get_worker()
     task, done = host.state.tasks[host.get_current_task()], threading.Event()
 

@@ -16,7 +16,7 @@ import psutil
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from rulekit.data import Dataset
-from rulekit.experiment.jobs.job import Job, Outcome, run_job
+from rulekit.experiment.jobs.job import JobGroup, Outcome, run_group
 from rulekit.experiment.jobs.source_code import cause_of
 
 # One worker process, which can hang or die without harm to any other.
@@ -28,7 +28,7 @@ from rulekit.experiment.jobs.source_code import cause_of
 _THREADED = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in _THREADED}
 _ONE_THREAD |= {"VECLIB_MAXIMUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
-# On a cluster, nothing else ends the process after the last cell.
+# On a cluster, nothing else ends the process after the last job.
 _IDLE_SECONDS = 20
 _ENVIRONMENT = _ONE_THREAD | {"PYTHONHASHSEED": "0"}
 CRASHED = "the worker process died, as happens when memory runs out or native code fails"
@@ -42,24 +42,26 @@ class Worker:
         self.closed = False
         self._lock = threading.Lock()
 
-    def run(self, job: Job, dataset: Dataset) -> list[Outcome]:
-        limit = job.protocol.time_limit
+    def run(self, group: JobGroup, dataset: Dataset) -> list[Outcome]:
+        limit = group.protocol.time_limit
         try:
             while True:
                 # Start-up, imports and the transfer of data don't count against the limit.
-                if (self._data_hash, self._label) != (job.data_hash, job.entrant.label):
-                    new_data = dataset if self._data_hash != job.data_hash else None
-                    self._call(None, _get_ready, job, new_data)
-                    self._data_hash, self._label = job.data_hash, job.entrant.label
-                if outcomes := self._call(limit and limit * len(job.keys), _run_on_held_data, job):
+                if (self._data_hash, self._label) != (group.data_hash, group.method.label):
+                    new_data = dataset if self._data_hash != group.data_hash else None
+                    self._call(None, _get_ready, group, new_data)
+                    self._data_hash, self._label = group.data_hash, group.method.label
+                if outcomes := self._call(
+                    limit and limit * len(group.keys), _run_on_held_data, group
+                ):
                     return outcomes
                 self._data_hash = ""  # loky replaced a process that was idle or had grown
         except TimeoutError:
-            failure = job.failed("timeout", f"not done within the time limit of {limit:g} s")
+            failure = group.failed("timeout", f"not done within the time limit of {limit:g} s")
         except BrokenProcessPool:
-            failure = job.failed("crashed", CRASHED)
+            failure = group.failed("crashed", CRASHED)
         except Exception as error:
-            failure = job.failed("error", cause_of(error))
+            failure = group.failed("error", cause_of(error))
         self._kill()
         return failure
 
@@ -123,39 +125,41 @@ def _exit_with(parent: int) -> None:
     os._exit(1)
 
 
-def _get_ready(job: Job, dataset: Dataset | None) -> None:
+def _get_ready(group: JobGroup, dataset: Dataset | None) -> None:
     if dataset is not None:
         _held.clear()
-        _held[job.data_hash] = dataset
-    job.entrant.estimator_class()
+        _held[group.data_hash] = dataset
+    group.method.estimator_class()
 
 
-def _run_on_held_data(job: Job) -> list[Outcome] | None:
-    return run_job(job, _held[job.data_hash]) if job.data_hash in _held else None
+def _run_on_held_data(group: JobGroup) -> list[Outcome] | None:
+    return run_group(group, _held[group.data_hash]) if group.data_hash in _held else None
 
 
-Finished = Generator[tuple[Job, list[Outcome]], None, None]
+Finished = Generator[tuple[JobGroup, list[Outcome]], None, None]
 
 
-def run_locally(jobs: Sequence[Job], datasets: Mapping[str, Dataset], workers: int) -> Finished:
+def run_locally(
+    groups: Sequence[JobGroup], datasets: Mapping[str, Dataset], workers: int
+) -> Finished:
     """Start the jobs in order and yield each as it ends. Closing the generator ends the workers."""
-    waiting = deque(jobs)
-    finished: queue.SimpleQueue[tuple[Job, list[Outcome]]] = queue.SimpleQueue()
-    pool = [Worker() for _ in range(min(workers, len(jobs)))]
+    waiting = deque(groups)
+    finished: queue.SimpleQueue[tuple[JobGroup, list[Outcome]]] = queue.SimpleQueue()
+    pool = [Worker() for _ in range(min(workers, len(groups)))]
 
     def feed(worker: Worker) -> None:
         while True:
             try:
-                job = waiting.popleft()
+                group = waiting.popleft()
             except IndexError:
                 return worker.close()
-            finished.put((job, worker.run(job, datasets[job.data_hash])))
+            finished.put((group, worker.run(group, datasets[group.data_hash])))
 
     threads = [threading.Thread(target=feed, args=(worker,), daemon=True) for worker in pool]
     try:
         for thread in threads:
             thread.start()
-        for _ in jobs:
+        for _ in groups:
             yield finished.get()
     finally:
         waiting.clear()
