@@ -1,1 +1,1 @@
-"""From cells to typed columns, each with its role."""
+"""From a table's cells to typed columns, each with its role. Start at `building.py`."""

@@ -26,7 +26,10 @@ from rulekit.presentation.wording import listed
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Some rows of a table. `first` is the number of the first of them."""
+    """Consecutive rows of a table, whose columns can be read as a model needs them.
+
+    `chunk` holds their cells, and `first` is the number of the first row, from 1.
+    """
 
     table: Table
     numbers: NumberReader
@@ -42,6 +45,7 @@ class Batch:
 
     @cached_property
     def rows(self) -> np.ndarray:
+        """Each row's number in the table."""
         return np.arange(self.first, self.first + len(self.chunk))
 
     @property
@@ -53,17 +57,17 @@ class Batch:
         return Column(self.table.source, name, self.chunk[name], self.rows)
 
     def columns(self, names: Iterable[str]) -> dict[str, Column]:
-        """By name, whatever their order and letter case."""
+        """These columns, found by name whatever their order and letter case."""
         found = _find(list(names), self.table.names, self.table.source)
-        return {name: self.column(own) for name, own in found.items()}
+        return {name: self.column(spelling) for name, spelling in found.items()}
 
     def labels(self, column: Column, name: str, known: Sequence[str]) -> pd.Categorical:
-        """As training read its column `name`: the `known` categories, and then unseen ones."""
+        """A column read like the training column `name`: its `known` categories, then unseen ones."""
         spellings = (self.table.trained.spellings or {}).get(name)
         return match_labels(column, known, self.numbers.missing.of(column.name), spellings)
 
     def typed(self, columns: Mapping[str, Sequence[str] | None]) -> "Typed":
-        """These columns as in training, which gave each its categories, or None for numbers."""
+        """Type these columns as in training, which gave each its categories, or None."""
         values: dict[str, object] = {}
         strays = {}
         for name, column in self.columns(columns).items():
@@ -118,9 +122,10 @@ def frame_batch(
 ) -> Batch:
     """A DataFrame as one batch, of only the columns that may be asked for."""
     _find(list(needed), list(map(str, frame.columns)), "the table")
-    coded = (word.rpartition("=")[0] for word in options.missing)
-    keys = set(map(key, (*needed, *optional, *coded)))
+    named_in_missing = (word.rpartition("=")[0] for word in options.missing)
+    keys = set(map(key, (*needed, *optional, *named_in_missing)))
     used = [key(str(name)) in keys for name in frame.columns]
+    # A table without columns would lose its number of rows.
     table = frame_table(frame.loc[:, used] if any(used) else frame[[]].assign(row=0), "the table")
     table.trained = reading
     return Batch(table, NumberReader(table, options), next(table.chunks()))
@@ -132,15 +137,16 @@ def warn_of_notes(table: Table) -> None:
 
 
 def _find(wanted: list[str], present: list[str], source: str) -> dict[str, str]:
+    """How the table spells each wanted name. Absent columns are refused."""
     exact = set(wanted) & set(present)
     spare = [name for name in present if name not in exact]
     vocabulary = Vocabulary(spare)
     found = {name: name if name in exact else vocabulary.find(name) for name in wanted}
-    absent = [name for name, own in found.items() if own is None]
+    absent = [name for name, spelling in found.items() if spelling is None]
     if absent:
         hint = suggest(absent[0], spare)
         if len(absent) > 1 or not hint.endswith("?"):
             hint = f"the columns here are {listed(map(repr, present), 6)}."
-        plural = "s" * (len(absent) > 1)
-        raise InputError(f"{source}: no column{plural} {listed(map(repr, absent), 6)}; {hint}")
-    return {name: own for name, own in found.items() if own is not None}
+        word = "columns" if len(absent) > 1 else "column"
+        raise InputError(f"{source}: no {word} {listed(map(repr, absent), 6)}; {hint}")
+    return {name: spelling for name, spelling in found.items() if spelling is not None}

@@ -1,4 +1,8 @@
-"""From a table's cells to a Dataset: each column typed, or set aside with the reason."""
+"""From a table's cells to a Dataset: each column typed, or set aside with the reason.
+
+`resolve_choices` matches what the user said to the table's columns. `Builder.dataset` then reads
+the target, the features, the groups, the times and the weights, in that order.
+"""
 
 import copy
 from collections.abc import Sequence
@@ -10,12 +14,14 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from rulekit.data.columns import guessing, target
+from rulekit.data.columns import guessing, identifiers, target
 from rulekit.data.columns.batches import Batch, whole_batch
 from rulekit.data.columns.categories import find_labels, match_labels, other_spellings
 from rulekit.data.columns.dates import read_times
 from rulekit.data.columns.grouping import Grouping, Tie, find_groups, with_the_same
-from rulekit.data.columns.guessing import CODE, Identifier, is_filled_afterwards, leak_note, says
+from rulekit.data.columns.guessing import CODE, header_says
+from rulekit.data.columns.identifiers import Identifier
+from rulekit.data.columns.leaks import is_filled_afterwards, leak_note
 from rulekit.data.columns.numbers import Numbers, stray_cell
 from rulekit.data.dataset import Dataset
 from rulekit.data.formats.layout import unnamed
@@ -27,9 +33,7 @@ from rulekit.data.weights import are_counts, meaning_of_column, unit_of
 from rulekit.errors import InputError, suggest
 from rulekit.presentation.wording import counted, listed
 
-# What the user said about the columns, checked against the table's own names.
-
-
+# Pairs of roles that one column can't both have.
 _CONTRADICTIONS = [
     *combinations(["target", "weights", "groups"], 2),
     *(("time", other) for other in ("target", "weights")),
@@ -41,6 +45,8 @@ _CONTRADICTIONS = [
 
 @dataclass(frozen=True)
 class Choices:
+    """The role that the user gave to each column, by the table's own spelling of its name."""
+
     target: str
     target_is_default: bool
     weights: str | None
@@ -58,7 +64,8 @@ class Choices:
         return self.keep | self.nominal | self.numeric
 
 
-def resolve(spec: DatasetSpec, table: Table) -> Choices:
+def resolve_choices(spec: DatasetSpec, table: Table) -> Choices:
+    """Find each column that `spec` names, and refuse roles that contradict each other."""
     names, vocabulary = table.names, Vocabulary(table.names)
 
     def find(word: str | int, role: str) -> str:
@@ -66,65 +73,90 @@ def resolve(spec: DatasetSpec, table: Table) -> Choices:
             return names[word - 1]
         if (name := vocabulary.find(str(word))) is not None:
             return name
-        remedy = f"positions run from 1 to {len(names):,}."
-        remedy = remedy if isinstance(word, int) else suggest(word, names)
+        if isinstance(word, int):
+            remedy = f"positions run from 1 to {len(names):,}."
+        else:
+            remedy = suggest(word, names)
         raise InputError(f"{table.source}: no column {word!r} for `{role}`; {remedy}")
 
-    roles = {}
-    for role in ("target", "weights", "groups", "time", "ignore", "keep", "nominal", "numeric"):
-        given = getattr(spec, role)
-        words = given if isinstance(given, tuple) else [] if given is None else [given]
-        roles[role] = {find(word, role) for word in words}
+    roles: dict[str, set[str]] = {}
+    for role in ("target", "weights", "groups", "time"):
+        word = getattr(spec, role)
+        roles[role] = set() if word is None else {find(word, role)}
+    for role in ("ignore", "keep", "nominal", "numeric"):
+        roles[role] = {find(word, role) for word in getattr(spec, role)}
     order = {
         find(int(word) if word.isdecimal() else word, "order"): levels
         for word, levels in spec.order.items()
     }
     roles["order"] = set(order)
-    is_default = not roles["target"] and not table.target
-    if not roles["target"] and table.rival_targets:
+    target_is_default = not roles["target"] and not table.target
+    if not roles["target"]:
+        taken = roles["ignore"] | roles["weights"] | roles["groups"] | roles["time"]
+        roles["target"] = {_default_target(table, taken)}
+    for one, other in _CONTRADICTIONS:
+        if both := roles[one] & roles[other]:
+            raise InputError(
+                f"{table.source}: the column {min(both)!r} is under both `{one}` and `{other}`; "
+                "choose one."
+            )
+    return Choices(
+        target=roles["target"].pop(),
+        target_is_default=target_is_default,
+        weights=next(iter(roles["weights"]), None),
+        groups=next(iter(roles["groups"]), None),
+        time=next(iter(roles["time"]), None),
+        ignore=roles["ignore"],
+        keep=roles["keep"],
+        nominal=roles["nominal"] | roles["order"],
+        numeric=roles["numeric"],
+        order=order,
+    )
+
+
+def _default_target(table: Table, taken: set[str]) -> str:
+    """The target that the source declares, or else the last column that has no other role."""
+    if table.rival_targets:
         raise InputError(
             f"{table.source}: it has the targets {listed(map(repr, table.rival_targets))}; "
             "choose one with --target (`target` in a config)."
         )
-    if not roles["target"]:
-        taken = set(table.unused).union(
-            *(roles[r] for r in ("ignore", "weights", "groups", "time"))
-        )
-        free = [(place, name) for place, name in enumerate(names) if name not in taken]
-        # Remarks typed beside a table make a last column without a name.
-        named = [name for place, name in free if name != unnamed(place)]
-        candidates = [table.target] if table.target else named or [name for _, name in free]
-        if not candidates:
-            raise InputError(f"{table.source}: no column is left to predict; ignore fewer.")
-        roles["target"] = {candidates[-1]}
-    for one, other in _CONTRADICTIONS:
-        for name in sorted(roles[one] & roles[other]):
-            raise InputError(
-                f"{table.source}: the column {name!r} is under both `{one}` and `{other}`; "
-                "choose one."
-            )
-    single = {role: min(roles.pop(role), default=None) for role in ("weights", "groups", "time")}
-    roles["nominal"] |= roles.pop("order")
-    return Choices(roles.pop("target").pop(), is_default, order=order, **single, **roles)  # type: ignore[arg-type]
+    if table.target:
+        return table.target
+    free = {
+        place: name
+        for place, name in enumerate(table.names)
+        if name not in taken and name not in table.unused
+    }
+    # Remarks typed beside a table make a last column without a name.
+    named = [name for place, name in free.items() if name != unnamed(place)]
+    candidates = named or list(free.values())
+    if not candidates:
+        raise InputError(f"{table.source}: no column is left to predict; ignore fewer.")
+    return candidates[-1]
 
 
 Values: TypeAlias = np.ndarray | pd.Categorical
 
 
 class Builder:
-    """A `curated` table is a published benchmark, whose columns are used as they stand."""
+    """Builds one Dataset, and collects the notes for the user and the `Reading` on the way.
+
+    A `curated` table is a published benchmark, whose columns are used as they stand.
+    """
 
     def __init__(
         self, table: Table, spec: DatasetSpec, task: Task | None, curated: bool = False
     ) -> None:
         self._table, self._spec, self._task, self._curated = table, spec, task, curated
-        self.choices = resolve(spec, table)
+        self.choices = resolve_choices(spec, table)
         self.batch = whole_batch(table, spec)
         self._missing = self.batch.numbers.missing
         self._notes = list(table.notes)
+        # A mask of the rows that have a target (None for all), and their numbers.
         self._kept: np.ndarray | None = None
         self._rows = self.batch.rows
-        self._marks: set[str | None] = {spec.decimal}
+        self._marks: set[str | None] = {spec.decimal}  # the decimal marks that were met
         self._notations: dict[str, tuple[Notation, ...]] = {}
         self._spellings: dict[str, dict[str, str | None]] = {}
         self._ids: dict[Column, Identifier] = {}
@@ -141,7 +173,8 @@ class Builder:
                     f"{self._table.source}: the last row, {self._rows[-1]}, holds the sums of the "
                     "rows above it; remove it."
                 )
-            cautions += filter(None, [leak_note(X, y)])
+            if leak := leak_note(X, y):
+                cautions.append(leak)
         grouping, times = self._grouping(X, y), self._times()
         weights, weight_unit = self._weights(X, y)
         return Dataset(
@@ -170,13 +203,16 @@ class Builder:
         given, stated = read_weights(self.batch, self.column(name)), self._spec.weights_are
         meaning = meaning_of_column(given, X, y, stated, self._table.source, name)
         if not stated and are_counts(given) and given.max() > 1:
-            self._notes.append(
-                f"{name!r} is taken as counts of identical rows; for exposures or survey weights, "
-                "give --weights-are relative."
-                if meaning == "counts"
-                else f"{name!r} is taken as relative weights, like exposures; if it counts "
-                "identical rows, give --weights-are counts."
-            )
+            if meaning == "counts":
+                self._notes.append(
+                    f"{name!r} is taken as counts of identical rows; for exposures or survey "
+                    "weights, give --weights-are relative."
+                )
+            else:
+                self._notes.append(
+                    f"{name!r} is taken as relative weights, like exposures; if it counts "
+                    "identical rows, give --weights-are counts."
+                )
         unit = unit_of(given, meaning)
         return given / unit, unit
 
@@ -200,29 +236,37 @@ class Builder:
             given = Tie((choices.groups,), with_the_same((choices.groups,)), codes)
         if self._curated or self._table.splits or self._spec.independent_rows:
             return Grouping(given.codes, keys=(given.key,)) if given else Grouping()
-        # An id ties rows together whether the user keeps it or ignores it. Of this trial reading,
-        # only the ids are kept.
-        trial = copy.copy(self)
-        trial._notes, trial._marks, trial._notations, trial._spellings = [], set(), {}, {}
-        named = {*choices.ignore, *choices.wanted, choices.groups} - {
-            choices.target,
-            choices.weights,
-        }
-        for name in (name for name in self._table.names if name in named):
-            with suppress(InputError):
-                trial._feature(self.column(name), wanted=False)
+        self._find_ids_among_named_columns()
         return find_groups(X, y, self._ids, given, self._table.source)
 
+    def _find_ids_among_named_columns(self) -> None:
+        """An id ties rows together whether the user keeps it or ignores it, so screen those too."""
+        choices = self.choices
+        named = {*choices.ignore, *choices.wanted, choices.groups}
+        named -= {choices.target, choices.weights}
+        # The copy shares `_ids` with this builder. All else that it records is thrown away.
+        trial = copy.copy(self)
+        trial._notes, trial._marks, trial._notations, trial._spellings = [], set(), {}, {}
+        for name in self._table.names:
+            if name in named:
+                with suppress(InputError):
+                    trial._feature(self.column(name), wanted=False)
+
     def _reading(self, features: list[str]) -> Reading:
-        marks, target = self._marks - {None}, self.choices.target
+        """What a model must remember to read new tables as this one was read."""
+        marks, headers = self._marks - {None}, self._table.reading.headers
         self._table.decide(
             missing=self._missing.everywhere,
             missing_in=self._missing.by_column,
-            headers={n: t for n, t in self._table.reading.headers.items() if n in features},
+            headers={name: typed for name, typed in headers.items() if name in features},
             lenient=tuple(name for name in features if name in self.choices.numeric),
             decimal=marks.pop() if len(marks) == 1 else None,
-            notations={n: found for n in features if (found := self._notations.get(n))},
-            spellings={n: own for n in (*features, target) if (own := self._spellings.get(n))},
+            notations={name: found for name in features if (found := self._notations.get(name))},
+            spellings={
+                name: found
+                for name in (*features, self.choices.target)
+                if (found := self._spellings.get(name))
+            },
         )
         return self._table.reading
 
@@ -238,14 +282,15 @@ class Builder:
         return replace(column, cells=column.cells.filter(self._kept), rows=self._rows)
 
     def _target(self) -> pd.Series:
+        """Read the target, and from here on leave out the rows that have none."""
         choices, column = self.choices, self.column(self.choices.target)
         name, declared = column.name, self._table.declared.get(column.name)
-        insisted = name in choices.nominal or _is_nominal(declared)
+        stated_nominal = name in choices.nominal or _is_nominal(declared)
         values: Values
         earlier_notes = len(self._notes)
-        task = self._task or ("classification" if insisted else self._task_for(column))
+        task = self._task or ("classification" if stated_nominal else self._task_for(column))
         if task == "classification":
-            if choices.target_is_default and not insisted:
+            if choices.target_is_default and not stated_nominal:
                 target.require_declared_class(column, declared)
             target.require_few_values(column)
             values = self._labels(column)
@@ -275,24 +320,23 @@ class Builder:
             self._kept, self._rows, values = known, self._rows[known], values[known]
         if isinstance(values, pd.Categorical):
             values = values.set_categories(values.categories[np.unique(pd.unique(values.codes))])
-            target.require_classes(column, values, insisted)
-            if not (insisted or self._curated) and (slip := target.slip_note(name, values)):
+            target.require_classes(column, values, stated_nominal)
+            if not (stated_nominal or self._curated) and (slip := target.typo_note(name, values)):
                 self._notes.append(slip)
         else:
             target.require_spread(column, values)
         return pd.Series(values, name=name)
 
     def _task_for(self, column: Column) -> Task:
+        """Regression for a target of many numbers, and else classification."""
         if not self.batch.numbers.may_be_numeric(column) or guessing.holds_codes(column):
             return "classification"
         found = self.batch.numbers.read(column)
         known = found.values[~np.isnan(found.values)]
         if len(found.strays) > len(known) / 9 or not target.is_quantity(column.name, known):
             return "classification"
-        if (
-            not (known % 1).any()
-            and (count := len(np.unique(known))) <= target.MOST_NUMERIC_CLASSES
-        ):
+        count = len(np.unique(known))
+        if not (known % 1).any() and count <= target.MOST_NUMERIC_CLASSES:
             self._notes.append(
                 f"{column.name!r} has {count} different numbers, so this is a regression; if they "
                 "stand for classes, give --task classification."
@@ -300,6 +344,7 @@ class Builder:
         return "regression"
 
     def _features(self, y: pd.Series) -> tuple[pd.DataFrame, dict[str, str]]:
+        """The typed features, and the reason for each column that is set aside."""
         choices = self.choices
         others = {choices.target, choices.weights, *choices.ignore}
         others |= {choices.groups, choices.time} - choices.keep
@@ -310,13 +355,14 @@ class Builder:
         for name in (name for name in self._table.names if name not in others):
             earlier_notes = len(self._notes)
             found = self._feature(self.column(name), name in wanted)
-            if not (isinstance(found, str) or name in wanted or self._curated):
-                found = "known only after the outcome" if is_filled_afterwards(found, y) else found
+            screened = not (name in wanted or self._curated)
+            if screened and not isinstance(found, str) and is_filled_afterwards(found, y):
+                found = "known only after the outcome"
             if isinstance(found, str):
                 aside[name] = found
-                # They may quote its cells.
+                # Notes on this column may quote its cells, which may be personal.
                 del self._notes[earlier_notes:]
-            elif name in wanted or self._curated or not (reason := guessing.without_variety(found)):
+            elif not screened or not (reason := guessing.why_uninformative(found)):
                 features[name] = found
             else:
                 aside[name] = self._table.why_empty.get(name, reason)
@@ -341,7 +387,7 @@ class Builder:
         return InputError(f"{self._table.source}: no column is left to learn from; {remedy}.")
 
     def _feature(self, column: Column, wanted: bool) -> Values | str:
-        """The column's values, or the reason to set it aside."""
+        """The column's values or, unless the user `wanted` it, a reason to set it aside."""
         name, table = column.name, self._table
         declared = table.declared.get(name)
         if not wanted and name in table.unused:
@@ -349,25 +395,23 @@ class Builder:
         if not wanted and declared == "date":
             return "dates"
         screened = not (wanted or self._curated)
-        if screened and (kind := guessing.by_header(column, self.batch.numbers)):
+        if screened and (kind := identifiers.by_header(column, self.batch.numbers)):
             return self._identified(column, kind)
         if name in self.choices.numeric:
             return self._lenient_numbers(column)
         if name in self.choices.nominal | table.nominal or _is_nominal(declared):
-            kind = guessing.by_text(column) if screened else None
+            kind = identifiers.by_text(column) if screened else None
             return self._identified(column, kind) if kind else self._labels(column)
         as_text = declared == "string"
         values = None if as_text else self._numbers(column, declared in ("numeric", "duration"))
         if values is not None:
             return self._screened_numbers(column, values) if screened else values
-        if screened and not guessing.holds_dates(column) and (kind := guessing.by_text(column)):
+        if screened and not guessing.holds_dates(column) and (kind := identifiers.by_text(column)):
             return self._identified(column, kind)
-        if not wanted and (reason := guessing.aside_as_text(column)):
-            return (
-                "numbers mixed with text"
-                if guessing.has_units(column) and reason != "dates"
-                else reason
-            )
+        if not wanted and (reason := guessing.why_text_is_unusable(column)):
+            if guessing.has_units(column) and reason != "dates":
+                return "numbers mixed with text"
+            return reason
         labels = self._labels(column)
         if wanted and (declared == "date" or guessing.holds_dates(column)):
             self._notes.append(
@@ -382,28 +426,29 @@ class Builder:
         return labels
 
     def _identified(self, column: Column, kind: Identifier) -> str:
+        """Remember an id for the grouping, and give the reason to set it aside."""
         self._ids[column] = kind
         return kind.reason
 
     def _screened_numbers(self, column: Column, values: np.ndarray) -> Values | str:
-        """Dates, ids and codes are written like amounts."""
+        """The values, unless the numbers are really dates, ids or codes."""
         name = column.name
         if guessing.are_dates(name, values):
             return "dates"
-        if (
-            says(name, CODE)
-            and not (values % 1 > 0).any()
-            and (count := len(column.encoded[0])) > 2
-        ):
+        are_labels = header_says(name, CODE) and not (values % 1 > 0).any()
+        if are_labels and (count := len(column.encoded[0])) > 2:
             self._notations.pop(name)
             are_few = count <= min(guessing.MOST_CATEGORIES, max(20, len(values) / 2))
             return self._labels(column) if are_few else "an id"
         # A lone column is what the user means to learn from.
-        is_id = guessing.are_ids(name, values, needs_header=len(self._table.names) <= 2)
+        is_id = identifiers.are_ids(name, values, needs_header=len(self._table.names) <= 2)
         return self._identified(column, Identifier.RECORD) if is_id else values
 
     def _numbers(self, column: Column, declared: bool) -> np.ndarray | None:
-        """None for categories. A column that only a few cells keep from numbers is refused."""
+        """The column as numbers, or None if it holds categories.
+
+        A column that would be numeric but for a few cells is refused, since those are mistakes.
+        """
         if not declared and not self.batch.numbers.may_be_numeric(column):
             return None
         found = self.batch.numbers.read(column)
@@ -417,13 +462,12 @@ class Builder:
             return found.values
         if found.unit == HOURS and not declared and guessing.holds_dates(column):
             return None
-        if declared or not column.is_text or guessing.are_slips(column, found, numbers):
+        if declared or not column.is_text or guessing.are_typos(column, found, numbers):
             name = repr(column.name)
-            second = (
-                " (if it is a row of units, remove it)" if column.rows[found.strays[0]] == 1 else ""
-            )
+            in_first_row = column.rows[found.strays[0]] == 1
+            units = " (if it is a row of units, remove it)" if in_first_row else ""
             raise InputError(
-                f"{stray_cell(column, found)}; correct it{second}, or give --numeric {name} to "
+                f"{stray_cell(column, found)}; correct it{units}, or give --numeric {name} to "
                 f"count such cells as missing, or --nominal {name} for categories."
             )
         if numbers >= strays:
@@ -435,7 +479,7 @@ class Builder:
         return None
 
     def _is_no_amount(self, column: Column, found: Numbers) -> bool:
-        """Times of day and codes are written like numbers."""
+        """Whether the numbers are really times of day, or codes with leading zeros."""
         if found.unit == HOURS:
             return bool(np.nanmin(found.values) >= 0 and np.nanmax(found.values) <= 24)
         if code := guessing.padded_code(column):
@@ -447,6 +491,7 @@ class Builder:
         return bool(code)
 
     def _lenient_numbers(self, column: Column) -> np.ndarray:
+        """For a column that the user calls `numeric`: any other cell in it counts as missing."""
         found = self.batch.numbers.read(column)
         if len(found.strays):
             if np.isnan(found.values).all():
@@ -457,6 +502,7 @@ class Builder:
         return found.values
 
     def _note_notation(self, column: Column, found: Numbers) -> None:
+        """Record how the column's numbers are written, and tell the user what may surprise."""
         notations = set(found.notations)
         if found.mark == "," and holds(column.cells, b","):
             notations.add("decimal comma")
@@ -482,6 +528,7 @@ class Builder:
                 self._notes.append(f"{name!r} counts the rows; if it is an id, give --ignore.")
 
     def _labels(self, column: Column) -> pd.Categorical:
+        """The column as categories: in the user's order, as declared, or as found."""
         declared, missing = self._table.declared.get(column.name), self._missing.of(column.name)
         if levels := self.choices.order.get(column.name):
             values = self._in_order(column, levels)
@@ -501,7 +548,7 @@ class Builder:
         return values
 
     def _in_order(self, column: Column, levels: tuple[str, ...]) -> pd.Categorical:
-        """The levels take the table's own spelling."""
+        """The column as ordered categories, which keep the table's spelling and not the user's."""
         spelt = Vocabulary(find_labels(column, (), as_typed=True).values.categories)
         known = list(dict.fromkeys(spelt.find(level) or level for level in levels))
         return ordered_labels(column, known, self._missing.of(column.name))
@@ -512,9 +559,10 @@ def _is_nominal(declared: Declared | None) -> bool:
 
 
 def dropped_note(target_name: str, rows: np.ndarray) -> str:
+    word = "rows" if len(rows) > 1 else "row"
     return (
         f"left out {counted(len(rows), 'row')} with no {target_name!r} "
-        f"(row{'s' * (len(rows) > 1)} {listed(map(str, rows), 5)})."
+        f"({word} {listed(map(str, rows), 5)})."
     )
 
 

@@ -1,4 +1,4 @@
-"""A column of cells as categories."""
+"""A column of cells as categories: `find_labels` in training, `match_labels` in later tables."""
 
 import re
 from collections import Counter, defaultdict
@@ -25,42 +25,53 @@ class Labels(NamedTuple):
 def find_labels(
     column: Column, missing: Sequence[str], as_typed: bool = False, are_codes: bool = False
 ) -> Labels:
-    """Sorted categories. Spellings of one label become its commonest, unless `as_typed`.
+    """The column's categories, sorted, and notes on what was merged or taken as missing.
 
-    Among codes, 250.0 is not 250.00.
+    Spellings of one label, such as `Yes` and `yes`, become the commonest of them. `as_typed` keeps
+    them apart, and takes NA as a label. `are_codes` keeps them apart too: 250.0 is not 250.00.
     """
     distinct, codes = column.encoded
     texts = [tidy(label(value)) for value in distinct.to_pylist()]
     counts: Counter[str] = Counter()
     # Counting the rows is needed only to choose between spellings.
-    tied = len(set(map(key, texts))) < len(texts)
-    for text, count in zip(texts, np.bincount(codes) if tied else repeat(1), strict=False):
+    has_variants = len(set(map(key, texts))) < len(texts)
+    for text, count in zip(texts, np.bincount(codes) if has_variants else repeat(1), strict=False):
         counts[text] += count
-    gaps, more_gaps = BLANK if as_typed else MISSING, set(map(key, missing))
-    spellings = defaultdict(list)
+
+    gaps = BLANK if as_typed else MISSING
+    users_gaps = set(map(key, missing))
+    spellings = defaultdict(list)  # of each label, with the commonest first
     for text, _ in counts.most_common():
-        if text not in gaps and key(text) not in more_gaps:
+        if text not in gaps and key(text) not in users_gaps:
             spellings[text if as_typed or are_codes else key(text)].append(text)
-    clashes = [group for group in spellings.values() if len(group) > 1]
-    apart = [group for group in clashes if any(map(_DELIBERATE_CASE.match, group))]
-    chosen = {text: group[0] for group in spellings.values() for text in group}
-    chosen |= {text: text for group in apart for text in group}
+    variants = [group for group in spellings.values() if len(group) > 1]
+    apart = [group for group in variants if any(map(_DELIBERATE_CASE.match, group))]
+    category_of = {text: group[0] for group in spellings.values() for text in group}
+    category_of |= {text: text for group in apart for text in group}
+    merged = [group for group in variants if category_of[group[1]] == group[0]]
 
     notes, name = [], column.name
-    merged = [group for group in clashes if chosen[group[1]] == group[0]]
-    for groups, outcome in (
-        (merged, f"are taken as the same; --keep {name!r} keeps them apart."),
-        (apart, "differ only in letter case, and are kept apart."),
-    ):
-        if groups:
-            examples = listed((" and ".join(map(shown, group[:3])) for group in groups), 3)
-            notes.append(f"in {name!r}, {examples} {outcome}")
-    if chosen and (words := sorted(t for t in (gaps - BLANK) & counts.keys() if t.isalpha())):
+    if merged:
         notes.append(
-            f"in {name!r}, {shown(words[0])} counts as missing; --keep {name!r} makes it a label."
+            f"in {name!r}, {_examples(merged)} are taken as the same; "
+            f"--keep {name!r} keeps them apart."
         )
-    categories = sorted(set(chosen.values()))
-    return Labels(_categorical([chosen.get(text) for text in texts], codes, categories), notes)
+    if apart:
+        notes.append(
+            f"in {name!r}, {_examples(apart)} differ only in letter case, and are kept apart."
+        )
+    gap_words = sorted(text for text in (gaps - BLANK) & counts.keys() if text.isalpha())
+    if category_of and gap_words:
+        notes.append(
+            f"in {name!r}, {shown(gap_words[0])} counts as missing; "
+            f"--keep {name!r} makes it a label."
+        )
+    categories = sorted(set(category_of.values()))
+    return Labels(_categorical([category_of.get(text) for text in texts], codes, categories), notes)
+
+
+def _examples(groups: list[list[str]]) -> str:
+    return listed((" and ".join(map(shown, group[:3])) for group in groups), 3)
 
 
 def match_labels(
@@ -69,7 +80,10 @@ def match_labels(
     missing: Sequence[str],
     spellings: Mapping[str, str | None] | None = None,
 ) -> pd.Categorical:
-    """The `known` categories in their order, then any others. `spellings` are training's."""
+    """The column with the `known` categories in their order, followed by any unseen ones.
+
+    `spellings` are the other spellings that the training table had.
+    """
     distinct, codes = column.encoded
     tables = CategoryTables(known, spellings or {}, missing, MISSING)
     cells = map(label, distinct.to_pylist())
@@ -90,6 +104,7 @@ def other_spellings(column: Column, values: pd.Categorical) -> dict[str, str | N
 def _categorical(
     texts: list[str | None], codes: np.ndarray, categories: list[str]
 ) -> pd.Categorical:
+    """Build a Categorical from each distinct cell's category, and each row's distinct cell."""
     places: dict[str | None, int] = {text: place for place, text in enumerate(categories)}
     recoded = np.array(
         [places.get(text, -1) for text in texts], np.min_scalar_type(-len(places) - 1)

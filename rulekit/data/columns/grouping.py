@@ -1,4 +1,9 @@
-"""Rows that belong together although nobody said so: those of one id, and copies of one row."""
+"""Finding rows that must stay on one side of every split, although the user did not say so.
+
+Rows with the same id belong together, and so do copies of one row: a test row whose twin was in
+training flatters every method. Each such reason is a `Tie`, and `find_groups` joins the ties into
+groups.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -7,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulekit.data.columns.guessing import Identifier
+from rulekit.data.columns.identifiers import Identifier
 from rulekit.data.dataset import Dataset, GroupKey, is_nominal
 from rulekit.data.table import Column
 from rulekit.data.values import NO_NUMBER, key, label
@@ -17,13 +22,18 @@ from rulekit.presentation.wording import joined
 STAY_TOGETHER = "stay on one side of every split"
 _FEWEST_GROUPS = 5
 _FEWEST_COPIES = 5
+# Copies count only if there are so many times as many as chance would give.
 _TIMES_CHANCE = 3
 _FEWEST_NEW_ROWS = 100
+# Cells of an id column that tie no rows together.
 _NOBODY = NO_NUMBER | {"guest", "anonymous", "anon", "other", "-1"}
 
 
 class Grouping(NamedTuple):
-    """`groups` numbers each row's group from 0. The rest is as in a Dataset."""
+    """`groups` numbers each row's group from 0.
+
+    `sentence` and `keys` become a Dataset's `grouping` and `group_keys`.
+    """
 
     groups: np.ndarray | None = None
     sentence: str | None = None
@@ -32,7 +42,11 @@ class Grouping(NamedTuple):
 
 
 class Tie(NamedTuple):
-    """Rows with equal `codes` belong together. `which` describes them, after the word "rows"."""
+    """One reason for rows to belong together: those with equal `codes` do.
+
+    `key` names the columns in which they agree. `which` describes them in a note, after the word
+    "rows".
+    """
 
     key: GroupKey
     which: str
@@ -87,7 +101,10 @@ def join_ties(ties: Iterable[Tie], rows: int) -> tuple[np.ndarray, list[Tie], li
 
 
 def _join_to_given(given: Tie, found: list[Tie], source: str) -> tuple[np.ndarray, list[Tie]]:
-    """Naming groups must never part rows that would have stayed together without them."""
+    """Widen the user's groups by the ties that were found, and give the ties that mattered.
+
+    Naming groups must never part rows that would have stayed together without them.
+    """
     groups, kept = pd.factorize(given.codes)[0], [given]
     for tie in found:
         merged = _connected(groups, tie.codes)
@@ -110,7 +127,7 @@ def _can_be_split(groups: np.ndarray, fewest: int) -> bool:
 
 
 def tie_of(columns: Sequence[Column]) -> Tie:
-    """Of the rows that agree in all these columns."""
+    """The tie between rows that agree in all these columns. A row that names nobody stays alone."""
     names = tuple(column.name for column in columns)
     rows = len(columns[0].cells)
     if any(len(column.encoded[0]) == rows for column in columns):
@@ -121,6 +138,7 @@ def tie_of(columns: Sequence[Column]) -> Tie:
 
 
 def with_the_same(names: GroupKey) -> str:
+    """Words for a note, such as "with the same 'customer'"."""
     return f"with the same {joined(list(map(repr, names))) if len(names) <= 3 else 'values'}"
 
 
@@ -129,7 +147,9 @@ def overlap_note(
 ) -> str | None:
     """How many test rows belong with a training row, by the keys whose columns both tables have."""
     recurring = {}
-    for names in (names for names in keys if set(names) <= test.keys() & training.keys()):
+    for names in keys:
+        if not set(names) <= test.keys() & training.keys():
+            continue
         hashes, is_nobody = _id_hashes([test[name] for name in names])
         learnt, was_nobody = _id_hashes([training[name] for name in names])
         if (recurs := np.isin(hashes, learnt[~was_nobody]) & ~is_nobody).any():
@@ -151,7 +171,11 @@ def of_new_groups(data: Dataset, train: np.ndarray, later: np.ndarray) -> np.nda
 
 
 def require_enough_new_rows(data: Dataset, new: int, later: int) -> None:
-    """Refuse a score from the few rows that are left of a panel when its members can't recur."""
+    """Refuse a split in time if few of the `later` rows are of `new` groups.
+
+    In panel data nearly all later rows are of members that were learnt from, and a score from the
+    rest would mean little.
+    """
     if new >= min(later / 2, _FEWEST_NEW_ROWS):
         return
     found = f"{data.grouping}, so " if data.grouping else ""
@@ -166,7 +190,7 @@ def require_enough_new_rows(data: Dataset, new: int, later: int) -> None:
 
 
 def _id_ties(ids: Mapping[Column, Identifier]) -> tuple[list[Tie], list[Tie]]:
-    """Those of people and those of records, each with the finest first."""
+    """The ties of people's ids and those of records' ids, each with the most groups first."""
 
     def ties(kind: Identifier) -> list[Tie]:
         found = (tie_of([column]) for column in ids if ids[column] is kind)
@@ -195,7 +219,7 @@ def _id_hashes(columns: Sequence[Column]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _connected(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The finest groups that part no group of either."""
+    """Join two groupings: rows that share a group in either share one in the result."""
     from scipy.sparse import coo_array, csgraph
 
     size = len(one)
@@ -210,7 +234,7 @@ def groups_of_copies(X: pd.DataFrame, y: pd.Series) -> np.ndarray | None:
 
 
 def _copy_ties(X: pd.DataFrame, y: pd.Series) -> Iterator[Tie]:
-    """That of equal rows, if rows are repeated far more than chance would have it."""
+    """The tie between equal rows, if rows are repeated far more than chance would have it."""
     if X.shape[1] < 2:
         return
     columns = [column for _, column in X.items()]
@@ -230,7 +254,7 @@ def _copy_ties(X: pd.DataFrame, y: pd.Series) -> Iterator[Tie]:
 
 
 def _hashes(column: pd.Series, place: int) -> np.ndarray:
-    """Their sum over columns is a row's hash, from which a column can be taken out again."""
+    """A hash of each cell. A row's hash is their sum, so a column can be taken out of it again."""
     values = column.array.codes if is_nominal(column) else column.to_numpy()
     numbers = np.where(np.isnan(values), np.inf, values + 0.0).astype(float)
     return pd.util.hash_array(pd.util.hash_array(numbers) + np.uint64(place))

@@ -27,12 +27,17 @@ from rulekit.presentation.wording import listed
 
 
 def split_at(data: Dataset, training_rows: int) -> Dataset:
+    """One split: the first `training_rows` rows for training, and the rest for testing."""
     train, test = np.split(np.arange(len(data.y)), [training_rows])
     return replace(data, splits=(Split(0, 0, train, test),))
 
 
 def with_given_splits(data: Dataset, splits: tuple[Split, ...], rows: int) -> Dataset:
-    """The splits count the table's `rows`, of which some may have been left out since."""
+    """Attach the splits that came with the source.
+
+    They number all the table's `rows`, so they are renumbered if some were left out for having no
+    target.
+    """
     if max(max(split.train.max(), split.test.max()) for split in splits) >= rows:
         raise InputError(f"{data.source}: its splits name more than the {rows:,} rows it has.")
     if len(data.y) == rows:
@@ -50,9 +55,10 @@ def with_given_splits(data: Dataset, splits: tuple[Split, ...], rows: int) -> Da
 
 
 def with_drawn_split(data: Dataset, size: int, seed: int) -> Dataset:
-    """Stratified where every class is large enough.
+    """One split with `size` training rows, stratified where every class is large enough.
 
-    With groups, the fewest that reach `size`; with times, the earliest rows that do.
+    With groups, it trains on the fewest groups that reach `size`; with times, on the earliest rows
+    that do.
     """
     from sklearn.model_selection import train_test_split
 
@@ -69,8 +75,8 @@ def with_drawn_split(data: Dataset, size: int, seed: int) -> Dataset:
         train, test = rows[drawn], rows[~drawn]
     elif size < len(rows):
         counts = data.y.value_counts()
-        room = min(size, len(rows) - size) >= len(counts) and counts.min() > 1
-        by = data.y if is_nominal(data.y) and room else None
+        can_stratify = min(size, len(rows) - size) >= len(counts) and counts.min() > 1
+        by = data.y if is_nominal(data.y) and can_stratify else None
         train, test = train_test_split(rows, train_size=size, stratify=by, random_state=seed)
     else:
         train, test = rows, rows[:0]
@@ -83,27 +89,19 @@ def with_drawn_split(data: Dataset, size: int, seed: int) -> Dataset:
 
 
 def with_test_rows(data: Dataset, training: Builder, test: Batch) -> Dataset:
-    """The training file alone decides each column's type. The test rows are numbered on from it."""
+    """Append the rows of a test file, as the test part of one split.
+
+    The training file alone decides each column's type. The test rows are numbered on from it.
+    """
     choices, source = training.choices, test.table.source
-    extras = [choices.groups] if choices.groups else []
+    needed = [*data.X.columns, choices.target]
+    if choices.groups:
+        needed.append(choices.groups)
     if choices.weights and choices.weights in test.table.names:
-        extras.append(choices.weights)
-    columns = test.columns([*data.X.columns, choices.target, *extras])
+        needed.append(choices.weights)
+    columns = test.columns(needed)
 
-    def typed(like: pd.Series, column: Column) -> pd.Series:
-        name = str(like.name)
-        if not is_nominal(like):
-            lenient = like is data.y and name in choices.numeric
-            found = (
-                test.numbers.read(column) if lenient else test.numbers.as_in_training(column, name)
-            )
-            return pd.Series(found.values)
-        known = list(like.cat.categories)
-        if like.cat.ordered and like is not data.y:
-            return pd.Series(ordered_labels(column, known, test.numbers.missing.of(column.name)))
-        return pd.Series(test.labels(column, name, known))
-
-    y = typed(data.y, columns[choices.target])
+    y = _test_target(data.y, test, columns[choices.target], choices.target in choices.numeric)
     known, notes = y.notna().to_numpy(), list(test.table.notes)
     if not known.any():
         raise InputError(f"{source}: no row has a {choices.target!r} to test against.")
@@ -122,28 +120,35 @@ def with_test_rows(data: Dataset, training: Builder, test: Batch) -> Dataset:
         return replace(column, cells=column.cells.filter(known), rows=column.rows[known])
 
     columns = {name: labelled(column) for name, column in columns.items()}
-    X = {name: _joined(like, typed(like, columns[name])) for name, like in data.X.items()}
+    X = {
+        name: _joined(feature, _test_feature(feature, test, columns[name]))
+        for name, feature in data.X.items()
+    }
     size = len(data.y)
-    if known.sum() == size and all(c[:size].array.equals(c[size:].array) for c in X.values()):
+    if known.sum() == size and all(
+        column[:size].array.equals(column[size:].array) for column in X.values()
+    ):
         notes.append("the rows are the training rows, so the scores flatter every method.")
+
     weights, groups = data.weights, data.groups
     if weights is not None:
         given = columns.get(choices.weights or "")
         if not given:
             notes.append(f"there is no column {choices.weights!r}, so each test row counts alike.")
-        more = read_weights(test, given) if given else np.ones(known.sum())
-        weights = np.append(weights, more / data.weight_unit)
+        test_weights = read_weights(test, given) if given else np.ones(known.sum())
+        weights = np.append(weights, test_weights / data.weight_unit)
     if groups is not None and data.grouping:
         # The user's test file stands as it is; groups that were found serve tuning alone.
         groups = np.append(groups, groups.max() + 1 + np.arange(known.sum()))
     elif groups is not None:
-        names_of = read_groups(test, columns[choices.groups or ""])
+        test_groups = read_groups(test, columns[choices.groups or ""])
         places = {key(name): place for place, name in enumerate(training.group_names())}
-        codes = [places.setdefault(key(name), len(places)) for name in names_of.categories]
-        groups = np.append(groups, np.array(codes)[names_of.codes])
-    first = np.arange(1, len(data.y) + 1) if data.row_numbers is None else data.row_numbers
-    rows = np.append(first, test.rows[known] + len(training.batch.rows))
-    own_notes = [
+        codes = [places.setdefault(key(name), len(places)) for name in test_groups.categories]
+        groups = np.append(groups, np.array(codes)[test_groups.codes])
+
+    training_rows = data.numbers_of(np.arange(size))
+    rows = np.append(training_rows, test.rows[known] + len(training.batch.rows))
+    training_notes = [
         note.replace(STAY_TOGETHER, "are kept together in tuning")
         if data.grouping and note.startswith(data.grouping)
         else note
@@ -162,13 +167,34 @@ def with_test_rows(data: Dataset, training: Builder, test: Batch) -> Dataset:
         groups=groups,
         # They serve tuning alone, since the test file stands as it is.
         times=None if data.times is None else np.append(data.times, np.full(known.sum(), np.nan)),
-        notes=(*own_notes, *(f"in {source}, {note}" for note in notes)),
+        notes=(*training_notes, *(f"in {source}, {note}" for note in notes)),
         row_numbers=None if rows[-1] == len(rows) else rows,
     )
-    return split_at(joined, len(data.y))
+    return split_at(joined, size)
+
+
+def _test_target(y: pd.Series, test: Batch, column: Column, lenient: bool) -> pd.Series:
+    """The test file's target, typed like `y`. If `lenient`, text among numbers is missing."""
+    name = str(y.name)
+    if is_nominal(y):
+        return pd.Series(test.labels(column, name, list(y.cat.categories)))
+    found = test.numbers.read(column) if lenient else test.numbers.as_in_training(column, name)
+    return pd.Series(found.values)
+
+
+def _test_feature(feature: pd.Series, test: Batch, column: Column) -> pd.Series:
+    """A column of the test file, typed like the training table's `feature`."""
+    name = str(feature.name)
+    if not is_nominal(feature):
+        return pd.Series(test.numbers.as_in_training(column, name).values)
+    known = list(feature.cat.categories)
+    if feature.cat.ordered:
+        return pd.Series(ordered_labels(column, known, test.numbers.missing.of(column.name)))
+    return pd.Series(test.labels(column, name, known))
 
 
 def _joined(training: pd.Series, test: pd.Series) -> pd.Series:
+    """One below the other. The test part's categories begin with those of the training part."""
     if is_nominal(training):
         test = test.cat.as_ordered() if training.cat.ordered else test
         training = training.cat.set_categories(test.cat.categories)

@@ -1,4 +1,8 @@
-"""A column of cells as numbers."""
+"""A column of cells as numbers.
+
+Arrow reads the plain cells, which is fast. Only the rest, such as $1,200 or 12%, go through
+`notation.number`, once for each distinct cell.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -17,10 +21,10 @@ from rulekit.data.table import Column, Table, holds
 from rulekit.data.values import MISSING, NO_NUMBER, Vocabulary, key, tidy
 from rulekit.errors import InputError, suggest
 
-# What else means "missing": in every column, as -999, or in one, as income=0.
-
 
 class Missing(NamedTuple):
+    """The user's own spellings of "missing": in every column, as -999, or in one, as income=0."""
+
     everywhere: tuple[str, ...]
     by_column: dict[str, tuple[str, ...]]
 
@@ -46,16 +50,20 @@ def missing_values(table: Table, given: Iterable[str]) -> Missing:
 
 
 _PLAIN = r"^-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+# A cell such as 1,234 or 1.234, which is another number with each decimal mark.
 _AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 _MISSING = pa.array(sorted(MISSING))
+# So many cells at the top of a column are tried before the whole of it.
 _HEAD = 200
 _ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 class Numbers(NamedTuple):
-    """`values` is NaN for missing cells and at `strays`, the positions of all other non-numbers.
+    """A column that was read as numbers.
 
-    `gaps` are the spellings of its missing cells. `mark` is the decimal mark, if any cell has one.
+    `strays` are the positions of the cells that are neither numbers nor missing. `values` is NaN
+    there and for missing cells. `gaps` are the spellings of its missing cells, and `mark` is the
+    decimal mark, if any cell has one.
     """
 
     values: np.ndarray
@@ -106,6 +114,7 @@ class NumberReader:
         return numbers > 0 or others < 20
 
     def read(self, column: Column) -> Numbers:
+        """The column's numbers. The caller decides what to do about any `strays`."""
         if column.is_text:
             found = self._parse(column, self._mark(column))
         else:
@@ -118,25 +127,32 @@ class NumberReader:
         return found
 
     def require(self, column: Column, remedy: str = "correct or empty it") -> np.ndarray:
+        """The column's numbers. A cell that is neither a number nor missing is refused."""
         found = self.read(column)
         if len(found.strays):
             raise InputError(f"{stray_cell(column, found)}; {remedy}.")
         return found.values
 
     def as_in_training(self, column: Column, feature: str) -> Numbers:
-        """For the model's column `feature`. Only one that was `numeric` may hold other cells."""
+        """Read a later table's column as the model's `feature` was read, or refuse it.
+
+        Text among the numbers is allowed only if the user called that feature `numeric`.
+        """
         found, trained = self.read(column), self._table.trained
         if len(found.strays) and feature not in trained.lenient:
             remedy = "correct or empty it, or name it with --missing"
             raise InputError(f"{stray_cell(column, found)}; {remedy}.")
+        if trained.notations is None:
+            return found
         for notation, example in (("percent", "12% is 0.12"), ("duration", "1:30:00 is 1.5")):
-            then = notation in (trained.notations or {}).get(feature, ())
-            if trained.notations is None or then == (notation in found.notations):
+            in_training = notation in trained.notations.get(feature, ())
+            if in_training == (notation in found.notations):
                 continue
             # Plain numbers are what training made of such cells, unless they are 12 for 12%.
             sizes = np.abs(found.values)
-            if not then or (notation == "percent" and np.sum(sizes > 1) > np.sum(sizes < 1) / 20):
-                where = "in training but not here" if then else "here but not in training"
+            lacks_sign = notation == "percent" and np.sum(sizes > 1) > np.sum(sizes < 1) / 20
+            if not in_training or lacks_sign:
+                where = "in training but not here" if in_training else "here but not in training"
                 raise InputError(
                     f"{column.source}: {column.name!r} is written as a {notation} {where}, and "
                     f"{example}; write it as the training table did."
@@ -144,35 +160,51 @@ class NumberReader:
         return found
 
     def _parse(self, column: Column, mark: str) -> Numbers:
-        cells = column.cells
-        values, done = _plain_numbers(cells, mark)
-        rest, used = np.flatnonzero(~done), mark if _has_marks(cells) else None
+        """Read a text column with this decimal mark."""
+        values, done = _plain_numbers(column.cells, mark)
+        rest = np.flatnonzero(~done)
+        used_mark = mark if _has_marks(column.cells) else None
         if not len(rest):
-            return Numbers(values, rest, mark=used)
-        distinct, codes = Column("", "", cells.take(rest), rest).encoded
+            return Numbers(values, strays=rest, mark=used_mark)
+
+        distinct, codes = Column("", "", column.cells.take(rest), rest).encoded
         texts = distinct.to_pylist()
         parsed = [number(tidy(text), mark) for text in texts]
         pairs = zip(texts, parsed, strict=True)
-        gaps = np.array([not n and self.is_gap(text, column.name) for text, n in pairs])
-        values[rest] = np.array([n.value if n else np.nan for n in parsed])[codes]
-        stray = np.zeros(len(values), bool)
-        stray[rest] = np.isnan(values[rest]) & ~gaps[codes]
-        unit = ""
-        if any(n and n.unit for n in parsed):
+        is_gap = np.array([not found and self.is_gap(text, column.name) for text, found in pairs])
+        values[rest] = np.array([found.value if found else np.nan for found in parsed])[codes]
+        is_stray = np.zeros(len(values), bool)
+        is_stray[rest] = np.isnan(values[rest]) & ~is_gap[codes]
+
+        # The commonest unit is the column's, and a cell with another one is a stray.
+        unit, distinct_units = "", [found.unit if found else "" for found in parsed]
+        if any(distinct_units):
             units = np.full(len(values), "", object)
-            units[rest] = np.array([n.unit if n else "" for n in parsed], object)[codes]
+            units[rest] = np.array(distinct_units, object)[codes]
             # A bare 12 may be $12, but among percentages it may be 12% or 1200%.
-            scaled = any(n and n.unit in ("%", HOURS) for n in parsed)
-            counts = (np.abs(values) > 0) & ((units != "") | scaled)
-            unit = max((tally := Counter(units[counts])), key=tally.__getitem__, default="")
-            stray |= counts & (units != unit)
-        words = tuple(sorted(compress(texts, gaps)))
+            is_scaled = "%" in distinct_units or HOURS in distinct_units
+            unit_matters = (np.abs(values) > 0) & ((units != "") | is_scaled)
+            tally = Counter(units[unit_matters])
+            unit = max(tally, key=tally.__getitem__, default="")
+            is_stray |= unit_matters & (units != unit)
+
         # Cells that differ only in their digits are written alike.
         shapes = {text.translate(_ZEROS) for text in compress(texts, parsed)}
-        found = frozenset(name for shape in shapes for name in notations(shape, mark))
-        return Numbers(values, np.flatnonzero(stray), unit, words, used, found)
+        return Numbers(
+            values,
+            strays=np.flatnonzero(is_stray),
+            unit=unit,
+            gaps=tuple(sorted(compress(texts, is_gap))),
+            mark=used_mark,
+            notations=frozenset(name for shape in shapes for name in notations(shape, mark)),
+        )
 
     def _mark(self, column: Column) -> str:
+        """The column's decimal mark.
+
+        It comes from the user, the column's own cells, the table's other columns or the training
+        table, in that order. A cell such as 1,234 that none of these settles is refused.
+        """
         mark = self._decimal or _mark_in(column.cells)
         if mark or not _has_marks(column.cells):
             return mark or "."
@@ -229,6 +261,7 @@ def _has_marks(cells: pa.ChunkedArray) -> bool:
 
 
 def _mark_in(cells: pa.ChunkedArray) -> str | None:
+    """The decimal mark that these cells show, if any does."""
     if mark := evident_mark(cell.as_py() for cell in cells.slice(0, _HEAD)):
         return mark
     if len(cells) <= _HEAD or not _has_marks(cells):
@@ -242,7 +275,8 @@ def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> tuple[np.ndarray, np.nd
     """The values that Arrow can read by itself, and the cells that need no second look."""
     values, done, start = np.empty(len(cells)), np.empty(len(cells), bool), 0
     for chunk in cells.chunks:
-        part = slice(start, start := start + len(chunk))
+        part = slice(start, start + len(chunk))
+        start += len(chunk)
         chunk = _with_empty_as_null(_with_decimal_points(chunk) if mark == "," else chunk)
         empty = chunk.is_null().to_numpy(zero_copy_only=False) if chunk.null_count else False
         if (numbers := _cast(chunk)) is None:
@@ -262,14 +296,17 @@ def _with_empty_as_null(cells: pa.Array) -> pa.Array:
 
 
 def _with_nulls(cells: pa.Array, valid: pa.Array) -> pa.Array:
-    """Without copying the text, where the array's buffers allow it."""
+    """The cells, with null where not `valid`. The text is not copied if the buffers allow it."""
     if cells.offset or valid.offset or cells.null_count:
         return pc.if_else(valid, cells, None)
     return pa.Array.from_buffers(cells.type, len(cells), [valid.buffers()[1], *cells.buffers()[1:]])
 
 
 def _with_decimal_points(cells: pa.Array) -> pa.Array:
-    """Commas become points, and points something that Arrow can't read; all bytes at once."""
+    """Turn decimal commas into points, in all the bytes at once.
+
+    Points become something that Arrow can't read, so that 1.234 gets a second look.
+    """
     valid, offsets, text = cells.buffers()
     text = text and pa.py_buffer(text.to_pybytes().translate(bytes.maketrans(b",.", b".!")))
     return pa.Array.from_buffers(
@@ -278,6 +315,7 @@ def _with_decimal_points(cells: pa.Array) -> pa.Array:
 
 
 def _cast(cells: pa.Array) -> pa.Array | None:
+    """The cells as floats, or None if Arrow can't read them all."""
     with suppress(pa.ArrowInvalid):
         # A cast that fails on many cells is slow, so a few go first.
         if len(cells) > _HEAD:

@@ -37,7 +37,7 @@ def is_quantity(name: str, values: np.ndarray) -> bool:
 
 
 def require_declared_class(column: Column, declared: Declared | None) -> None:
-    """For a target that nobody chose, in a format that declares its types."""
+    """Refuse to take the last column as classes if its file declares another type for it."""
     if isinstance(declared, str):
         regression = ", or give --task regression" if declared in ("numeric", "duration") else ""
         raise InputError(
@@ -47,14 +47,17 @@ def require_declared_class(column: Column, declared: Declared | None) -> None:
 
 
 def require_few_values(column: Column) -> None:
-    """A first, cheap look, so that a million distinct cells are not all made into labels."""
+    """Refuse far too many classes early, before a million distinct cells are made into labels."""
     count = len(column.encoded[0])
     if count > 10 * table.CLASSES:
         _refuse_many(column, count, all(is_number(str(cell)) for cell in column.sample(20) if cell))
 
 
-def require_classes(column: Column, classes: pd.Categorical, insisted: bool) -> None:
-    """`insisted` is for a target that the user or the format says is nominal."""
+def require_classes(column: Column, classes: pd.Categorical, stated_nominal: bool) -> None:
+    """Refuse a target with one class, too many, or dates for classes.
+
+    `stated_nominal` means that the user or the format says it is nominal, so only the limit holds.
+    """
     names, place = list(classes.categories), f"{column.source}: the target {column.name!r}"
     count, rows = len(names), len(classes)
     if count < 2:
@@ -62,18 +65,23 @@ def require_classes(column: Column, classes: pd.Categorical, insisted: bool) -> 
     numeric = sum(map(is_number, names)) > 0.9 * count
     if count > table.CLASSES:
         _refuse_many(column, count, numeric)
-    if insisted:
+    if stated_nominal:
         return
     fractions = numeric and sum("." in name or "," in name for name in names) > count / 2
-    most = 10 if fractions else MOST_NUMERIC_CLASSES if numeric else table.CLASSES
+    if fractions:
+        most = 10
+    elif numeric:
+        most = MOST_NUMERIC_CLASSES
+    else:
+        most = table.CLASSES
     if count > min(most, max(20, rows // 2)):
         _refuse_many(column, count, numeric)
     if holds_dates(column):
         raise InputError(f"{place} holds dates; {_OTHER_TARGET}.")
 
 
-def slip_note(name: str, classes: pd.Categorical) -> str | None:
-    """A class of a row or two that is nearly the name of a common one."""
+def typo_note(name: str, classes: pd.Categorical) -> str | None:
+    """A note on a class of a row or two whose name is nearly that of a common class."""
     counts = classes.value_counts()
     common = {_letters(label): label for label in counts.index[counts > 4]}
     for label in counts.index[counts <= 2][:20]:
@@ -93,6 +101,7 @@ def _letters(label: str) -> str:
 
 
 def require_spread(column: Column, values: np.ndarray) -> None:
+    """Refuse a numeric target that is constant."""
     if values.min() == values.max():
         raise InputError(
             f"{column.source}: the target {column.name!r} is always {values[0]:g}; {_OTHER_TARGET}."
@@ -100,17 +109,14 @@ def require_spread(column: Column, values: np.ndarray) -> None:
 
 
 def _refuse_many(column: Column, count: int, numeric: bool) -> None:
-    remedy = (
-        f"to predict a number give --task regression (`task: regression` in a config), or "
-        f"{_OTHER_TARGET}"
-        if numeric
-        else _OTHER_TARGET
-    )
-    last = (
-        f"the limit is {table.CLASSES:,} classes"
-        if count > table.CLASSES
-        else "--nominal takes them as classes"
-    )
+    remedy = _OTHER_TARGET
+    if numeric:
+        regression = "to predict a number give --task regression (`task: regression` in a config)"
+        remedy = f"{regression}, or {remedy}"
+    if count > table.CLASSES:
+        last = f"the limit is {table.CLASSES:,} classes"
+    else:
+        last = "--nominal takes them as classes"
     raise InputError(
         f"{column.source}: the target {column.name!r} has {count:,} different "
         f"{'numbers' if numeric else 'values'}, too many for classes; {remedy} ({last})."
