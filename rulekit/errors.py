@@ -7,6 +7,8 @@ from collections.abc import Iterable
 class InputError(ValueError):
     """Bad input. The message is one line that names the file, the place and the remedy.
 
+    Examples
+    --------
     >>> import rulekit
     >>> rulekit.make_method("scorcard")
     Traceback (most recent call last):

@@ -1,22 +1,24 @@
-"""A source in, a typed table out: files, the catalogue, OpenML and UCI."""
+"""From a file, a DataFrame or a data set's name to a typed table. Start at `loading.py`.
+
+`sources/` finds and downloads the named data sets, and `formats/` reads any file into a `Table` of
+cells. `columns/` then types each column and gives it a role, which makes a `Dataset`.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rulekit.data.columns.batches import Batch, read_batches
+    from rulekit.data.columns.batches import Batch, parse_numbers, read_batches, read_cells
     from rulekit.data.dataset import Dataset, Split, Unavailable
     from rulekit.data.loading import expand, from_frame, load_dataset
-    from rulekit.data.raw_table import parse_numbers, read_cells
     from rulekit.data.spec import DatasetSpec, Reading, ReadOptions, Task
     from rulekit.data.writing import safe_cell, write_csv
 
 # Imported when first used, so that a command that reads no table starts quickly.
 _HOMES = {
-    "columns.batches": ("Batch", "read_batches"),
+    "columns.batches": ("Batch", "parse_numbers", "read_batches", "read_cells"),
     "dataset": ("Dataset", "Split", "Unavailable"),
     "loading": ("expand", "from_frame", "load_dataset"),
-    "raw_table": ("parse_numbers", "read_cells"),
     "spec": ("DatasetSpec", "ReadOptions", "Reading", "Task"),
     "writing": ("safe_cell", "write_csv"),
 }

@@ -35,17 +35,39 @@ class Split(NamedTuple):
 class Dataset:
     """Features, a target and what came with them.
 
-    Each column of `X` is float64 or a Categorical of str, with NaN for missing. `y` is a
-    Categorical of str (classification) or float64 (regression), and is never missing. A
-    Categorical is ordered only if the user or the source says so. `notes` are one-line notices
-    for the user. `set_aside` pairs each unused column with the reason.
-    `row_numbers` gives each row's number in its file, from 1 and without the header and blank
-    rows; it is None where they are simply 1 to n. `cautions` are those notes that a model should
-    remember; they name columns and no cell. `grouping` says which rows `groups` keeps together,
-    if they were found in the table and not given by the user. With `times`, folds follow their
-    order; a row without one is in none. Whole `weights` are counts of identical rows; relative
-    ones are divided by `weight_unit`, which leaves them fractions. `group_keys` tell which rows of
-    another table belong together. `overlap` counts the test rows that belong with training rows.
+    Attributes
+    ----------
+    X
+        Each column is float64 or a Categorical of str, with NaN for missing. A Categorical is
+        ordered only if the user or the source says so.
+    y
+        A Categorical of str (classification) or float64 (regression). It is never missing.
+    weights, weight_unit
+        Whole weights are counts of identical rows. Relative ones are divided by `weight_unit`,
+        which leaves them fractions.
+    groups
+        Each row's group, numbered from 0. A group stays on one side of every split.
+    grouping
+        Says which rows `groups` keeps together, if they were found and not given by the user.
+    group_keys
+        The columns that tell which rows of another table belong together.
+    times
+        Folds follow their order. A row without a time is in none.
+    splits
+        Those that came with the data, which take the place of cross-validation.
+    overlap
+        Says how many test rows belong with a training row.
+    row_numbers
+        Each row's number in its file, from 1 and without the header and blank rows. None where
+        they are simply 1 to n.
+    reading
+        How the file was read.
+    notes
+        One-line notices for the user.
+    cautions
+        Those notes that a model should remember. They name columns, and quote no cell.
+    set_aside
+        Each unused column, with the reason.
     """
 
     name: str
@@ -69,7 +91,7 @@ class Dataset:
 
     @property
     def given_weights(self) -> np.ndarray | None:
-        """As the table has them."""
+        """The weights as the table has them, before any division by `weight_unit`."""
         return None if self.weights is None else self.weights * self.weight_unit
 
     @property
@@ -132,18 +154,19 @@ def is_nominal(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-# A hash of each row, by which rows are recognised and put in an order of their own.
-
-
 def row_hashes(columns: Iterable[pd.Series]) -> np.ndarray:
-    """Numbers count in single precision, since CSV readers differ in the last bit of a double."""
+    """A hash of each row, to recognise it and to order rows whatever their order in the file.
+
+    Numbers count in single precision, since CSV readers differ in the last bit of a double.
+    """
     hashes = np.zeros(1, np.uint64)
     for column in columns:
         if is_nominal(column):
             labels = pd.util.hash_array(column.cat.categories.to_numpy(object))
-            own = np.append(labels, np.uint64(0))[column.array.codes]
+            cell_hashes = np.append(labels, np.uint64(0))[column.array.codes]
         else:
             with np.errstate(over="ignore"):
-                own = pd.util.hash_array(column.fillna(-np.inf).to_numpy(np.float32) + 0)
-        hashes = pd.util.hash_array(hashes + own)
+                # Adding zero folds -0.0 into 0.0.
+                cell_hashes = pd.util.hash_array(column.fillna(-np.inf).to_numpy(np.float32) + 0)
+        hashes = pd.util.hash_array(hashes + cell_hashes)
     return hashes

@@ -1,4 +1,4 @@
-"""From a spec or a DataFrame to a Dataset."""
+"""Loading a Dataset: `load_dataset` for a file or a name, and `from_frame` for a DataFrame."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _REMOTE = ("openml", "uci", "openml-task", "openml-suite")
 
 
 def expand(spec: DatasetSpec) -> list[DatasetSpec]:
-    """A suite's tasks. Anything else stands for itself."""
+    """A spec for each task of an OpenML suite. Any other spec is returned alone."""
     kind, identifier = _remote(spec)
     if kind != "openml-suite":
         return [spec]
@@ -84,6 +84,7 @@ def source_table(
 
 
 def _with_folder_as_path(spec: DatasetSpec, base: Path) -> DatasetSpec:
+    """A bare word is a data set's name, unless it is none and there is a folder of that name."""
     name = spec.source_name
     unlisted = not (spec.path or spec.dataset or name in GENERATED or name in catalogue())
     if unlisted and os.path.isdir(base / str(spec.name)):  # noqa: PTH112 (it raises no OSError)
@@ -92,7 +93,7 @@ def _with_folder_as_path(spec: DatasetSpec, base: Path) -> DatasetSpec:
 
 
 def from_frame(frame: pd.DataFrame, *, task: Task | None = None, **choices: Any) -> Dataset:
-    """`choices` are the fields of a DatasetSpec, such as `target`."""
+    """Type a DataFrame's columns. `choices` are the fields of a DatasetSpec, such as `target`."""
     spec = DatasetSpec(**{"name": "table", **choices})
     table = frame_table(frame, spec.label)
     table.ordered |= {str(n) for n, c in frame.items() if is_nominal(c) and c.cat.ordered}
@@ -112,10 +113,8 @@ def _remote(spec: DatasetSpec) -> tuple[str, str]:
     """The kind and id of a name such as openml:61, or else two empty strings."""
     if spec.path or ":" not in spec.source_name:
         return "", ""
-    kind, identifier = (
-        spec.source_name.partition(":")[0],
-        str(spec.dataset or spec.name).partition(":")[2].strip(),
-    )
+    kind = spec.source_name.partition(":")[0]
+    identifier = str(spec.dataset or spec.name).partition(":")[2].strip()
     if kind not in _REMOTE:
         raise InputError(f"{spec.label}: no source {kind!r}; {suggest(kind, _REMOTE)}")
     if not re.fullmatch(r"[\w-]{1,64}" if kind == "openml-suite" else r"\d{1,9}", identifier, re.A):
@@ -130,15 +129,15 @@ def _file(base: Path, path: str, options: ReadOptions, expected: Expected = UNKN
 
 
 def _named(spec: DatasetSpec, seed: int, task: Task | None = None) -> Table:
+    """The table of a data set that is no file: from OpenML, UCI or the catalogue."""
     name, (kind, identifier) = spec.source_name, _remote(spec)
     if kind == "openml-suite":
         raise InputError(f"{name}: a suite is many data sets; list it in a config for `run`.")
     if kind == "openml-task":
         return openml_source.task_table(int(identifier), task, spec.encoding)
     if kind:
-        return (uci if kind == "uci" else openml_source).dataset_table(
-            int(identifier), spec.encoding
-        )
+        repository = uci if kind == "uci" else openml_source
+        return repository.dataset_table(int(identifier), spec.encoding)
     if name in GENERATED:
         return frame_table(GENERATED[name].make(seed), f"catalogue:{name}")
     if name in catalogue():
@@ -152,6 +151,7 @@ def _named(spec: DatasetSpec, seed: int, task: Task | None = None) -> Table:
 def _built(
     table: Table, spec: DatasetSpec, task: Task | None, base: Path, seed: int, curated: bool
 ) -> Dataset:
+    """Type the table, and attach the held-out split that the source or the spec asks for."""
     if table.splits and (spec.test or spec.train_rows):
         raise InputError(f"{spec.label}: it has its own splits; remove `test` and `train_rows`.")
     builder = Builder(table, spec, task, curated)

@@ -11,11 +11,13 @@ from rulekit.data.spec import Notation
 from rulekit.data.values import PLAIN_CHARACTERS
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY)"
+# A number with all that may stand round it: brackets, a sign, a currency, a percent sign.
 _DRESSED = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{_CURRENCY})? ?(?P<late_sign>[-(])?"
     r"(?P<digits>[0-9.,]+(?:[ '][0-9][0-9.,]*)*)(?:[eE](?P<power>[-+]?[0-9]{1,4}))?"
     rf" ?(?P<after>{_CURRENCY}|%)?(?P<close>[-)])?"
 )
+# For each decimal mark, digits that are plain, in thousands (1,234,567) or Indian (12,34,567).
 _DIGITS = {
     mark: re.compile(
         rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:{indian}\d\d)+,\d{{3}})"
@@ -52,7 +54,9 @@ def number(text: str, mark: str) -> Number | None:
     if signs not in ("", "+", "-", "()"):  # accountants put a negative amount in brackets
         return None
     unit = (found["before"] or "") + (found["after"] or "")
-    power = int(found["power"] or 0) - 2 * (unit == "%")
+    power = int(found["power"] or 0)
+    if unit == "%":
+        power -= 2
     whole = "".join(filter(str.isdigit, digits["whole"]))
     value = float(f"{whole}.{digits['fraction'] or ''}e{power}")
     return Number(value if signs in ("", "+") else -value, unit) if math.isfinite(value) else None
@@ -76,7 +80,8 @@ def duration_text(duration: timedelta) -> str:
     """As a spreadsheet shows it, such as 29:15:00."""
     minutes, rest = divmod(abs(duration), timedelta(minutes=1))
     seconds = f"{rest.total_seconds():09.6f}".rstrip("0").removesuffix(".")
-    return f"{'-' * (duration < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds}"
+    sign = "-" if duration < timedelta() else ""
+    return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds}"
 
 
 def is_number(text: str) -> bool:

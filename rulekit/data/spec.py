@@ -1,4 +1,9 @@
-"""What a user can say about a data set: where it is, how to read it, which columns to use."""
+"""What a user can say about a data set, and what a model remembers of how one was read.
+
+`ReadOptions` say how a file is written. `DatasetSpec` adds where the data are and which columns to
+use. `Reading` records what was decided for a training table, so that a model reads new tables
+alike.
+"""
 
 import csv
 import hashlib
@@ -196,7 +201,7 @@ class DatasetSpec(ReadOptions):
         return re.sub(r"\s*:\s*", ":", str(self.dataset or self.name).strip().lower())
 
 
-# How a training table was read, which a model keeps so that it reads new tables alike.
+# What was decided for a training table
 
 
 # Ways to write a number other than as -12.5 or 1e3. "text" is any cell that `numeric` let pass.
@@ -217,21 +222,21 @@ class Reading(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    missing: tuple[str, ...] = ()
-    missing_in: dict[str, tuple[str, ...]] = {}
-    lenient: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # the user's spellings of a missing value
+    missing_in: dict[str, tuple[str, ...]] = {}  # the same, for single columns
+    lenient: tuple[str, ...] = ()  # the numeric columns in which any text counts as missing
     header: bool | None = None
-    descriptions: NonNegativeInt = 0
-    places: tuple[NonNegativeInt, ...] = ()
+    descriptions: NonNegativeInt = 0  # the rows of units or types below the header
+    places: tuple[NonNegativeInt, ...] = ()  # without a header, the positions of the columns
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
-    footer: tuple[str, ...] = ()
+    footer: tuple[str, ...] = ()  # how the rows began that were left out at the foot
     notations: dict[str, tuple[Notation, ...]] | None = None
-    spellings: dict[str, dict[str, str | None]] | None = None
+    spellings: dict[str, dict[str, str | None]] | None = None  # by column, each cell's category
     headers: dict[str, str] = {}  # a column's name, and its header as typed where that differs
 
     def ended_in(self, remark: str) -> bool:
-        """Whether a row at the foot of the table began with the same word."""
+        """Whether the training table had a row at its foot that began with this remark's word."""
         # Version 2 models hold the text itself.
         return _first_word_digest(remark) in {*self.footer, *map(_first_word_digest, self.footer)}
 

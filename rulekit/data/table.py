@@ -15,35 +15,13 @@ from rulekit.data.spec import Reading
 from rulekit.data.values import key
 from rulekit.errors import InputError
 
-# The largest table that is read. docs/data.md states these.
-
-
+# The largest table that is read. docs/data.md states these limits.
 ROWS = 10_000_000
 COLUMNS = 50_000
 CELLS = 250_000_000
 CLASSES = 1_000
 BYTES = 2_000_000_000
 LINE_CHARACTERS = 10_000_000
-
-
-def require_bytes(size: int, source: str) -> None:
-    if size > BYTES:
-        raise InputError(
-            f"{source}: it holds more than the limit of {BYTES / 1e9:g} GB, unpacked; "
-            "split it or take a sample."
-        )
-
-
-def require_shape(rows: int, columns: int, source: str) -> None:
-    for count, limit, unit in (
-        (columns, COLUMNS, "columns"),
-        (rows, ROWS, "rows"),
-        (rows * columns, CELLS, "cells"),
-    ):
-        if count > limit:
-            raise InputError(
-                f"{source}: it has more than the limit of {limit:,} {unit}; use a part of it."
-            )
 
 
 # What a format says of a column. A tuple lists its categories.
@@ -71,11 +49,26 @@ UNKNOWN = Expected()
 
 @dataclass
 class Table:
-    """`chunks` starts from the first row at each call. Their columns hold text or numbers.
+    """An open table, and what its source says of its columns.
 
-    `point_is_decimal` is True where 1.234 can't mean 1234, and None where it does not unless
-    other cells show decimal commas. `reading` is what the reader decided, and `trained` what
-    it decided for the training table, if this is a later one.
+    Attributes
+    ----------
+    source
+        Its name in messages.
+    chunks
+        Gives the rows in pieces, from the first at each call. Their columns hold text or numbers.
+    declared, nominal, ordered
+        The types that the format declares, the columns that the source calls categories, and
+        those whose declared categories are in order.
+    target, rival_targets
+        The declared target, or the several of which the user must choose one.
+    unused, why_empty
+        By column, why the source rules it out, and why it has no values.
+    point_is_decimal
+        True where 1.234 can't mean 1234, and False where it may. None where it does not unless
+        other cells show decimal commas.
+    reading, trained
+        What the reader decided for this table and, if a model reads it, for the training table.
     """
 
     source: str
@@ -83,7 +76,7 @@ class Table:
     chunks: Callable[[], Iterator[pa.Table]]
     declared: dict[str, Declared] = field(default_factory=dict)
     nominal: set[str] = field(default_factory=set)
-    ordered: set[str] = field(default_factory=set)  # columns whose declared categories are in order
+    ordered: set[str] = field(default_factory=set)
     target: str | None = None
     rival_targets: list[str] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
@@ -99,10 +92,11 @@ class Table:
             self.notes.append(text)
 
     def decide(self, **fields: object) -> None:
+        """Record in `reading` how the table is read."""
         self.reading = self.reading.model_copy(update=fields)
 
     def declare_targets(self, names: list[str]) -> None:
-        """Of several, the user has to choose one, and the others are no features."""
+        """Of several targets, the user has to choose one, and the others are no features."""
         self.target, self.rival_targets = (names[0], []) if len(names) == 1 else (None, names)
         self.unused |= dict.fromkeys(names, "a declared target")
 
@@ -148,6 +142,7 @@ class Column:
 
 
 def shown(text: str) -> str:
+    """A cell as a message quotes it."""
     text = text.strip()
     return repr(text if len(text) <= 40 else f"{text[:37]}...")
 
@@ -167,3 +162,23 @@ def holds(cells: pa.ChunkedArray, character: bytes) -> bool:
     """Whether any cell may hold this character; far quicker than asking each cell."""
     buffers = (chunk.buffers()[2] for chunk in cells.chunks)
     return any(buffer is not None and character in buffer.to_pybytes() for buffer in buffers)
+
+
+def require_bytes(size: int, source: str) -> None:
+    if size > BYTES:
+        raise InputError(
+            f"{source}: it holds more than the limit of {BYTES / 1e9:g} GB, unpacked; "
+            "split it or take a sample."
+        )
+
+
+def require_shape(rows: int, columns: int, source: str) -> None:
+    for count, limit, unit in (
+        (columns, COLUMNS, "columns"),
+        (rows, ROWS, "rows"),
+        (rows * columns, CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"{source}: it has more than the limit of {limit:,} {unit}; use a part of it."
+            )

@@ -17,7 +17,8 @@ from rulekit.errors import InputError
 
 Meaning = Literal["counts", "relative"]
 
-# A sample that is spread thinly over so many different rows would have some rare ones too.
+# Counts of over MANY_ROWS different rows would include small ones, so weights that are all HEAVY or
+# more are relative.
 MANY_ROWS, HEAVY = 100, 10
 
 _whole_are_counts = ContextVar("whole_are_counts", default=False)
@@ -28,7 +29,7 @@ class UnclearWeights(InputError):
 
 
 def are_counts(weights: np.ndarray) -> bool:
-    """Of weights whose meaning is decided: whether each says how often its row occurs."""
+    """Whether each weight says how often its row occurs. Their meaning must be decided already."""
     return bool((weights == weights.round()).all())
 
 
@@ -38,7 +39,11 @@ def row_counts(weights: np.ndarray) -> np.ndarray:
 
 
 def evident_meaning(weights: np.ndarray, X: pd.DataFrame, y: Any) -> Meaning | None:
-    """What the table shows its weights to be, if it does."""
+    """What the table shows its weights to be, or None if it leaves doubt.
+
+    Whole weights are counts if no row is repeated, and either the rows list most combinations of
+    values, as a cross table does, or most weights are 1, as after merging copies.
+    """
     if not are_counts(weights):
         return "relative"
     used = weights[weights > 0]
@@ -58,7 +63,7 @@ def evident_meaning(weights: np.ndarray, X: pd.DataFrame, y: Any) -> Meaning | N
 def meaning_of_column(
     weights: np.ndarray, X: pd.DataFrame, y: Any, stated: Meaning | None, source: str, name: str
 ) -> Meaning:
-    """What the user `stated`, or else what the table shows. If neither tells, it asks."""
+    """What the user `stated`, or else what the table shows. If neither tells, it is refused."""
     if stated == "counts" and not are_counts(weights):
         raise InputError(
             f"{source}: {name!r} holds fractions, which can't be counts of rows; correct them, "
@@ -127,7 +132,7 @@ def decided_weights(weights: np.ndarray, X: pd.DataFrame, y: Any) -> np.ndarray:
 
 
 def design_effect(weights: np.ndarray) -> float:
-    """Of decided weights: so many rows tell as much as one would without weights (Kish 1965)."""
+    """So many weighted rows tell as much as one would without weights (Kish 1965)."""
     return 1.0 if are_counts(weights) else float(np.mean(weights**2) / np.mean(weights) ** 2)
 
 

@@ -24,9 +24,10 @@ def write_workbook(
     amounts: Collection[str] = (),
     title: str = "predictions",
 ) -> None:
-    """The parts below each other. Text becomes a number only if that loses no digit.
+    """Write the parts below each other, in one sheet.
 
-    So 007 and 1.10 stay text. In the columns `amounts`, 1.10 is a number shown with two decimals.
+    Text becomes a number only if that loses no digit, so 007 and 1.10 stay text. In the columns
+    `amounts`, 1.10 is a number shown with two decimals.
     """
     book, rows = Workbook(write_only=True), 0
     sheet = book.create_sheet(title)

@@ -48,6 +48,8 @@ def write_csv(
 
 
 class _UnixLines:
+    """Passes on the CSV writer's lines, ended by a line feed alone."""
+
     def __init__(self, stream: IO[str]) -> None:
         self._write = stream.write
 
@@ -56,10 +58,11 @@ class _UnixLines:
 
 
 def _safe_cells(column: pd.Series, decimal: str) -> list[Any]:
+    """A column's cells, ready for the CSV writer. Only risky text goes through `safe_cell`."""
     if column.dtype == "category" or pd.api.types.is_integer_dtype(column):
         # Points and reasons take few values, and each is worded once.
         codes, values = pd.factorize(column)
-        return np.array([*(safe_cell(str(own)) for own in values), ""], object)[codes].tolist()
+        return np.array([*(safe_cell(str(value)) for value in values), ""], object)[codes].tolist()
     if not pd.api.types.is_numeric_dtype(column):
         text = column.astype("string[pyarrow]").fillna("")
         # `contains` runs in Arrow, where `match` would call Python for every cell.
@@ -75,7 +78,7 @@ def _safe_cells(column: pd.Series, decimal: str) -> list[Any]:
 
 
 def _decimals(values: np.ndarray) -> list[Any]:
-    """Arrow words floats several times as fast as Python. Where they differ, Python does it."""
+    """Floats as Python prints them. Arrow, which is faster, does those that it prints alike."""
     import pyarrow as pa
 
     cells = pa.array(values).cast(pa.string()).to_numpy(zero_copy_only=False)

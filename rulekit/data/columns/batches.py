@@ -1,4 +1,8 @@
-"""A file of any length, a batch of rows at a time, for applying a model to it."""
+"""A table's rows as cells, for all that reads a table without building a Dataset from it.
+
+`read_batches` goes through a file of any length, to apply a model to it. `read_cells` gives a small
+file whole, such as one of scores or splits.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -62,7 +66,7 @@ class Batch:
         return {name: self.column(spelling) for name, spelling in found.items()}
 
     def labels(self, column: Column, name: str, known: Sequence[str]) -> pd.Categorical:
-        """A column read like the training column `name`: its `known` categories, then unseen ones."""
+        """Read like the training column `name`: its `known` categories, then unseen ones."""
         spellings = (self.table.trained.spellings or {}).get(name)
         return match_labels(column, known, self.numbers.missing.of(column.name), spellings)
 
@@ -129,6 +133,38 @@ def frame_batch(
     table = frame_table(frame.loc[:, used] if any(used) else frame[[]].assign(row=0), "the table")
     table.trained = reading
     return Batch(table, NumberReader(table, options), next(table.chunks()))
+
+
+def read_cells(path: str | Path, options: ReadOptions | None = None) -> pd.DataFrame:
+    """Every cell as text without outer spaces ("" if empty), indexed by row number from 1."""
+    options = options or ReadOptions()
+    table = open_table(path, options, expected=Expected(every_row=True))
+    cells = whole_batch(table, options).cells
+    cells = cells.assign(**{name: column.str.strip() for name, column in cells.items()})
+    if not (filled := cells.ne("").any(axis="columns")).all():
+        cells = cells[filled].set_axis(pd.RangeIndex(1, filled.sum() + 1))
+    warn_of_notes(table)
+    cells.attrs |= {
+        "source": table.source,
+        "options": options,
+        "point_is_decimal": table.point_is_decimal,
+    }
+    return cells
+
+
+def parse_numbers(cells: pd.DataFrame, columns: Iterable[str]) -> pd.DataFrame:
+    """Those columns of `read_cells`' result as float64, read with the file's decimal mark.
+
+    A missing value is NaN. Any other cell that is no finite number is an InputError that names
+    the file, row and column.
+    """
+    attributes, rows = cells.attrs, cells.index.to_numpy()
+    chunk = pa.table({name: pa.array(cells[name].tolist(), pa.string()) for name in columns})
+    table = Table(attributes["source"], chunk.column_names, lambda: (each for each in [chunk]))
+    table.point_is_decimal = attributes["point_is_decimal"]
+    numbers = NumberReader(table, attributes["options"])
+    values = {n: numbers.require(Column(table.source, n, chunk[n], rows)) for n in table.names}
+    return pd.DataFrame(values, index=cells.index)
 
 
 def warn_of_notes(table: Table) -> None:

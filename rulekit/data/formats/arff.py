@@ -15,6 +15,7 @@ from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -56,30 +57,34 @@ def is_arff(file: File) -> bool:
 
 
 def open_arff(file: File) -> Table:
-    kinds, roles, (skip, first_row) = _header(file)
-    start = first_row + next(file.blocks(skip, 0), (0, ""))[1]
-    names = list(kinds)
-    declared = {n: _labels(k[0], start) if isinstance(k, tuple) else k for n, k in kinds.items()}
-    first = {name: kind[0] for name, kind in declared.items() if isinstance(kind, tuple) and kind}
+    header = _header(file)
+    names = list(header.types)
+    first_rows = header.rest_of_line + next(file.blocks(header.data_line, 0), (0, ""))[1]
+    labels = {
+        name: _labels(kind[0], first_rows)
+        for name, kind in header.types.items()
+        if isinstance(kind, tuple)
+    }
     # What a sparse row leaves out is 0, or the first label.
-    omitted = [first.get(name, "0") for name in names]
-    labels = {n: {None, *k} for n, k in enumerate(declared.values()) if isinstance(k, tuple)}
+    omitted = [labels[name][0] if labels.get(name) else "0" for name in names]
+    allowed = {place: {None, *labels[name]} for place, name in enumerate(names) if name in labels}
 
     def chunks() -> Iterator[pa.Table]:
-        for line, text in chain([(skip, first_row)], file.blocks(skip, len(names))):
+        blocks = file.blocks(header.data_line, len(names))
+        for line, text in chain([(header.data_line, header.rest_of_line)], blocks):
             if (chunk := _plain_chunk(text, names)) is None:
-                yield from text_chunks(_rows(line, text, omitted, labels, file.source), names)
+                yield from text_chunks(_rows(line, text, omitted, allowed, file.source), names)
             else:
                 yield chunk
 
-    types: dict[str, Declared] = {
-        name: tuple(v for v in kind if v is not None) if isinstance(kind, tuple) else kind
-        for name, kind in declared.items()
-    }
-    table, inputs = Table(file.source, names, chunks, types), set(roles.get("input", names))
+    declared = dict(header.types)
+    for name, listed_labels in labels.items():
+        declared[name] = tuple(label for label in listed_labels if label is not None)
+    table = Table(file.source, names, chunks, declared)
+    inputs = set(header.roles.get("input", names))
     table.unused = {name: "not in @inputs" for name in names if name not in inputs}
-    table.declare_targets(roles.get("output", []))
-    if roles or ".dat" in file.path.suffixes:
+    table.declare_targets(header.roles.get("output", []))
+    if header.roles or ".dat" in file.path.suffixes:
         _blank_unlabeled(table, table.target or names[-1])
     return table
 
@@ -98,11 +103,14 @@ def _blank_unlabeled(table: Table, target: str) -> None:
     table.chunks = lambda: (blanked(chunk) for chunk in chunks())
 
 
-def _header(file: File) -> tuple[dict[str, Declared], dict[str, list[str]], tuple[int, str]]:
-    """Each attribute's type, or the text between its braces, and KEEL's inputs and outputs.
+class _Header(NamedTuple):
+    types: dict[str, Declared]  # of a nominal attribute, a tuple of the text between its braces
+    roles: dict[str, list[str]]  # KEEL's "input" and "output" attributes
+    data_line: int
+    rest_of_line: str  # what follows @data on its line, which may be a row
 
-    Last come the number of the @data line and the rest of it, which may be a row.
-    """
+
+def _header(file: File) -> _Header:
     declared: dict[str, Declared] = {}
     roles: dict[str, list[str]] = {}
     lines, source = enumerate(map(_content, file.lines()), 1), file.source
@@ -113,29 +121,33 @@ def _header(file: File) -> tuple[dict[str, Declared], dict[str, list[str]], tupl
         if re.match(r"@data\b", word):
             if not declared:
                 raise InputError(f"{place}: no @attribute comes before @data; declare the columns.")
-            return declared, roles, (number, line[len("@data") :] + "\n")
+            return _Header(declared, roles, number, line[len("@data") :] + "\n")
         if word == "@attribute" and (found := _ATTRIBUTE.fullmatch(rest)):
             name, kind = _unquoted(found[1]), found[2]
             while kind.startswith("{") and not kind.endswith("}"):
                 if (more := next(lines, (0, "@"))[1]).startswith("@"):
                     raise InputError(f"{place}: the labels of {name!r} lack their closing brace.")
                 kind += f" {more}"
-            require_distinct([name] * (1 + (name in declared)), place)
+            if name in declared:
+                require_distinct([name, name], place)
             declared[name] = _type(name, kind, place)
             limits.require_shape(0, len(declared), source)
         elif word in ("@input", "@inputs", "@output", "@outputs"):
-            roles[word[1:].removesuffix("s")] = names = [
-                _unquoted(w) for w in _by_commas(rest) if w
-            ]
-            for name in (name for name in names if name not in declared):
-                raise InputError(f"{place}: no attribute {name!r}; {suggest(name, declared)}")
+            names = [_unquoted(name) for name in _by_commas(rest) if name]
+            for name in names:
+                if name not in declared:
+                    raise InputError(f"{place}: no attribute {name!r}; {suggest(name, declared)}")
+            roles[word[1:].removesuffix("s")] = names
         elif word != "@relation":
             raise InputError(f"{place}: expected @attribute or @data, not {shown(line)}.")
     raise InputError(f"{source}: it has no @data line; is it cut short?")
 
 
 def _labels(text: str, data: str) -> tuple[Cell, ...]:
-    """`data` are the first rows, which show whether {very low, high} has two labels or three."""
+    """The labels in the text between an attribute's braces.
+
+    `data` are the first rows, which show whether {very low, high} has two labels or three.
+    """
     words, as_weka = list(filter(None, _by_commas(text))), _as_weka(text)
     if joined := [word for word in set(words) - set(as_weka) if word in data]:
         data = _QUOTED_CELL.sub("?", data)
@@ -163,10 +175,12 @@ def _content(line: str) -> str:
 
 
 def _as_weka(text: str) -> list[str]:
+    """The values as Weka parts them, at commas and spaces alike."""
     return [word for word in _WEKA_VALUE.findall(text) if word[0] != "%"]
 
 
 def _by_commas(text: str) -> list[str]:
+    """The values as KEEL parts them, at commas alone."""
     words = _VALUE.findall(text)
     return words if text.endswith(",") else words[:-1]
 
@@ -187,6 +201,7 @@ def _unquoted(word: str) -> str:
 
 
 def _plain_chunk(block: str, names: list[str]) -> pa.Table | None:
+    """The fast way, for lines without quotes, comments or sparse rows. None for any others."""
     plain = not block.isspace() and not any(character in block for character in "'\"{%")
     chunk = split_block(block, ",", len(names)) if plain else None
     if chunk is None:
@@ -200,6 +215,11 @@ def _plain_chunk(block: str, names: list[str]) -> pa.Table | None:
 def _rows(
     first: int, text: str, omitted: list[Cell], labels: dict[int, set[Cell]], source: str
 ) -> Iterator[list[Cell]]:
+    """The slow way, line by line. `first` is the number of the first line of `text`.
+
+    `omitted` has each column's value where a sparse row leaves it out, and `labels` the cells that
+    each nominal column allows.
+    """
     width, cell = len(omitted), lru_cache(_CACHED_WORDS)(_cell)
     for number, line in filter(itemgetter(1), enumerate(map(_content, text.split("\n")), first)):
         place = f"{source}, line {number}"
@@ -227,14 +247,14 @@ def _rows(
         yield cells
 
 
-# A folder or zip of KEEL's partitions, as one table with its folds.
+# A folder or zip of KEEL's partitions, as one table with its folds
 
 
 PARTITION = re.compile(r"(?P<set>[^.].*-(?P<folds>[1-9]\d{0,2})(?:dobscv)?)-\d+(?:tra|tst)\.dat")
 
 
 def open_partitions(file: File) -> Table | None:
-    """None if it is no folder or zip, or holds no partition."""
+    """The partitions as one table, or None if the file is no folder or zip that holds some."""
     if os.path.isdir(file.path):  # noqa: PTH112 (it raises no OSError)
         found = [*file.path.glob("*.dat")] or [*file.path.glob("*/*.dat")]
         paths = [path for path in found if PARTITION.fullmatch(path.name)]
@@ -264,17 +284,18 @@ def _parts(paths: list[Path], file: File) -> Iterator[Table]:
         )
     folds = range(1, int(found[0]["folds"]) + 1)
     names = [f"{sets[0]}-{fold}{part}.dat" for part in ("tst", "tra") for fold in folds]
-    for name in sorted(by_name.keys() ^ names):
+    if mismatches := by_name.keys() ^ names:
+        name = min(mismatches)
         fault = "is one too many" if name in by_name else "is missing"
         raise InputError(f"{file.source}: of {len(folds)} folds, {name} {fault}; get them again.")
     return (open_arff(File(by_name[n], f"{file.source}, {n}", file.encoding)) for n in names)
 
 
 def _joined(paths: list[Path], file: File) -> Table:
-    """The test rows make the table. Each training row is found among them, or else added."""
-    places: defaultdict[str, list[int]] = defaultdict(list)
-    parts: list[np.ndarray] = []
-    counts: list[Counter[str]] = []
+    """One table of the test files' rows. A training row is found among them, or else added."""
+    places: defaultdict[str, list[int]] = defaultdict(list)  # in the table, by a row's text
+    parts: list[np.ndarray] = []  # the places of each file's rows
+    counts: list[Counter[str]] = []  # how often each file holds each row
     chunks, size, folds = [], 0, len(paths) // 2
     for number, part in enumerate(_parts(paths, file)):
         if not number:
@@ -285,13 +306,13 @@ def _joined(paths: list[Path], file: File) -> Table:
             if isinstance(labels, tuple) and isinstance(known := table.declared[name], tuple):
                 table.declared[name] = tuple(dict.fromkeys(known + labels))
         texts = pc.binary_join_element_wise(*chunk.columns, "\n", null_handling="replace")
-        counts.append(Counter(texts := texts.to_pylist()))
-        # Equal rows are interchangeable, but a fold must not train on its own test row.
-        taken, rows, start = (
-            set(parts[number - folds] if number >= folds else range(size)),
-            [],
-            size,
-        )
+        texts = texts.to_pylist()
+        counts.append(Counter(texts))
+        # Equal rows are interchangeable, but a fold must not train on its own test row. Each row
+        # of a test file is a new one.
+        is_training = number >= folds
+        taken = set(parts[number - folds] if is_training else range(size))
+        rows, start = [], size
         free: dict[str, Iterator[int]] = {}
         for text in texts:
             equal = free.setdefault(text, iter(places[text]))

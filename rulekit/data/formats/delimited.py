@@ -23,6 +23,7 @@ _SAMPLE_CHARACTERS = 1 << 20
 
 
 def open_delimited(file: File, options: ReadOptions, expected: Expected) -> Table:
+    """Find the separator and the header from the first lines. The rows are read when asked for."""
     endings = {ending.lower() for ending in file.path.suffixes[-2:]}
     lines = file.lines()
     head = _head(lines, options.header or 0)
@@ -32,7 +33,7 @@ def open_delimited(file: File, options: ReadOptions, expected: Expected) -> Tabl
         raise InputError(f"{file.source}: {separator!r} can't separate cells; correct --separator.")
     # For a quoted cell that goes on below the head, in growing steps since each is parsed anew.
     more = ("".join(islice(lines, 8**step)) for step in count(1))
-    skip = int(bool(declared))
+    skip = 1 if declared else 0
     records = split_records(skip + 1, "".join(head[skip:]), more, separator, file.source)
     records = takewhile(lambda row: row.line <= len(head), records)
     sample = [row for row in records if is_filled(row.cells)]
@@ -47,7 +48,8 @@ def open_delimited(file: File, options: ReadOptions, expected: Expected) -> Tabl
         return _DataRows(table, layout, separator, width, expected).chunks(file)
 
     table = layout.table(file.source, chunks)
-    table.unused |= dict.fromkeys(layout.names[:row_names], "row names")
+    if row_names:
+        table.unused[layout.names[0]] = "row names"
     table.decide(separator=separator)
     table.point_is_decimal = False if separator == ";" else None
     return table
@@ -65,7 +67,10 @@ def _has_row_names(head: list[str], sample: list[Record]) -> bool:
 
 
 class _DataRows:
-    """The rows below the header."""
+    """One pass over the rows below the header. Comments, and remarks below the table, are left out.
+
+    Margins are the columns that have no name and must stay empty.
+    """
 
     def __init__(
         self, table: Table, layout: Layout, separator: str, width: int, expected: Expected
@@ -95,6 +100,7 @@ class _DataRows:
             )
 
     def _regular_rows(self, block: str) -> pa.Table | None:
+        """The fast way: the rows of a block whose lines are all regular, or else None."""
         if self._remark or self._width == 1:
             return None
         chunk = split_block(block, self._separator, self._width)
@@ -103,8 +109,10 @@ class _DataRows:
         return chunk
 
     def _checked_rows(self, records: Iterator[Record]) -> Iterator[list[str]]:
+        """The slow way: tell each line as a row, a blank, a comment or a remark, or refuse it."""
         places = self._layout.places
-        needed, lead = places[-1] + 1, [p for p in self._margins if p < places[-1]]
+        needed = places[-1] + 1
+        margins = [place for place in self._margins if place < places[-1]]
         for row in records:
             cells = row.cells
             if not is_filled(cells) and (len(cells) < needed or self._remark):
@@ -115,11 +123,10 @@ class _DataRows:
                 if self._width == 1:  # where a blank line is an empty cell
                     yield from [[""]] * self._blank_lines
                     self._blank_lines = 0
-                if lead:
-                    self._layout.require_empty(
-                        lead, cells, f"{self._table.source}, line {row.line}"
-                    )
-                yield [cells[place] for place in places] if lead else cells[:needed]
+                if margins:
+                    where = f"{self._table.source}, line {row.line}"
+                    self._layout.require_empty(margins, cells, where)
+                yield [cells[place] for place in places] if margins else cells[:needed]
             elif self._may_be_cut_row(cells):
                 raise self._misfit(row)
             elif _is_comment(row):
@@ -132,10 +139,13 @@ class _DataRows:
                 raise self._misfit(row)
 
     def _may_be_cut_row(self, cells: list[str]) -> bool:
-        spaced = len(cells) == 1 or cells[0].lstrip().startswith(("# ", "// "))
-        return self._expected.every_row and (not spaced or self._expected.is_category(cells[0]))
+        """Whether a line of the wrong width may be a row, which predicting must never drop."""
+        reads_as_text = len(cells) == 1 or cells[0].lstrip().startswith(("# ", "// "))
+        expected = self._expected
+        return expected.every_row and (not reads_as_text or expected.is_category(cells[0]))
 
     def _misfit(self, row: Record) -> InputError:
+        """The error for a line with too few or too many cells."""
         expected = self._layout.places[-1] + 1
         if len(row.cells) < expected:
             remedy = "complete or remove the line"
@@ -147,6 +157,7 @@ class _DataRows:
 
 
 def _is_prose(cells: list[str]) -> bool:
+    """Whether a line is a sentence, or the end-of-file mark of DOS."""
     return len(cells) == 1 and (" " in cells[0].strip() or cells[0].strip() == "\x1a")
 
 
@@ -176,6 +187,8 @@ def _head(lines: Iterator[str], header: int) -> list[str]:
 
 
 def _separator(head: list[str], endings: set[str]) -> str:
+    """The separator that gives most lines the same number of cells."""
+
     def regularity(separator: str) -> float:
         """The share of rows that have the usual number of cells, if that is more than one."""
         widths = row_widths(text, separator)

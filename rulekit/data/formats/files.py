@@ -34,7 +34,10 @@ _SPACES = " \t\xa0\ufeff"
 def open_table(
     path: str | Path, options: ReadOptions, source: str | None = None, expected: Expected = UNKNOWN
 ) -> Table:
-    """The format is told from the content. `source` is the file's name in messages."""
+    """Open a file in any format, which is told from its content.
+
+    `source` is the file's name in messages. `expected` is what a model knows of its training table.
+    """
     table = _open(File(Path(path), source or str(path), options.encoding), options, expected)
     table.trained = expected.reading
     return table
@@ -112,7 +115,7 @@ def _without_header(chunk: pa.Table, table: Table, expected: Expected) -> pa.Tab
 def _without_empty_rows(
     chunks: Iterator[pa.Table], table: Table, every_row: bool
 ) -> Iterator[pa.Table]:
-    """With `every_row`, drop only those below the table, which spreadsheets leave behind."""
+    """Drop empty rows. With `every_row`, only those below the table, which spreadsheets leave."""
     below: list[pa.Table] = []
     for chunk in chunks:
         filled = ~_rows_like(chunk, [""] * len(table.names))
@@ -140,7 +143,9 @@ def _without_footer(
     for chunk in chunks:
         if len(chunk) > _MOST_FOOTER_ROWS:
             yield last
-        last = chunk if len(chunk) > _MOST_FOOTER_ROWS else pa.concat_tables([last, chunk])
+            last = chunk
+        else:
+            last = pa.concat_tables([last, chunk])
     end = len(last)
     for row in range(len(last) - 1, max(1, len(last) - _MOST_FOOTER_ROWS - 1), -1):
         cells = [cells[row].as_py().strip() for cells in last.columns]

@@ -37,7 +37,7 @@ _ORANGE_ROLES = {"c", "class", "m", "meta", "i", "ignore", "w", "weight"}
 
 
 class Record(NamedTuple):
-    """`line` and `last_line` differ where a cell holds a line break."""
+    """One row's cells. `line` and `last_line` differ where a cell holds a line break."""
 
     line: int
     last_line: int
@@ -72,11 +72,13 @@ class Layout:
         return table
 
     def require_empty(self, margins: list[int], cells: list[str], place: str) -> None:
-        for stray in (margin for margin in margins if cells[margin].strip()):
-            raise InputError(
-                f"{place}: {shown(cells[stray])} is in column {stray + 1}, which has no name; "
-                "name it or empty it."
-            )
+        """Refuse a row that has a value in one of the columns without a name."""
+        for margin in margins:
+            if cells[margin].strip():
+                raise InputError(
+                    f"{place}: {shown(cells[margin])} is in column {margin + 1}, which has no "
+                    "name; name it or empty it."
+                )
 
 
 def is_filled(cells: Sequence[str]) -> bool:
@@ -90,7 +92,11 @@ def unnamed(place: int) -> str:
 def find_layout(
     sample: list[Record], source: str, options: ReadOptions, usually_bare: bool, expected: Expected
 ) -> Layout:
-    """`sample` holds the first rows that are not blank. UCI's files are `usually_bare` of names."""
+    """Find the header, the columns and the first row of data.
+
+    `sample` holds the first rows that are not blank. `usually_bare` is for files that seldom have a
+    header, such as UCI's .data.
+    """
     if not sample:
         raise InputError(f"{source}: it is empty.")
     limits.require_shape(0, max(len(row.cells) for row in sample), source)
@@ -117,21 +123,25 @@ def find_layout(
     if not named and len(places) < len(trained := expected.reading.places):
         # A column that happens to be empty here must not shift the names of the later ones.
         places = [place for place in trained if place < width] or places
-    names = [(named and tidy(first.cells[p])) or unnamed(n) for n, p in enumerate(places)]
+    typed = [first.cells[place] for place in places] if named else []
+    names = [unnamed(position) for position in range(len(places))]
+    if named:
+        names = [tidy(cell) or default for cell, default in zip(typed, names, strict=True)]
     require_distinct(names, f"{source}, line {first.line}")
-    below = sample[start + named :]
+    below = sample[start + 1 :] if named else sample[start:]
     skip = first.last_line if named else first.line - 1
     if named and below and all(_RULE.fullmatch(cell) for cell in below[0].cells):
         skip = below.pop(0).last_line
     rows = [[row.cells[p].strip() if p < len(row.cells) else "" for p in places] for row in below]
+    count = 0  # of the rows that describe the columns
     if options.data_from:
         if options.data_from <= skip:
             raise InputError(f"{source}: the rows start below line {skip}; correct --data-from.")
-        count, skip = sum(row.line < options.data_from for row in below), options.data_from - 1
-    elif count := _descriptions(rows, below, source, expected) if named else 0:
+        count = sum(row.line < options.data_from for row in below)
+        skip = options.data_from - 1
+    elif named and (count := _descriptions(rows, below, source, expected)):
         skip = below[count - 1].last_line
         notes.append(f"what describes the columns, on {_lines(below[:count])}, is left out.")
-    typed = [first.cells[place] for place in places if named]
     return Layout(names, places, skip, notes, typed, rows[:count])
 
 
@@ -146,14 +156,15 @@ def _descriptions(
         lead = lead[: expected.reading.descriptions]
         return len(list(takewhile(lambda row: not any(map(expected.is_category, row)), lead)))
     evidence = _Evidence([row[:_SAMPLE_COLUMNS] for row in rows], len(lead))
-    sure = list(takewhile(lambda sure: sure is not None, map(evidence.describes, lead)))
-    if not all(sure):
+    verdicts = list(takewhile(lambda verdict: verdict is not None, map(evidence.describes, lead)))
+    count = len(verdicts)
+    if not all(verdicts):
         raise InputError(
-            f"{source}: {_lines(below[: len(sure)])} may describe the columns, with "
+            f"{source}: {_lines(below[:count])} may describe the columns, with "
             f"cells such as {shown(next(filter(None, rows[0]), ''))}; if so give --data-from "
-            f"{below[len(sure) - 1].last_line + 1}, or else --data-from {below[0].line}."
+            f"{below[count - 1].last_line + 1}, or else --data-from {below[0].line}."
         )
-    return len(sure)
+    return count
 
 
 def _is_orange(rows: list[list[str]]) -> bool:
@@ -209,7 +220,10 @@ class _Evidence:
     """What the columns usually hold, which tells a row of data from a row of names."""
 
     def __init__(self, rows: list[list[str]], doubtful: int = 1) -> None:
-        """The first `doubtful` rows have no say in whether a column is numeric."""
+        """Count the cells of the `numeric` columns, and of those with `repeating` labels.
+
+        The first `doubtful` rows have no say in whether a column is numeric.
+        """
         self._rows = rows
         self.numeric: dict[int, Counter[str]] = {}
         self.repeating: dict[int, Counter[str]] = {}
@@ -222,7 +236,10 @@ class _Evidence:
                 self.repeating[place] = counts
 
     def words_for_numbers(self, row: list[str]) -> int:
-        """A word that recurs, like `more` among 2 and 4, is no name."""
+        """How many words the row has in numeric columns.
+
+        A word that recurs, like `more` among 2 and 4, is no name and does not count.
+        """
         cells = (row[place] for place, counts in self.numeric.items() if counts[row[place]] < 2)
         return sum(not is_number(cell) and cell.casefold() not in NO_NUMBER for cell in cells)
 
@@ -231,6 +248,7 @@ class _Evidence:
         return [each.value for each in found if each]
 
     def usual_labels(self, row: list[str]) -> int:
+        """How many of the row's cells are labels that recur in their columns."""
         return sum(counts[row[place]] > 1 for place, counts in self.repeating.items())
 
     def is_data(self, row: list[str]) -> bool:
@@ -239,13 +257,17 @@ class _Evidence:
         return numbers > words or (2 * labels > len(self.repeating) and labels > words)
 
     def describes(self, row: list[str]) -> bool | None:
-        """For a row without numbers: True if it surely does, False if it may, None for data."""
+        """Whether a row without numbers holds units or the like, and so is no data.
+
+        True if it surely does, False if it may, and None if it is data.
+        """
         rare = 0
         for place, counts in self.repeating.items():
             cell, total = row[place], counts.total()
             if counts[cell] > 1:
                 return None
-            rare += cell in counts and sum(n == 1 for n in counts.values()) <= _RARE * total
+            if cell in counts and sum(n == 1 for n in counts.values()) <= _RARE * total:
+                rare += 1
         words = [row[place] for place in self.numeric if row[place].casefold() not in NO_NUMBER]
         alone = len(words) == sum(map(bool, row))
         if (len(words) > 1 or (words and alone)) and not any(map(_MISTYPED.match, words)):
@@ -253,14 +275,15 @@ class _Evidence:
         return False if len(words) + rare > 1 else None
 
     def may_be_names(self, row: list[str]) -> bool:
-        """For a row of numbers: years, wavelengths or pandas' 0, 1, 2 can be names."""
+        """Whether a row of numbers is a header, as years, wavelengths or pandas' 0, 1, 2 can be."""
         numbers = self.numbers(row)
         if self.usual_labels(row):
             return False
         if self.words_for_numbers(row) or numbers == list(range(len(row))):
             return True
-        steps = {b > a if b != a else None for a, b in pairwise(numbers)}
-        if len(numbers) == sum(map(bool, row)) or steps not in ({True}, {False}):
+        steps = list(pairwise(numbers))
+        in_order = all(a < b for a, b in steps) or all(a > b for a, b in steps)
+        if len(numbers) == sum(map(bool, row)) or not (steps and in_order):
             return False
         if len(numbers) >= 10:
             return True

@@ -23,9 +23,6 @@ from rulekit.data.table import holds
 from rulekit.errors import InputError
 from rulekit.presentation.wording import counted
 
-# A file, gzipped or not, as bytes or as lines of text.
-
-
 BLOCK_CHARACTERS = 1 << 22
 # A wide table needs larger blocks, since each column of each block has a fixed cost.
 COLUMN_CHARACTERS = 2000
@@ -33,7 +30,7 @@ COLUMN_CHARACTERS = 2000
 
 @dataclass(frozen=True)
 class File:
-    """`source` is its name in messages."""
+    """A file to read, gzipped or not. `source` is its name in messages."""
 
     path: Path
     source: str
@@ -99,7 +96,7 @@ class File:
             raise InputError(f"{not_text}; save it as UTF-8, or {advice}") from None
 
 
-# Splitting lines of text into cells. Arrow's CSV parser does it all, and types nothing.
+# Splitting lines into cells. Arrow's CSV parser does it all, and types nothing.
 
 
 _QUOTED = r"""(?:"[^"]*(?:"|\Z))+"""

@@ -39,6 +39,7 @@ def frame_table(frame: pd.DataFrame, source: str) -> Table:
 
 
 def _cells(column: pd.Series) -> Any:
+    """A DataFrame's column as an Arrow array of numbers or of text."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         labels = pa.array(map(label, column.cat.categories), pa.string())
         codes = column.cat.codes.to_numpy()
@@ -86,7 +87,9 @@ def open_parquet(file: File) -> Table:
                 yield chunk
 
     table = Table(file.source, names, chunks)
-    table.decide(headers={n: own for n, own in zip(names, stored, strict=True) if n != own})
+    table.decide(
+        headers={name: typed for name, typed in zip(names, stored, strict=True) if name != typed}
+    )
     for name, field in zip(names, fields, strict=True):
         if pa.types.is_temporal(field.type):
             table.declared[name] = "duration" if pa.types.is_duration(field.type) else "date"
@@ -113,7 +116,7 @@ def _opened(file: File) -> Iterator[Any]:
 
 
 def _plain(cells: pa.Array) -> pa.Array:
-    """As numbers or as text."""
+    """The cells as numbers or as text, the two types that a Table holds."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     kind = cells.type

@@ -40,12 +40,16 @@ def open_workbook(file: File, options: ReadOptions, expected: Expected) -> Table
     limits.require_shape(0, sheet.width, file.source)
     # Beside a name for a group of columns, one that is merged downwards belongs to the lower row.
     grouped = {top for (top, left), (_, right) in merged if left < right}
-    names = [((t, c), (b, c)) for (t, c), (b, right) in merged if t in grouped and c == right]
-    rows = _records(sheet, mark, names, keep_top=False)
+    merged_names = [
+        ((top, left), (bottom, right))
+        for (top, left), (bottom, right) in merged
+        if top in grouped and left == right
+    ]
+    rows = _records(sheet, mark, merged_names, keep_top=False)
     sample = list(islice(rows, SAMPLE_ROWS + (options.header or 0)))
     layout = find_layout(sample, file.source, options, False, expected)
     # A heading or a remark across the table is one cell still.
-    blocks = [
+    merged_data = [
         ((top, left), (bottom, right if left > layout.places[0] else left))
         for (top, left), (bottom, right) in merged
         if top >= layout.skip
@@ -53,10 +57,11 @@ def open_workbook(file: File, options: ReadOptions, expected: Expected) -> Table
 
     def data_rows() -> Iterator[list[str]]:
         margins, above = set(range(len(sample[0].cells))) - set(layout.places), layout.skip
-        for line, _, cells in _records(sheet, mark, blocks, keep_top=True):
+        for line, _, cells in _records(sheet, mark, merged_data, keep_top=True):
             if line > layout.skip:
-                for place in (place for place, lines in uncomputed.items() if line in lines):
-                    cells[place : place + 1] = [""] * (place < len(cells))
+                for place, lines in uncomputed.items():
+                    if line in lines and place < len(cells):
+                        cells[place] = ""
                 layout.require_empty(sorted(margins), cells, f"{file.source}, line {line}")
                 yield from [[""] * len(layout.places)] * (line - above - 1)
                 yield [cells[place] for place in layout.places] if margins else cells
@@ -68,7 +73,7 @@ def open_workbook(file: File, options: ReadOptions, expected: Expected) -> Table
     table = layout.table(file.source, chunks)
     if several and options.sheet is None:
         table.notes.insert(0, f"read the sheet {sheet.name!r}.")
-    if any(first != last for first, last in blocks):
+    if any(first != last for first, last in merged_data):
         table.note("each of the cells that are merged holds their value.")
     values = sheet.to_python(skip_empty_area=False, nrows=sample[-1].line)
     for name, place in zip(layout.names, layout.places, strict=True):
@@ -112,6 +117,7 @@ def _worksheets(book: Any) -> list[Any]:
 
 
 def _choose(book: Any, options: ReadOptions, source: str) -> Any:
+    """The sheet that the user names, or else the only visible one that holds a table."""
     sheets = _worksheets(book)
     titles = [sheet.name for sheet in sheets]
     if options.sheet is not None:
@@ -170,7 +176,11 @@ def _uncomputed(stream: IO[bytes], sheet: int) -> dict[int, set[int]]:
 def _records(
     sheet: Any, mark: str = ".", merged: Any = (), keep_top: bool = True
 ) -> Iterator[Record]:
-    """The rows that are not blank. The cells of each `merged` range get its first one's value."""
+    """The rows that are not blank.
+
+    The cells of each `merged` range get its first one's value. Without `keep_top`, only its bottom
+    row does.
+    """
     waiting, spans = sorted(merged, reverse=True), []
     for row, values in enumerate(sheet.iter_rows() if sheet.end else ()):
         cells = [""] * (sheet.end[1] + 1 - len(values))

@@ -24,6 +24,8 @@ _OPENML_PHONEME = 1489
 
 
 class Listing(BaseModel):
+    """One row of datasets/catalogue.csv, which datasets/README.md describes."""
+
     rows: int
     features: int
     classes: int
@@ -48,13 +50,13 @@ def locate(name: str) -> tuple[str, Path] | None:
     if entry := cached(name, uci.server()):
         return "cached", entry.folder / "data.arff"
     folder = os.environ.get("RULEKIT_DATA")
-    if folder and (own := Path(folder).expanduser() / f"{name}.arff.gz").is_file():
-        return "RULEKIT_DATA", own
+    if folder and (path := Path(folder).expanduser() / f"{name}.arff.gz").is_file():
+        return "RULEKIT_DATA", path
     return None
 
 
 def catalogue_table(name: str, encoding: str | None) -> Table:
-    """Messages and the source name no path, since they go into manifests."""
+    """Open a set of the catalogue. No message names its path, since they go into manifests."""
     source = f"catalogue:{name}"
     if not (found := locate(name)):
         try:
@@ -73,6 +75,7 @@ def catalogue_table(name: str, encoding: str | None) -> Table:
 
 
 def _upstream(name: str, source: str) -> Table:
+    """Download a set that is not bundled. Only phoneme and thyroid can be had from a server."""
     if name == "phoneme":
         table = openml_source.dataset_table(_OPENML_PHONEME, None)
         table.note("this is OpenML's copy, whose features are z-scores.")
@@ -98,7 +101,7 @@ def _require_listed_shape(path: Path, name: str, source: str, encoding: str | No
         )
 
 
-# Data sets that need no file of ours.
+# Data sets that are generated, or come with scikit-learn
 
 
 class Generated(NamedTuple):

@@ -18,7 +18,7 @@ from rulekit.data.atomic import temporary_path
 from rulekit.data.dataset import Unavailable
 from rulekit.errors import InputError
 
-# Fetching one file over HTTP, with deadlines.
+# Downloading, with deadlines and retries
 
 
 ANSWER_SECONDS = 30.0
@@ -64,7 +64,7 @@ def network_error(error: Exception) -> FetchError:
 
 
 def download(url: str, to: Path, *, md5: str | None = None, patience: float | None = None) -> None:
-    """`patience` is for how many seconds the server may be silent."""
+    """Fetch `url` into the file `to`. The server may be silent for `patience` seconds."""
 
     def fetch() -> None:
         _download(url, to, patience or ANSWER_SECONDS)
@@ -101,12 +101,13 @@ def _download(url: str, to: Path, patience: float) -> None:
         raise network_error(error) from None
 
 
-# Downloads, kept so that each is fetched once. An entry is a folder, whole or absent.
+# The cache. Each entry is a folder, which is whole or absent.
 
 
 FORMAT_VERSION = 1
 _RECORD = "entry.json"
 
+# What a server says of a data set, as it is kept beside the files.
 About = dict[str, Any]
 
 
@@ -146,10 +147,13 @@ def obtain(label: str, server: str, fetch: Callable[[Path], About]) -> Entry:
     if entry := cached(label, server):
         return entry
     folder = _folder(label)
-    damage = f"its copy in the cache ({folder.name}) is damaged" if folder.exists() else ""
+    is_damaged = folder.exists()
     if is_offline():
+        cause = "it is not in the cache"
+        if is_damaged:
+            cause = f"its copy in the cache ({folder.name}) is damaged"
         raise Unavailable(
-            f"{label}: {damage or 'it is not in the cache'}, and RULEKIT_OFFLINE is set; unset it "
+            f"{label}: {cause}, and RULEKIT_OFFLINE is set; unset it "
             f"and run `rulekit datasets fetch {label}`."
         )
     try:
@@ -171,7 +175,7 @@ def obtain(label: str, server: str, fetch: Callable[[Path], About]) -> Entry:
         return Entry(folder, about)
     except (FetchError, InputError) as error:
         cause = " ".join(str(error).split()).rstrip(".")
-        if damage:
+        if is_damaged:
             cause += " (what the cache holds of it is damaged or from another server)"
     except OSError as error:
         cause = (
@@ -181,7 +185,7 @@ def obtain(label: str, server: str, fetch: Callable[[Path], About]) -> Entry:
 
 
 def discard(label: str) -> None:
-    """For an entry that is as it was downloaded, but proves to be wrong."""
+    """Remove an entry that is as it was downloaded, but has proved to be wrong."""
     shutil.rmtree(_folder(label), ignore_errors=True)
 
 

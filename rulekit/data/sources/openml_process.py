@@ -78,6 +78,7 @@ def _start() -> "subprocess.Popen[str]":
 
 
 def serve() -> None:
+    """The other process: answer each question on standard input with one line."""
     answers, sys.stdout = sys.stdout, sys.stderr
     for line in sys.stdin:
         kind, identifier, server, home, seconds = json.loads(line)

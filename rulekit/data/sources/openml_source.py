@@ -45,7 +45,7 @@ def server() -> str:
 
 
 def dataset_table(identifier: int, encoding: str | None, target: str | None = None) -> Table:
-    """With a task's `target`, the set's default one is a feature like any other."""
+    """An OpenML data set. With a task's `target`, its default target is a plain feature."""
     label = f"openml:{identifier}"
 
     def fetch(folder: Path) -> About:
@@ -111,6 +111,7 @@ def _column_types(identifier: int, file: Path) -> dict[str, str | list[str]]:
 
 
 def task_table(identifier: int, task: str | None, encoding: str | None) -> Table:
+    """An OpenML task's data set, with the task's target and its official splits."""
     label = f"openml-task:{identifier}"
 
     def fetch(folder: Path) -> About:
@@ -147,7 +148,7 @@ def task_table(identifier: int, task: str | None, encoding: str | None) -> Table
 
 
 def suite_tasks(name: str) -> list[int]:
-    """`name` is a suite's id or alias."""
+    """The ids of a suite's tasks. `name` is the suite's id or alias."""
     identifier = int(name) if name.isdecimal() else _SUITES.get(name.lower(), name)
 
     def fetch(folder: Path) -> About:
@@ -168,7 +169,9 @@ def _names(given: list[str | None], table: Table) -> list[str]:
 
 
 def _splits(path: Path) -> tuple[Split, ...]:
-    """Read in parts: with a line for each row in each fold, it may pass a table's limit."""
+    """A task's splits. The file has a line for each row in each fold, and so may pass a table's
+    limit: it is read in pieces.
+    """
     table = open_table(path, ReadOptions(), "its splits")
     reader = NumberReader(table, ReadOptions())
     # By repeat, fold, and 0 for the training rows or 1 for the test rows.

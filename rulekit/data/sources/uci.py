@@ -82,7 +82,7 @@ def _distinct(names: Iterable[str]) -> list[str]:
 
 
 def _rename_repeated_columns(file: Path) -> list[str]:
-    """The user can't edit a download. It gives the new names."""
+    """Make the header's names distinct, as the user can't edit a download. Gives the new ones."""
     # As Latin-1, text in any encoding comes back unchanged.
     with file.open(encoding="latin-1", newline="") as stream:
         header = stream.readline(limits.LINE_CHARACTERS)
@@ -101,6 +101,7 @@ def _rename_repeated_columns(file: Path) -> list[str]:
 
 
 def _description(page: bytes) -> About:
+    """What is needed of the JSON in which UCI describes a data set."""
     try:
         answer = json.loads(page)
         if answer["status"] != 200:
