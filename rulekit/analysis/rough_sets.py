@@ -25,7 +25,7 @@ from rulekit.methods.rough.approximations import (
     approximate,
     granule_ids,
     positive_region,
-    positive_regions_without_each,
+    refined,
 )
 from rulekit.model.arguments import TableSource, as_table, dataset_of, spec_of
 from rulekit.presentation.wording import counted, escaped, listed
@@ -151,7 +151,7 @@ class RoughAnalysis:
         self._is_positive = positive_region(self._granules, y)
         self.dependency = float(weights[self._is_positive].sum() / weights.sum())
         self.classes = _approximations(dataset.y.cat.categories, y, weights, self._granules)
-        lost = self._is_positive & ~positive_regions_without_each(codes, y)
+        lost = self._is_positive & ~_positive_regions_without_each(codes, y)
         in_core = lost.any(axis=1)
         self.core = sorted(compress(table.columns, in_core))
         self._significance = [float(weights[rows].sum() / weights.sum()) for rows in lost]
@@ -361,6 +361,24 @@ def _cuts(dataset: Dataset, columns: list[str], discretise: str) -> dict[str, tu
     step = MDLP() if discretise == "mdlp" else CAIM()
     step.fitted_on(rows if rows.weights is None else subset(rows, np.flatnonzero(rows.weights)))
     return {name: step.cuts.get(name, ()) for name in numeric}
+
+
+def _positive_regions_without_each(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Columns by rows: the positive region of all the other columns.
+
+    Their granules are those of the earlier columns refined by those of the later ones, so the time
+    is linear in the number of columns.
+    """
+    one_granule = np.zeros(len(y), dtype=np.int32)
+    by_later_columns = [one_granule]
+    for column in reversed(codes.T[1:]):
+        by_later_columns.append(refined(by_later_columns[-1], column).astype(np.int32))
+    regions = np.empty(codes.T.shape, dtype=bool)
+    by_earlier_columns = one_granule
+    for place, column in enumerate(codes.T):
+        regions[place] = positive_region(refined(by_earlier_columns, by_later_columns.pop()), y)
+        by_earlier_columns = refined(by_earlier_columns, column)
+    return regions
 
 
 def _approximations(

@@ -1,6 +1,7 @@
 """MLEM2: LEM2 that chooses its cuts as it grows each rule."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple, NoReturn, Self
 
 import numpy as np
@@ -10,12 +11,13 @@ from rulekit.errors import InputError
 from rulekit.methods.base import RuleClassifier
 from rulekit.methods.binning import tally
 from rulekit.methods.fitted_vote import Vote, with_vote
-from rulekit.methods.rough.approximations import LERS
-from rulekit.methods.rough.discretisation import Levels, Span, every_midpoint
-from rulekit.methods.rough.lem2 import FILLS, Complexes, Covering, Missing, local_covering
+from rulekit.methods.rough.cases import LERS
+from rulekit.methods.rough.discretisation import Levels, Span
+from rulekit.methods.rough.lem2 import FILLS, Complex, ComplexSearch, Missing, covering_rules
 from rulekit.methods.training import Training
 from rulekit.rules import RuleSet
 from rulekit.rules.covering import with_rough_measures
+from rulekit.rules.numbers import midpoint
 
 # A quicker way to MLEM2's rules on columns of many values. It finds the same as `Covering`.
 # MLEM2 adds the pair that keeps most of the goal, the cases still to be covered. Apart from pairs
@@ -219,14 +221,14 @@ class PeeledCovering:
         self._levels, self._sides = levels, Sides(levels)
         self._peeler = Peeler(levels, self._sides)
 
-    def cover(self, concept: np.ndarray) -> Complexes:
+    def complexes(self, concept: np.ndarray) -> Iterator[Complex]:
         """Premises inside the concept, each with its cases, until they cover it."""
         outside = self._sides.depths.compress(~concept, axis=1).astype(np.intp)
         left = concept.copy()
         while left.any():
             spans = self._shortened(*self._pairs_added(self._peeler.peel(left)), outside)
             rows = np.all([self._levels.between(*span) for span in spans], axis=0).nonzero()[0]
-            yield spans, rows
+            yield Complex(spans, rows)
             left[rows] = False
 
     def _pairs_added(self, peel: Peel) -> tuple[np.ndarray, np.ndarray]:
@@ -305,15 +307,21 @@ class MLEM2(RuleClassifier):
         can_peel = not levels.is_empty.any()
         if many_cuts and not can_peel and cuts > (most := MOST_UNPEELED // len(levels.cases.y)):
             _refuse(cuts, f"with missing={self.missing} its limit is {most:,} on so many rows")
-        covering: Covering | PeeledCovering
+        covering: ComplexSearch | PeeledCovering
         if many_cuts and can_peel:
             covering = PeeledCovering(levels)
         else:
-            covering = Covering(levels, list(_pairs(levels)))
-        rules = local_covering(
-            levels, lambda concept: _within_limit(covering.cover(concept), concept, cuts), "upper"
+            covering = ComplexSearch(levels, list(_pairs(levels)))
+        rules = covering_rules(
+            levels,
+            lambda concept: _within_limit(covering.complexes(concept), concept, cuts),
+            "upper",
         )
         return training.rule_set(rules, LERS)
+
+
+def every_midpoint(values: np.ndarray, y: np.ndarray) -> list[float]:
+    return [midpoint(low, high) for low, high in pairwise(np.unique(values).tolist())]
 
 
 def _pairs(levels: Levels) -> Iterator[Span]:
@@ -325,14 +333,14 @@ def _pairs(levels: Levels) -> Iterator[Span]:
                 yield from ((start, cut), (cut, stop))
 
 
-def _within_limit(premises: Complexes, concept: np.ndarray, cuts: int) -> Complexes:
+def _within_limit(premises: Iterator[Complex], concept: np.ndarray, cuts: int) -> Iterator[Complex]:
     left = concept.copy()
     for number, (spans, rows) in enumerate(premises, 1):
         left[rows] = False
         if number == TRIAL_RULES and (uncovered := int(left.sum())) * cuts > MOST_CASES_TIMES_CUTS:
             most = MOST_CASES_TIMES_CUTS // cuts
             _refuse(cuts, f"a class has {uncovered:,} rows to cover where its limit is {most:,}")
-        yield spans, rows
+        yield Complex(spans, rows)
 
 
 def _refuse(cuts: int, limit: str) -> NoReturn:

@@ -1,58 +1,62 @@
-"""A table of categories and intervals, and the ways to cut a numeric column into them."""
+"""The crisp pairs of LEM2 and its relatives: a table of categories and intervals, cut by CAIM."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from rulekit.methods.binning import BinnedTable
 from rulekit.methods.bitsets import Bitset, to_bitset
-from rulekit.methods.rough.approximations import merged
+from rulekit.methods.rough.cases import distinct_cases
 from rulekit.methods.training import Training
 from rulekit.rules import Condition, Interval, Is
 from rulekit.rules.conditions import IsEmpty
 from rulekit.rules.numbers import midpoint
 from rulekit.rules.rule import TIE
 
+# The cache of blocks is emptied when it holds more bits than this.
 CACHED_BITS = 1 << 29
 
-Cutter = Callable[[np.ndarray, np.ndarray], list[float]]
+# Gives a numeric column's cuts, from its values and their classes.
+Discretiser = Callable[[np.ndarray, np.ndarray], list[float]]
+# A crisp pair: the levels of one column from `start` up to, but not including, `stop`.
 Span = tuple[int, int]
 
 
-def every_midpoint(values: np.ndarray, y: np.ndarray) -> list[float]:
-    return [midpoint(low, high) for low, high in pairwise(np.unique(values).tolist())]
-
-
 class Levels(BinnedTable):
-    """A level is a bin: a category, or an interval between cuts. The rows are those of `cases`.
+    """The training table with each value replaced by its *level*: its category or its interval.
 
-    A crisp pair is a span: the levels of one column from `start` up to, but not including, `stop`.
-    `table` is the training table in levels, and `cases` the same with equal rows merged.
+    Levels are numbered through all columns, and `spans` has each column's. `table` keeps every
+    training row. In `cases`, equal rows are one heavier case, and the methods' rows are these.
 
-    A column's empty cells have one more level, which `is_empty` and lies past the column's entry
-    in `spans`. They meet no pair or, with `do_not_care`, every pair.
+    A column with empty cells has one more level for them, past its span, which `is_empty` marks.
+    Empty cells meet no pair or, with `do_not_care`, every pair.
     """
 
-    def __init__(self, training: Training, cutter: Cutter, *, do_not_care: bool = False) -> None:
+    def __init__(
+        self, training: Training, discretiser: Discretiser, *, do_not_care: bool = False
+    ) -> None:
         codes = np.empty(training.matrix.shape, dtype=np.intp, order="F")
-        widths, is_incomplete = [], np.isnan(training.matrix).any(axis=0)
+        widths = []
         self._bounds: list[list[float | None]] = []
         for column, feature in enumerate(training.features):
             values = training.matrix[:, column]
             known = ~np.isnan(values)
-            cuts = [] if feature.nominal else cutter(values[known], training.y[known])
-            widths.append(len(feature.categories) if feature.categories else len(cuts) + 1)
+            cuts = [] if feature.nominal else discretiser(values[known], training.y[known])
+            width = len(feature.categories) if feature.categories else len(cuts) + 1
             bins = values if feature.nominal else np.searchsorted(cuts, values)
-            codes[:, column] = np.where(known, bins, widths[-1])
+            codes[:, column] = np.where(known, bins, width)
+            widths.append(width)
             self._bounds.append([None, *cuts, None])
-        cases = merged(training, codes)
-        super().__init__(cases.matrix, np.array(widths, dtype=np.intp) + is_incomplete)
+        cases = distinct_cases(training, codes)
+        has_empty_cells = np.isnan(training.matrix).any(axis=0)
+        super().__init__(cases.matrix, np.array(widths, dtype=np.intp) + has_empty_cells)
         starts = self.offsets[:-1].tolist()
-        self.spans: list[Span] = [(a, a + width) for a, width in zip(starts, widths, strict=True)]
+        self.spans: list[Span] = [
+            (start, start + width) for start, width in zip(starts, widths, strict=True)
+        ]
         self.is_empty = np.zeros(self.count, dtype=bool)
-        self.is_empty[self.offsets[1:][is_incomplete] - 1] = True
+        self.is_empty[self.offsets[1:][has_empty_cells] - 1] = True
         self.do_not_care = do_not_care
         self.table = replace(training, matrix=codes + self.offsets[:-1])
         self.cases = replace(cases, matrix=self.cells)
@@ -62,22 +66,24 @@ class Levels(BinnedTable):
     def between(self, start: int, stop: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Whether each of these cases meets the pair."""
         meets = super().between(start, stop, rows)
-        if self.do_not_care and self.is_empty[last := self.offsets[self.columns[start] + 1] - 1]:
-            meets |= super().between(last, last + 1, rows)
+        if self.do_not_care:
+            last = self.offsets[self.columns[start] + 1] - 1
+            if self.is_empty[last]:
+                meets |= super().between(last, last + 1, rows)
         return meets
 
-    def block(self, span: Span) -> Bitset:
-        """The cases that meet the pair."""
-        if span not in self._blocks:
+    def block(self, pair: Span) -> Bitset:
+        """[t]: the cases that meet the pair."""
+        if pair not in self._blocks:
             if len(self._blocks) * len(self.cells) > CACHED_BITS:
                 self._blocks.clear()
-            self._blocks[span] = to_bitset(self.between(*span))
-        return self._blocks[span]
+            self._blocks[pair] = to_bitset(self.between(*pair))
+        return self._blocks[pair]
 
-    def premise(self, spans: Iterable[Span]) -> tuple[Condition, ...]:
-        """The spans in the user's terms, with those on one column merged into one condition."""
+    def premise(self, pairs: Iterable[Span]) -> tuple[Condition, ...]:
+        """The pairs in the user's terms, with those on one column merged into one condition."""
         by_column: dict[int, Span] = {}
-        for start, stop in spans:
+        for start, stop in pairs:
             other_start, other_stop = by_column.get(self.columns[start], (start, stop))
             by_column[self.columns[start]] = max(start, other_start), min(stop, other_stop)
         for span in by_column.values():
@@ -90,7 +96,7 @@ class Levels(BinnedTable):
         feature, first = self.cases.features[column], self.spans[column][0]
         if start >= stop:  # pairs that exclude each other, so that only a do-not-care meets them
             return IsEmpty(feature.name)
-        if_missing = float(self.do_not_care)
+        if_missing = 1.0 if self.do_not_care else 0.0
         if feature.categories:
             return Is(feature.name, feature.categories[start - first], if_missing)
         bounds = self._bounds[column]
@@ -98,42 +104,44 @@ class Levels(BinnedTable):
 
 
 def caim_cuts(values: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1) -> list[float]:
-    """Cuts by class-attribute interdependence (Kurgan and Cios 2004), from low to high.
+    """Cuts by class-attribute interdependence maximisation (Kurgan and Cios 2004), rising.
 
-    Of equally good ones, the lowest is added first.
+    CAIM is the mean of `_caim_term` over the intervals. The best cut, or the lowest of equally good
+    ones, is added for as long as CAIM rises or there are fewer intervals than classes.
     """
     distinct, ranks = np.unique(values, return_inverse=True)
     # Edge i lies between distinct values i - 1 and i; row i counts each class below it.
     below = np.zeros((len(distinct) + 1, y.max() + 1))
     np.add.at(below, (ranks + 1, y), weights)
     below = below.cumsum(axis=0)
-    classes = np.count_nonzero(below[-1])
+    n_classes = np.count_nonzero(below[-1])
     edges = [0, len(distinct)]
     gains = np.full(len(below), -np.inf)
-    gains[1:-1] = _gains(below)
-    total, best = float(_purity(below[-1])), 0.0
+    gains[1:-1] = _gains_of_cuts(below)
+    sum_of_terms, best_caim = float(_caim_term(below[-1])), 0.0
     while len(edges) <= len(distinct):
-        edge = int(np.argmax(gains >= gains.max() - TIE * total))
-        total += gains[edge]
-        intervals = len(edges) - 1
-        caim = total / (intervals + 1)
-        if caim <= best * (1 + TIE) and intervals >= classes:
+        edge = int(np.argmax(gains >= gains.max() - TIE * sum_of_terms))
+        sum_of_terms += gains[edge]
+        n_intervals = len(edges) - 1
+        caim = sum_of_terms / (n_intervals + 1)
+        if caim <= best_caim * (1 + TIE) and n_intervals >= n_classes:
             break
-        best = caim
+        best_caim = caim
         place = int(np.searchsorted(edges, edge))
         edges.insert(place, edge)
+        # Only the gains inside the two new intervals change.
         gains[edge] = -np.inf
         for start, stop in ((edges[place - 1], edge), (edge, edges[place + 1])):
-            gains[start + 1 : stop] = _gains(below[start : stop + 1])
+            gains[start + 1 : stop] = _gains_of_cuts(below[start : stop + 1])
     return [midpoint(distinct[edge - 1], distinct[edge]) for edge in edges[1:-1]]
 
 
-def _purity(counts: np.ndarray) -> np.ndarray:
+def _caim_term(counts: np.ndarray) -> np.ndarray:
     """An interval's term in CAIM, from its count of each class."""
     return counts.max(axis=-1) ** 2 / counts.sum(axis=-1)
 
 
-def _gains(below: np.ndarray) -> np.ndarray:
-    """What a cut at each inner edge of one interval adds to the sum of those terms."""
+def _gains_of_cuts(below: np.ndarray) -> np.ndarray:
+    """What a cut at each inner edge of one interval adds to the sum of CAIM's terms."""
     start, inner, stop = below[0], below[1:-1], below[-1]
-    return _purity(inner - start) + _purity(stop - inner) - _purity(stop - start)
+    return _caim_term(inner - start) + _caim_term(stop - inner) - _caim_term(stop - start)

@@ -1,4 +1,14 @@
-"""HLEM2: weighted fuzzy rules on numeric and nominal columns."""
+"""HLEM2 (Li and Liu 2019, section 2): weighted fuzzy rules on numeric and nominal columns.
+
+For the concept B of each class, HLEM2 finds an (alpha, k) local covering C (definition 5): premises
+T that are alpha-included in B, with no pair to spare (definition 4), and whose union is within k of
+B by the dissimilarity H^w. Fuzzy sets meet by their minimum, and unite by their maximum.
+
+"Line" numbers are those of the paper's algorithm. As printed it does not end, and it leaves gaps:
+each of our answers to those is marked "Reading", and docs/methods/rough.md gives the reasons.
+
+The estimator comes first, then the algorithm, and last a cache that changes no result.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -12,267 +22,15 @@ from pydantic import Field
 from rulekit.errors import InputError
 from rulekit.methods.base import RuleClassifier
 from rulekit.methods.bitsets import Bitset
-from rulekit.methods.extensions.compact_hlem2 import VOTING, compact_rules
+from rulekit.methods.extensions.compact_hlem2 import compact_rule_set
 from rulekit.methods.fitted_vote import Vote, with_vote
-from rulekit.methods.rough.approximations import (
-    LERS,
-    Approximation,
-    Cover,
-    Draft,
-    approximate,
-    granule_ids,
-)
-from rulekit.methods.rough.fuzzy_pairs import (
-    FuzzyPairs,
-    centres_of,
-    centres_without_crowds,
-    ramps,
-    triangles,
-)
+from rulekit.methods.rough.approximations import Approximation, approximate, granule_ids
+from rulekit.methods.rough.cases import LERS, CaseSet, MeasuredPremise
+from rulekit.methods.rough.fuzzy_pairs import FuzzyPairs, c_means_centres, triangles
 from rulekit.methods.training import Training
 from rulekit.rules import Rule, RuleSet
 from rulekit.rules.covering import with_rough_measures
 from rulekit.rules.rule import TIE
-
-# HLEM2's (alpha, k) covering of each class (Li and Liu 2019).
-
-
-# The cache is emptied past this many words of 8 bytes, or so many for each case if that is more.
-MEMORY_WORDS = 1 << 23
-WORDS_PER_CASE = 128
-WORDS_PER_ENTRY = 64
-
-
-@dataclass(slots=True)
-class Block:
-    """The cases that meet a set of pairs, and whether they are alpha-included in the concept.
-
-    `upper_bounds` are the last scores of each further pair. The goal only shrinks, so none rises.
-    """
-
-    pairs: Bitset
-    cover: Cover
-    included: bool
-    upper_bounds: np.ndarray | None = None
-
-
-class BlockCache:
-    """Blocks and their alpha-inclusion in the concept, which don't change as rules are added."""
-
-    def __init__(self, pairs: FuzzyPairs, concept: np.ndarray, alpha: float) -> None:
-        self._pairs = pairs
-        # |T and not B| <= alpha |T| as one sum over T's degrees, which must not be positive.
-        self._excess = pairs.cases.weights * (~concept - alpha * (1 + TIE))
-        self._premises: dict[int, Block] = {}
-        self._verdicts: dict[int, bool] = {}
-        self._words, self._limit = 0, max(MEMORY_WORDS, WORDS_PER_CASE * len(concept))
-        self.empty = Block(0, pairs.everything, included=False)
-
-    def extended(self, premise: Block, pair: int) -> Block:
-        key = premise.pairs | 1 << pair
-        if key not in self._premises:
-            cover = self._pairs.narrowed(premise.cover, pair)
-            self._make_room(key, 2 * len(cover.rows) + len(self._pairs.conditions))
-            self._premises[key] = Block(key, cover, self._included(*cover))
-        return self._premises[key]
-
-    def included_together(self, one: Block, other: Block) -> bool:
-        if not one.pairs or not other.pairs:
-            return one.included or other.included
-        key = one.pairs | other.pairs
-        if key not in self._verdicts:
-            few, many = sorted([one.cover, other.cover], key=lambda cover: len(cover.rows))
-            places = many.rows[:-1].searchsorted(few.rows)
-            degrees = np.minimum(few.degrees, many.degrees[places])
-            degrees *= many.rows[places] == few.rows
-            self._make_room(key, 0)
-            self._verdicts[key] = self._included(few.rows, degrees)
-        return self._verdicts[key]
-
-    def _included(self, rows: np.ndarray, degrees: np.ndarray) -> bool:
-        return self._excess[rows] @ degrees <= 0
-
-    def _make_room(self, key: int, words: int) -> None:
-        if self._words > self._limit:
-            self._premises.clear()
-            self._verdicts.clear()
-            self._words = 0
-        self._words += words + key.bit_length() // 64 + WORDS_PER_ENTRY
-
-
-Covers = list[tuple[list[int], Cover]]
-
-# Past this many, scoring all pairs at once is quicker.
-MOST_RESCORED = 8
-
-
-def covering_rules(
-    pairs: FuzzyPairs, alpha: float, k: float, approximation: Approximation
-) -> Iterator[Rule]:
-    cases = pairs.cases
-    granules = granule_ids(pairs.strongest())
-    sizes = pairs.overlaps(pairs.everything)
-    for outcome in range(len(cases.classes)):
-        concept = approximate(cases.y == outcome, granules, approximation)
-        for chosen, cover in FuzzyCovering(pairs, sizes, concept, alpha, k).premises():
-            yield Draft.measured(pairs.premise(chosen), outcome, cover, cases).lers_rule()
-
-
-class Dissimilarity(NamedTuple):
-    """The paper's H^w between a fuzzy set A and a crisp concept B, kept up as A changes."""
-
-    concept: np.ndarray
-    weights: np.ndarray
-    differing: float  # |not A and B| + |A and not B|
-    either: float  # |A or B|
-
-    @classmethod
-    def of_nothing(cls, concept: np.ndarray, weights: np.ndarray) -> "Dissimilarity":
-        size = float(weights @ concept)
-        return cls(concept, weights, size, size)
-
-    @property
-    def value(self) -> float:
-        return self.differing / self.either
-
-    def shifted(self, rows: np.ndarray, change: np.ndarray) -> "Dissimilarity":
-        """After `change` is added to A's degrees on these cases."""
-        weighted, inside = self.weights[rows] * change, self.concept[rows]
-        gained, spilled = weighted @ inside, weighted @ ~inside
-        return self._replace(
-            differing=self.differing - gained + spilled, either=self.either + spilled
-        )
-
-
-class FuzzyCovering:
-    """The premises for one concept. `sizes` are those of the pairs' blocks."""
-
-    def __init__(
-        self, pairs: FuzzyPairs, sizes: np.ndarray, concept: np.ndarray, alpha: float, k: float
-    ) -> None:
-        self._pairs, self._sizes, self._concept = pairs, sizes, concept
-        self._weights = pairs.cases.weights
-        self._k = k + TIE
-        self._tried = BlockCache(pairs, concept, alpha)
-
-    def premises(self) -> Covers:
-        left, union = self._concept.copy(), np.zeros(len(self._concept))
-        distance = Dissimilarity.of_nothing(self._concept, self._weights)
-        may_be_left = self._k * distance.either
-        premises: dict[frozenset[int], tuple[list[int], Cover]] = {}
-        rows = np.flatnonzero(left)
-        while self._weights[rows].sum() > may_be_left and distance.value > self._k:
-            grown, prefixes = self._grown(Cover(rows, 1 - union[rows]))
-            if not grown:
-                break
-            chosen, cover = self._shortened(grown, prefixes)
-            premises.setdefault(frozenset(chosen), (chosen, cover))
-            before = union[cover.rows]
-            union[cover.rows] = after = np.maximum(before, cover.degrees)
-            distance = distance.shifted(cover.rows, after - before)
-            _retire(left, cover)
-            rows = rows[left[rows]]
-        return self._pruned(list(premises.values()), distance)
-
-    def _grown(self, goal: Cover) -> tuple[list[int], list[Block]]:
-        """The pairs of one premise, and the premise as it was before each."""
-        pairs, premise = self._pairs, self._tried.empty
-        chosen: list[int] = []
-        prefixes = []
-        unused = np.ones(len(self._sizes))
-        while not premise.included and len(chosen) < len(pairs.of_column):
-            if (pair := self._clear_leader(premise.upper_bounds, goal)) is None:
-                premise.upper_bounds = pairs.overlaps(goal) * unused
-                if (pair := self._best_pair(premise.upper_bounds)) is None:
-                    break
-            chosen.append(pair)
-            prefixes.append(premise)
-            premise, goal = self._tried.extended(premise, pair), pairs.narrowed(goal, pair)
-            unused[pairs.of_column[pairs.columns[pair]]] = 0
-        return chosen, prefixes
-
-    def _best_pair(self, scores: np.ndarray) -> int | None:
-        """Of the pairs that score most, the smallest, then the first. None if none scores."""
-        if not (top := scores.max()):
-            return None
-        best = (scores >= top * (1 - TIE)).nonzero()[0]
-        if len(best) > 1:
-            sizes = self._sizes[best]
-            best = best[sizes <= sizes.min() * (1 + TIE)]
-        return int(best[0])
-
-    def _clear_leader(self, upper_bounds: np.ndarray | None, goal: Cover) -> int | None:
-        """The best pair, if lowering a few upper_bounds to their scores shows it beyond a tie."""
-        if upper_bounds is None:
-            return None
-        weights = self._weights[goal.rows]
-        scored: set[int] = set()
-        while (pair := int(upper_bounds.argmax())) not in scored:
-            if len(scored) == MOST_RESCORED:
-                return None
-            scored.add(pair)
-            upper_bounds[pair] = weights @ np.minimum(
-                goal.degrees, self._pairs.block(pair, goal.rows)
-            )
-            if not upper_bounds[pair]:
-                return None
-        return (
-            pair if np.count_nonzero(upper_bounds >= upper_bounds[pair] * (1 - TIE)) == 1 else None
-        )
-
-    def _shortened(self, grown: list[int], prefixes: list[Block]) -> tuple[list[int], Cover]:
-        """Drops, from last to first, each pair without which the premise is alpha-included."""
-        kept, suffix = [], self._tried.empty
-        for pair, prefix in zip(reversed(grown), reversed(prefixes), strict=True):
-            if not self._tried.included_together(prefix, suffix):
-                kept.append(pair)
-                suffix = self._tried.extended(suffix, pair)
-        return kept[::-1], suffix.cover
-
-    def _pruned(self, premises: Covers, distance: Dissimilarity) -> Covers:
-        """Drops, from first to last, each rule that adds nothing or that H^w <= k doesn't need."""
-        union = np.zeros(len(self._concept))
-        later_unions = []
-        for _, (rows, degrees) in reversed(premises):
-            later_unions.append(union[rows])
-            union[rows] = np.maximum(later_unions[-1], degrees)
-        kept = []
-        union[:] = 0
-        for chosen, cover in premises:
-            rows, degrees = cover
-            loss = np.maximum(degrees - np.maximum(union[rows], later_unions.pop()), 0)
-            without = distance.shifted(rows, -loss)
-            if loss.max() <= TIE or without.value <= self._k:
-                distance = without
-            else:
-                kept.append((chosen, cover))
-                union[rows] = np.maximum(union[rows], degrees)
-        return kept
-
-
-def _retire(left: np.ndarray, cover: Cover) -> None:
-    """Clear from `left` the cases covered at least halfway or, if there are none, the most."""
-    degrees = cover.degrees * left[cover.rows]
-    left[cover.rows[degrees >= min(0.5, degrees.max()) * (1 - TIE)]] = False
-
-
-Alpha = Annotated[
-    float,
-    Field(ge=0, lt=1, description="Share of a rule's cases that may lie outside its class."),
-]
-K = Annotated[float, Field(ge=0, lt=1, description="Share of a class that may stay uncovered.")]
-Sets = Annotated[
-    int | None,
-    Field(ge=2, le=50, description="Centres on each numeric column; unset, 3 (compact: 5)."),
-]
-Kind = Annotated[
-    Approximation,
-    Field(description="Cover each class's lower or upper approximation (paper variant only)."),
-]
-Variant = Annotated[
-    Literal["paper", "compact"],
-    Field(description="paper is the published method; compact gives far fewer, shorter rules."),
-]
 
 
 class HLEM2(RuleClassifier):
@@ -284,11 +42,25 @@ class HLEM2(RuleClassifier):
     then the first; compact goes by the columns' contents. Tied votes go to the largest class.
     """
 
-    alpha: Alpha = 0.05
-    k: K = 0.05
-    n_sets: Sets = None
-    approximation: Kind = "lower"
-    variant: Variant = "paper"
+    alpha: Annotated[
+        float,
+        Field(ge=0, lt=1, description="Share of a rule's cases that may lie outside its class."),
+    ] = 0.05
+    k: Annotated[
+        float, Field(ge=0, lt=1, description="Share of a class that may stay uncovered.")
+    ] = 0.05
+    n_sets: Annotated[
+        int | None,
+        Field(ge=2, le=50, description="Centres on each numeric column; unset, 3 (compact: 5)."),
+    ] = None
+    approximation: Annotated[
+        Approximation,
+        Field(description="Cover each class's lower or upper approximation (paper variant only)."),
+    ] = "lower"
+    variant: Annotated[
+        Literal["paper", "compact"],
+        Field(description="paper is the published method; compact gives far fewer, shorter rules."),
+    ] = "paper"
     vote: Vote = "plain"
 
     @property
@@ -306,23 +78,299 @@ class HLEM2(RuleClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         compact = self.variant == "compact"
         training = self._training(X, y, sample_weight, fill="mean", empty_is_value=compact)
-        found = self._find(training)
+        found = self._find_rules(training)
         if compact and not found and len(training.classes) > 1:
             warnings.warn(
                 "hlem2 found no rule that does better than always answering the largest class; "
                 "to find a rare class, give its rows more weight or raise n_sets.",
                 stacklevel=2,
             )
-        rules = with_vote(self.vote, found, training, self._find)
+        rules = with_vote(self.vote, found, training, self._find_rules)
         self.rules_ = with_rough_measures(rules, training.matrix, training.y, training.weights)
         return self
 
-    def _find(self, training: Training) -> RuleSet:
-        if self.variant == "paper":
-            pairs = FuzzyPairs(training, self.n_sets or 3, centres_of, triangles)
-            rules = covering_rules(pairs, self.alpha, self.k, self.approximation)
-            return training.rule_set(rules, LERS)
-        pairs = FuzzyPairs(
-            training.in_canonical_order(), self.n_sets or 5, centres_without_crowds, ramps
+    def _find_rules(self, training: Training) -> RuleSet:
+        if self.variant == "compact":
+            return compact_rule_set(training, self.n_sets or 5, self.alpha, self.k)
+        pairs = FuzzyPairs(training, self.n_sets or 3, c_means_centres, triangles)  # section 3
+        rules = covering_rules(pairs, self.alpha, self.k, self.approximation)
+        return training.rule_set(rules, LERS)
+
+
+# The algorithm
+
+
+def covering_rules(
+    pairs: FuzzyPairs, alpha: float, k: float, approximation: Approximation
+) -> Iterator[Rule]:
+    """The rules of each class's local covering."""
+    cases = pairs.cases
+    # Reading: cases are equivalent if the same pair is their strongest in every column.
+    granules = granule_ids(pairs.strongest())
+    for outcome in range(len(cases.classes)):
+        concept = approximate(cases.y == outcome, granules, approximation)  # eq. 2 or 3
+        for chosen, block in local_covering(pairs, concept, alpha, k):
+            yield MeasuredPremise.of(pairs.premise(chosen), outcome, block, cases).lers_rule()
+
+
+class Premise(NamedTuple):
+    """A premise T: its pairs in the order that they were chosen, and its block [T]."""
+
+    pairs: list[int]
+    block: CaseSet
+
+
+def local_covering(pairs: FuzzyPairs, concept: np.ndarray, alpha: float, k: float) -> list[Premise]:
+    """The (alpha, k) local covering of the concept B, which is a mask of the cases."""
+    weights, k = pairs.cases.weights, k + TIE
+    cache = PremiseCache(pairs, concept, alpha)
+    uncovered = np.flatnonzero(concept)  # line 1
+    covering: dict[frozenset[int], Premise] = {}  # line 2
+    union = np.zeros(len(concept))
+    dissimilarity = Dissimilarity.of_empty_set(concept, weights)
+    may_stay_uncovered = k * (weights @ concept)
+
+    # Line 3. Reading: its undefined I is H^w. Fuzzy blocks may never bring that down to k, so the
+    # loop also ends once only a share k of B is uncovered.
+    while dissimilarity.value > k and weights[uncovered].sum() > may_stay_uncovered:
+        goal = CaseSet(uncovered, 1 - union[uncovered])  # line 11
+        grown = grow_premise(goal, pairs, cache)  # lines 4 to 9
+        if not grown:
+            break
+        premise = drop_needless_pairs(grown, cache)
+        covering.setdefault(frozenset(premise.pairs), premise)  # line 10
+
+        rows, degrees = premise.block
+        before = union[rows]
+        union[rows] = np.maximum(before, degrees)
+        dissimilarity = dissimilarity.after_adding(rows, union[rows] - before)
+        uncovered = still_uncovered(uncovered, premise.block, len(concept))
+
+    return drop_needless_premises(list(covering.values()), dissimilarity, k)  # lines 13 to 18
+
+
+def grow_premise(goal: CaseSet, pairs: FuzzyPairs, cache: "PremiseCache") -> list[int]:
+    """Lines 4 to 9: adds the pair of best score until the premise is alpha-included in B.
+
+    Reading: the pair is sought on the columns that T does not use yet (as printed, it is sought in
+    T itself). If none of those scores, T is kept as it is, since its cases would have no rule.
+    """
+    chosen: list[int] = []  # line 4
+    premise = cache.empty
+    while not premise.is_included:  # line 5
+        pair = cache.best_pair(premise, chosen, goal)  # line 6
+        if pair is None:
+            break
+        chosen.append(pair)  # line 7
+        premise = cache.extended(premise, pair)
+        goal = pairs.intersection(goal, pair)  # line 8
+    return chosen
+
+
+def highest_scoring(scores: np.ndarray, block_sizes: np.ndarray) -> int | None:
+    """Line 6's arg max, or None if every score is 0.
+
+    Reading: ties go as in LEM2, to the smallest block and then to the first pair.
+    """
+    top = scores.max()
+    if not top:
+        return None
+    best = (scores >= top * (1 - TIE)).nonzero()[0]
+    if len(best) > 1:
+        sizes = block_sizes[best]
+        best = best[sizes <= sizes.min() * (1 + TIE)]
+    return int(best[0])
+
+
+def drop_needless_pairs(grown: list[int], cache: "PremiseCache") -> Premise:
+    """Drops, from last to first, each pair without which the premise is alpha-included in B.
+
+    Reading: definition 4 asks for a minimal premise, but no line makes one, so this is LEM2's step.
+    """
+    before = [cache.empty]
+    for pair in grown[:-1]:
+        before.append(cache.extended(before[-1], pair))
+    kept, after = [], cache.empty
+    for pair in reversed(grown):
+        if not cache.is_included_together(before.pop(), after):
+            kept.append(pair)
+            after = cache.extended(after, pair)
+    return Premise(kept[::-1], after.block)
+
+
+def still_uncovered(uncovered: np.ndarray, block: CaseSet, n_cases: int) -> np.ndarray:
+    """The rows of the goal that are left after a premise with this block (line 11).
+
+    Reading: a fuzzy goal never empties, so a case counts as covered from degree 0.5. If none
+    reaches that, those of the highest degree do. So each round covers a case, and the loop ends.
+    """
+    degrees = np.zeros(n_cases)
+    degrees[block.rows] = block.degrees
+    degrees = degrees[uncovered]
+    return uncovered[degrees < min(0.5, degrees.max()) * (1 - TIE)]
+
+
+def drop_needless_premises(
+    covering: list[Premise], dissimilarity: "Dissimilarity", k: float
+) -> list[Premise]:
+    """Lines 13 to 17: drops, from first to last, each premise without which H^w is at most k.
+
+    Reading: as in LEM2, a premise that adds nothing to the union is dropped too.
+    """
+    # The union without a premise is that of the later premises with that of the kept earlier ones.
+    union = np.zeros(len(dissimilarity.concept))
+    unions_of_later = []
+    for _, (rows, degrees) in reversed(covering):
+        unions_of_later.append(union[rows])
+        union[rows] = np.maximum(union[rows], degrees)
+
+    kept = []
+    union_of_kept = np.zeros(len(dissimilarity.concept))
+    for premise in covering:
+        rows, degrees = premise.block
+        union_of_others = np.maximum(union_of_kept[rows], unions_of_later.pop())
+        loss = np.maximum(degrees - union_of_others, 0)
+        without = dissimilarity.after_adding(rows, -loss)
+        if without.value <= k or loss.max() <= TIE:  # line 14
+            dissimilarity = without  # line 15
+        else:
+            kept.append(premise)
+            union_of_kept[rows] = np.maximum(union_of_kept[rows], degrees)
+    return kept
+
+
+def inclusion_terms(concept: np.ndarray, weights: np.ndarray, alpha: float) -> np.ndarray:
+    """Definition 4's alpha-inclusion, as a term for each case.
+
+    Reading: the paper leaves it undefined, and here [T] is alpha-included in B if
+    |[T] ∩ ¬B|^w <= alpha |[T]|^w. That holds if the sum of these terms, each times its case's
+    degree in [T], is at most 0.
+    """
+    return weights * (~concept - alpha * (1 + TIE))
+
+
+class Dissimilarity(NamedTuple):
+    """Definition 5's H^w(A, B) = (|¬A ∩ B|^w + |A ∩ ¬B|^w) / |A ∪ B|^w, for a crisp concept B.
+
+    It is updated as the fuzzy set A changes, at a cost in proportion to the cases that change.
+    """  # noqa: RUF002
+
+    concept: np.ndarray
+    weights: np.ndarray
+    numerator: float
+    denominator: float
+
+    @classmethod
+    def of_empty_set(cls, concept: np.ndarray, weights: np.ndarray) -> "Dissimilarity":
+        size = float(weights @ concept)
+        return cls(concept, weights, numerator=size, denominator=size)
+
+    @property
+    def value(self) -> float:
+        return self.numerator / self.denominator if self.denominator else 0.0
+
+    def after_adding(self, rows: np.ndarray, change: np.ndarray) -> "Dissimilarity":
+        """The dissimilarity once `change` is added to A's degrees on these cases."""
+        weighted, in_concept = self.weights[rows] * change, self.concept[rows]
+        inside, outside = weighted @ in_concept, weighted @ ~in_concept
+        return self._replace(
+            numerator=self.numerator - inside + outside, denominator=self.denominator + outside
         )
-        return training.rule_set(compact_rules(pairs, self.alpha, self.k), VOTING)
+
+
+# The cache
+
+# It is emptied past this many words of 8 bytes, or so many for each case if that is more.
+MEMORY_WORDS = 1 << 23
+WORDS_PER_CASE = 128
+WORDS_PER_ENTRY = 64
+# Past this many pairs, scoring all of them at once is quicker than scoring one at a time.
+MOST_RESCORED = 8
+
+
+@dataclass(slots=True)
+class CachedPremise:
+    """A set of pairs T, its block [T], and whether that is alpha-included in the concept.
+
+    `score_bounds` has the score that each pair last had as the next one for T. The goal only
+    shrinks as rules are added, so no pair can score more now.
+    """
+
+    pairs: Bitset
+    block: CaseSet
+    is_included: bool
+    score_bounds: np.ndarray | None = None
+
+
+class PremiseCache:
+    """Remembers the premises tried for one concept, since many rules begin with the same pairs."""
+
+    def __init__(self, pairs: FuzzyPairs, concept: np.ndarray, alpha: float) -> None:
+        self._pairs = pairs
+        self._terms = inclusion_terms(concept, pairs.cases.weights, alpha)
+        self._premises: dict[Bitset, CachedPremise] = {}
+        self._inclusions: dict[Bitset, bool] = {}
+        self._words = 0
+        self._most_words = max(MEMORY_WORDS, WORDS_PER_CASE * len(concept))
+        self.empty = CachedPremise(0, pairs.all_cases, is_included=False)
+
+    def best_pair(self, premise: CachedPremise, chosen: list[int], goal: CaseSet) -> int | None:
+        """The `highest_scoring` pair on a column that the premise does not use."""
+        if len(chosen) == len(self._pairs.of_column):
+            return None
+        if premise.score_bounds is not None:
+            leader = self._clear_leader(premise.score_bounds, goal)
+            if leader is not None:
+                return leader
+        scores = self._pairs.scores(goal)
+        for pair in chosen:
+            scores[self._pairs.of_column[self._pairs.columns[pair]]] = 0
+        premise.score_bounds = scores
+        return highest_scoring(scores, self._pairs.block_sizes)
+
+    def extended(self, premise: CachedPremise, pair: int) -> CachedPremise:
+        """The premise with one more pair."""
+        key = premise.pairs | 1 << pair
+        if key not in self._premises:
+            block = self._pairs.intersection(premise.block, pair)
+            self._make_room(key, 2 * len(block.rows) + len(self._pairs.conditions))
+            self._premises[key] = CachedPremise(key, block, self._is_included(block))
+        return self._premises[key]
+
+    def is_included_together(self, one: CachedPremise, other: CachedPremise) -> bool:
+        """Whether the premise that has the pairs of both is alpha-included."""
+        if not one.pairs or not other.pairs:
+            return one.is_included or other.is_included
+        key = one.pairs | other.pairs
+        if key not in self._inclusions:
+            few, many = sorted([one.block, other.block], key=lambda block: len(block.rows))
+            places = many.rows[:-1].searchsorted(few.rows)
+            degrees = np.minimum(few.degrees, many.degrees[places])
+            degrees *= many.rows[places] == few.rows
+            self._make_room(key, 0)
+            self._inclusions[key] = self._is_included(CaseSet(few.rows, degrees))
+        return self._inclusions[key]
+
+    def _is_included(self, block: CaseSet) -> bool:
+        return self._terms[block.rows] @ block.degrees <= 0
+
+    def _clear_leader(self, bounds: np.ndarray, goal: CaseSet) -> int | None:
+        """The best pair, if lowering a few bounds to their scores shows that it has no tie."""
+        weights = self._pairs.cases.weights[goal.rows]
+        rescored: set[int] = set()
+        while (pair := int(bounds.argmax())) not in rescored:
+            if len(rescored) == MOST_RESCORED:
+                return None
+            rescored.add(pair)
+            bounds[pair] = weights @ np.minimum(goal.degrees, self._pairs.block(pair, goal.rows))
+            if not bounds[pair]:
+                return None
+        has_no_tie = np.count_nonzero(bounds >= bounds[pair] * (1 - TIE)) == 1
+        return pair if has_no_tie else None
+
+    def _make_room(self, key: Bitset, words: int) -> None:
+        if self._words > self._most_words:
+            self._premises.clear()
+            self._inclusions.clear()
+            self._words = 0
+        self._words += words + key.bit_length() // 64 + WORDS_PER_ENTRY

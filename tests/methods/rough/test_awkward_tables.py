@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.methods.rough.fuzzy_pairs import FuzzyPairs, centres_of, centres_without_crowds
+from rulekit.methods.extensions.compact_hlem2 import balanced_centres
+from rulekit.methods.rough.fuzzy_pairs import FuzzyPairs, c_means_centres
 from tests.methods.rough.tables import fitted
 
 
@@ -37,8 +38,8 @@ def test_many_noisy_rows_bring_no_useless_column_into_the_rules(rng):
 def test_a_rule_of_low_degrees_is_not_grown_once_for_each_case(rng, monkeypatch):
     X = normal_table(rng, 6000)
     y = (X["x0"] + X["x1"] * X["x2"] > 0) ^ (rng.random(len(X)) < 0.1)
-    scorings, overlaps = [], FuzzyPairs.overlaps
-    monkeypatch.setattr(FuzzyPairs, "overlaps", lambda *both: scorings.append(1) or overlaps(*both))
+    scorings, scores = [], FuzzyPairs.scores
+    monkeypatch.setattr(FuzzyPairs, "scores", lambda *both: scorings.append(1) or scores(*both))
 
     model = compact(X, y)
 
@@ -56,14 +57,14 @@ def test_a_boundary_in_the_bulk_of_a_skewed_column_is_found(rng, boundary):
 def test_a_value_that_most_rows_share_becomes_a_centre(rng):
     values = np.where(rng.random(2000) < 0.7, 0.123456, rng.lognormal(5, 2, 2000))
 
-    assert centres_without_crowds(values, np.ones(2000), 5)[0] == 0.123456
+    assert balanced_centres(values, np.ones(2000), 5)[0] == 0.123456
 
 
 @pytest.mark.parametrize("count", [2, 3, 5, 10])
 def test_an_ordinary_column_gets_no_more_centres(rng, count):
     column = rng.normal(size=1000), np.ones(1000), count
 
-    assert centres_without_crowds(*column) == centres_of(*column)
+    assert balanced_centres(*column) == c_means_centres(*column)
 
 
 def test_a_column_of_identifiers_is_not_used(rng):

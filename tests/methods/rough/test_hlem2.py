@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from rulekit.data import load_dataset
 from rulekit.errors import InputError
 from rulekit.methods import make_method
-from rulekit.methods.rough import fuzzy_pairs
-from rulekit.methods.rough import hlem2 as fuzzy_covering
-from rulekit.methods.rough.fuzzy_pairs import centres_of, centres_without_crowds, ramps, triangles
+from rulekit.methods.extensions.compact_hlem2 import balanced_centres, ramps
+from rulekit.methods.rough import fuzzy_pairs, hlem2
+from rulekit.methods.rough.fuzzy_pairs import c_means_centres, triangles
 from rulekit.methods.rough.hlem2 import Dissimilarity
 from rulekit.methods.training import canonical_order
 from rulekit.rules.features import encode
@@ -51,7 +51,7 @@ def test_the_theorem_that_hlem2_generalises_lem2(rows, kind, weight):
 def test_the_paper_variant_equals_the_plain_version(alpha, k, kind):
     for seed in range(12):
         X, y, w = weighted_table(seed)
-        pairs = pairs_of(X, w, centres_of, triangles, 3)
+        pairs = pairs_of(X, w, c_means_centres, triangles, 3)
 
         model = make_method("hlem2", alpha=alpha, k=k, approximation=kind).fit(X, y, w)
 
@@ -69,7 +69,7 @@ def test_the_compact_variant_equals_the_plain_version(alpha, k):
         w = w * w.sum() / (w**2).sum()  # relative weights add up to Kish's effective rows
         # The plain version gives a tie to the first column.
         X = X.iloc[:, canonical_order(encode(X, model.features_), model.features_, w)]
-        pairs = pairs_of(X, w, centres_without_crowds, ramps, 5)
+        pairs = pairs_of(X, w, balanced_centres, ramps, 5)
         assert listed(model) == plain.compact(X, y, w, pairs, alpha, k)
 
 
@@ -77,8 +77,8 @@ def test_the_compact_variant_equals_the_plain_version(alpha, k):
 def test_limits_on_memory_change_no_rule(learner, monkeypatch):
     X, y, _ = weighted_table(2, rows=120)
     expected = listed(fitted(learner, X, y))
-    monkeypatch.setattr(fuzzy_covering, "MEMORY_WORDS", 0)
-    monkeypatch.setattr(fuzzy_covering, "WORDS_PER_CASE", 3)
+    monkeypatch.setattr(hlem2, "MEMORY_WORDS", 0)
+    monkeypatch.setattr(hlem2, "WORDS_PER_CASE", 3)
     monkeypatch.setattr(fuzzy_pairs, "CHUNK_CELLS", 1)
 
     assert listed(fitted(learner, X, y)) == expected
@@ -126,11 +126,11 @@ def test_c_means_finds_the_three_lengths_of_iris_petals():
     lengths = load_dataset("iris").X["petal_length"].to_numpy()
 
     # Centres are rounded to three digits of the gap between them.
-    assert_allclose(centres_of(lengths, np.ones(150), 3), [1.475, 4.360, 5.711], atol=0.0051)
+    assert_allclose(c_means_centres(lengths, np.ones(150), 3), [1.475, 4.360, 5.711], atol=0.0051)
 
 
 def test_few_distinct_values_are_their_own_centres():
-    assert centres_of(np.array([7.0, 0.25, 7, 100]), np.ones(4), 3) == [0.25, 7, 100]
+    assert c_means_centres(np.array([7.0, 0.25, 7, 100]), np.ones(4), 3) == [0.25, 7, 100]
 
 
 def test_the_triangles_add_up_to_one_everywhere():
@@ -143,12 +143,12 @@ def test_dissimilarity_follows_its_definition_and_is_jaccards_on_crisp_sets():
     rng = np.random.default_rng(0)
     rows, concept, w = np.arange(50), rng.random(50) < 0.5, rng.random(50)
     fuzzy, crisp = rng.random(50), rng.random(50) < 0.5
-    nothing = Dissimilarity.of_nothing(concept, w)
+    nothing = Dissimilarity.of_empty_set(concept, w)
 
     assert nothing.value == 1
-    assert_allclose(nothing.shifted(rows, fuzzy).value, plain.dissimilarity(fuzzy, concept, w))
+    assert_allclose(nothing.after_adding(rows, fuzzy).value, plain.dissimilarity(fuzzy, concept, w))
     assert_allclose(
-        nothing.shifted(rows, crisp).value, 1 - w @ (crisp & concept) / (w @ (crisp | concept))
+        nothing.after_adding(rows, crisp).value, 1 - w @ (crisp & concept) / (w @ (crisp | concept))
     )
 
 
