@@ -1,4 +1,16 @@
-"""The grid methods: one rule for each region of a fuzzy grid that holds a training row."""
+"""The grid methods BRBCS and FRBCS: a rule for each fuzzy region that holds a training row.
+
+BRBCS (Jiao, Pan, Denoeux, Liang and Feng 2015) follows section 2.2 of Jiao, Geng and Pan (2019),
+whose equations are meant here:
+
+Step 1  Partition the feature space by a grid of triangular fuzzy sets.
+Step 2  Assign each row to the region that it matches best (eq. 11), and combine the classes of a
+        region's rows into its consequent (eq. 12, eq. 13).
+Step 3  Weigh each rule by its confidence and support (eq. 14 to eq. 17).
+
+CBRBCS takes steps 2 and 3 over, so their equations are in cbrbcs.py. FRBCS (Chi, Yan and Pham
+1996) has the same grid, but each of its rules names one class, and the strongest rule decides.
+"""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -11,7 +23,7 @@ from scipy.special import softmax
 
 from rulekit.errors import InputError
 from rulekit.methods.base import RuleClassifier
-from rulekit.methods.belief.cbrbcs import Antecedent, belief_rules, class_totals, finished_rules
+from rulekit.methods.belief.cbrbcs import Antecedent, belief_rules, class_totals, make_rules
 from rulekit.methods.fitted_vote import Vote, with_vote
 from rulekit.methods.saved.base import Answer
 from rulekit.methods.training import Training
@@ -22,99 +34,11 @@ from rulekit.rules.numbers import round_to_scale
 from rulekit.rules.quoting import any_of, quoted
 from rulekit.rules.rule import TIE
 
-# A grid of triangular sets over the features, and the regions that training rows occupy.
-
-
 # Nearly every row of a large table has a region of its own, and each query meets every rule.
 MOST_RULES = 200_000
 MOST_CONDITIONS = 10_000_000
+# A fuzzy set with more categories than this is labelled by its first and last.
 _MOST_NAMED_CATEGORIES = 5
-
-
-class Regions(NamedTuple):
-    """The occupied ones, ordered by their set on the first feature, then the second, and so on."""
-
-    antecedents: list[Antecedent]
-    of_row: np.ndarray
-    matching: np.ndarray  # of each row with its own region, as a geometric mean
-
-
-def occupied_regions(training: Training, n_sets: int) -> Regions:
-    rows, width = training.matrix.shape
-    if not width:
-        return Regions([()], np.zeros(rows, dtype=np.intp), np.ones(rows))
-    sets = np.empty((width, n_sets), dtype=object)
-    levels = np.empty((width, rows), dtype=np.uint8)
-    logs = np.zeros(rows)
-    for column, feature in enumerate(training.features):
-        values = training.matrix[:, column]
-        peaks = _peaks(values, n_sets)
-        sets[column, : len(peaks)] = _sets(feature, peaks)
-        levels[column], offsets = _nearest_peak(values, peaks)
-        logs += np.log1p(-offsets)
-    regions, of_row = _distinct_columns(levels)
-    _check_size(regions.shape[1], width)
-    antecedents = list(map(tuple, sets[np.arange(width), regions.T].tolist()))
-    return Regions(antecedents, of_row, np.exp(logs / width))
-
-
-def _check_size(rules: int, width: int) -> None:
-    if rules > MOST_RULES or rules * width > MOST_CONDITIONS:
-        raise InputError(
-            f"the grid gives {rules:,} rules of {width:,} conditions, and the limits are "
-            f"{MOST_RULES:,} rules and {MOST_CONDITIONS:,} conditions in all; "
-            "lower n_sets, use fewer rows or columns, or use cbrbcs."
-        )
-
-
-def _peaks(values: np.ndarray, n_sets: int) -> list[float]:
-    """Evenly spaced, and rounded far below TIE, so that a value on a peak or midway stays there."""
-    peaks, step = np.linspace(values.min(), values.max(), n_sets, retstep=True)
-    # A range of a few floats has room for fewer peaks.
-    return sorted({round_to_scale(peak, float(step), digits=12) for peak in peaks.tolist()})
-
-
-def _nearest_peak(values: np.ndarray, peaks: list[float]) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's peak, the lower one on a tie, and how many steps away it lies."""
-    positions = np.interp(values, peaks, np.arange(len(peaks)))
-    levels = np.ceil(positions - 0.5 - TIE)
-    return levels, np.abs(positions - levels)
-
-
-def _sets(feature: Feature, peaks: list[float]) -> list[FuzzySet]:
-    """The outer sets stay at 1 beyond their peaks, which clips values outside the range."""
-    slopes = [None, *pairwise(peaks), None]
-    return [
-        FuzzySet(feature.name, label, rise, fall)
-        for label, (rise, fall) in zip(_labels(feature, peaks), pairwise(slopes), strict=True)
-    ]
-
-
-def _labels(feature: Feature, peaks: list[float]) -> list[str]:
-    if not feature.categories:
-        return set_names(len(peaks))
-    levels, _ = _nearest_peak(np.arange(len(feature.categories)), peaks)
-    # A set without a category gets no label, and is in no rule.
-    members: list[list[str]] = [[] for _ in peaks]
-    for category, level in zip(feature.categories, levels, strict=True):
-        members[int(level)].append(category)
-    return [
-        any_of(names)
-        if len(names) <= _MOST_NAMED_CATEGORIES
-        else f"among {quoted(names[0])} to {quoted(names[-1])}"
-        for names in members
-    ]
-
-
-def _distinct_columns(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What np.unique gives along an axis, with its inverse, but many times as fast on bytes."""
-    order = np.lexsort(levels[::-1])
-    ordered = levels[:, order]
-    first = np.concatenate([[True], (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)])
-    inverse = np.empty_like(order)
-    inverse[order] = first.cumsum() - 1
-    return ordered[:, first], inverse
-
 
 SetCount = Annotated[int, Field(ge=2, le=100, description="Triangular sets on each feature.")]
 
@@ -134,12 +58,18 @@ class BRBCS(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)
-        self.rules_ = with_vote(self.vote, self._find(training), training, self._find)
+        self.rules_ = with_vote(self.vote, self._learn(training), training, self._learn)
         return self
 
-    def _find(self, training: Training) -> RuleSet:
-        antecedents, regions, matching = occupied_regions(training, self.n_sets)
-        rules = belief_rules(antecedents, regions, matching, training.y, len(training.classes))
+    def _learn(self, training: Training) -> RuleSet:
+        regions = occupied_regions(training, self.n_sets)  # step 1
+        rules = belief_rules(  # steps 2 and 3
+            regions.antecedents,
+            regions.region_of_row,
+            regions.matching,
+            training.y,
+            len(training.classes),
+        )
         reasoning = Reasoning("geometric-mean", "pignistic", fallback="nearest", ties="first")
         return training.rule_set(rules, reasoning)
 
@@ -173,14 +103,18 @@ class FRBCS(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         training = self._training(X, y, unseen_is_missing=True)
-        antecedents, regions, _ = occupied_regions(training, self.n_sets)
-        shares = _class_shares(antecedents, training)
-        best = (shares >= shares.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
-        consequents = (best[:, None] == np.arange(shares.shape[1])).astype(float)
-        counts = class_totals(regions, training.y, shares.shape)
-        weights = _certainty_factors(shares, penalised=self.certainty == "penalised")
-        rules = finished_rules(antecedents, consequents, weights, counts)
-        if self.certainty == "penalised":
+        regions = occupied_regions(training, self.n_sets)
+
+        # A rule's class is the one whose rows match it most, the first on a tie.
+        shares = _class_shares(regions.antecedents, training)
+        is_best = shares >= shares.max(axis=1, keepdims=True) * (1 - TIE)
+        consequents = np.eye(len(training.classes))[is_best.argmax(axis=1)]
+
+        penalised = self.certainty == "penalised"
+        weights = _certainty_factors(shares, penalised=penalised)
+        counts = class_totals(regions.region_of_row, training.y, shares.shape)
+        rules = make_rules(regions.antecedents, consequents, weights, counts)
+        if penalised:
             rules = [rule for rule in rules if rule.weight > 0]
         reasoning = Reasoning(
             "product",
@@ -195,11 +129,114 @@ class FRBCS(RuleClassifier):
         answer = super().answer(X)
         if self.unfired == "nearest":
             return answer
-        return replace(answer, abstained=self.rules_.vote(self._encoded(X)).top_degree == 0)
+        no_rule_fires = self.rules_.vote(self._encoded(X)).top_degree == 0
+        return replace(answer, abstained=no_rule_fires)
+
+
+# The fuzzy grid (step 1), and the region of each row (step 2)
+
+
+class Regions(NamedTuple):
+    """The regions that hold a row, ordered by their set on the first feature, then the second..."""
+
+    antecedents: list[Antecedent]
+    region_of_row: np.ndarray
+    matching: np.ndarray  # each row's matching degree with its region
+
+
+def occupied_regions(training: Training, n_sets: int) -> Regions:
+    """A row matches best the region that has, on each feature, the set with the nearest peak."""
+    rows, features = training.matrix.shape
+    if not features:
+        return Regions([()], region_of_row=np.zeros(rows, dtype=np.intp), matching=np.ones(rows))
+    fuzzy_sets = np.empty((features, n_sets), dtype=object)
+    nearest_sets = np.empty((features, rows), dtype=np.uint8)
+    log_product = np.zeros(rows)
+    for column, feature in enumerate(training.features):
+        values = training.matrix[:, column]
+        peaks = _even_peaks(values, n_sets)
+        fuzzy_sets[column, : len(peaks)] = _triangular_sets(feature, peaks)
+        nearest_sets[column], distances = _nearest_peak(values, peaks)
+        log_product += np.log1p(-distances)  # A triangle's membership is 1 - distance.
+    regions, region_of_row = _distinct_columns(nearest_sets)
+    _check_size(regions.shape[1], features)
+    antecedents = [tuple(sets) for sets in fuzzy_sets[np.arange(features), regions.T].tolist()]
+    return Regions(antecedents, region_of_row, matching=np.exp(log_product / features))  # eq. 11
+
+
+def _even_peaks(values: np.ndarray, n_sets: int) -> list[float]:
+    """Peaks from the least value to the greatest.
+
+    They are rounded far more finely than TIE, so that a value on a peak or midway stays there.
+    """
+    peaks, step = np.linspace(values.min(), values.max(), n_sets, retstep=True)
+    # A range that is only a few floats wide has room for fewer distinct peaks.
+    return sorted({round_to_scale(peak, float(step), digits=12) for peak in peaks.tolist()})
+
+
+def _nearest_peak(values: np.ndarray, peaks: list[float]) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's nearest peak, the lower one on a tie, and its distance in steps of the grid."""
+    positions = np.interp(values, peaks, np.arange(len(peaks)))
+    nearest = np.ceil(positions - 0.5 - TIE)
+    return nearest, np.abs(positions - nearest)
+
+
+def _triangular_sets(feature: Feature, peaks: list[float]) -> list[FuzzySet]:
+    """Each set rises from the peak before its own, and falls to the one after.
+
+    The outer sets stay at 1 beyond their peaks, which clips values outside the range.
+    """
+    slopes = [None, *pairwise(peaks), None]
+    return [
+        FuzzySet(feature.name, label, rise, fall)
+        for label, (rise, fall) in zip(_set_labels(feature, peaks), pairwise(slopes), strict=True)
+    ]
+
+
+def _set_labels(feature: Feature, peaks: list[float]) -> list[str]:
+    """Words such as "low" for numbers; for categories, those that lie nearest to each peak."""
+    if not feature.categories:
+        return set_names(len(peaks))
+    nearest, _ = _nearest_peak(np.arange(len(feature.categories)), peaks)
+    # A set without a category gets no label, and is in no rule.
+    members: list[list[str]] = [[] for _ in peaks]
+    for category, peak in zip(feature.categories, nearest, strict=True):
+        members[int(peak)].append(category)
+    return [
+        any_of(names)
+        if len(names) <= _MOST_NAMED_CATEGORIES
+        else f"among {quoted(names[0])} to {quoted(names[-1])}"
+        for names in members
+    ]
+
+
+def _distinct_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique(matrix, axis=1, return_inverse=True)`, but many times as fast on bytes."""
+    order = np.lexsort(matrix[::-1])
+    ordered = matrix[:, order]
+    is_first = np.concatenate([[True], (ordered[:, 1:] != ordered[:, :-1]).any(axis=0)])
+    inverse = np.empty_like(order)
+    inverse[order] = is_first.cumsum() - 1
+    return ordered[:, is_first], inverse
+
+
+def _check_size(rules: int, features: int) -> None:
+    if rules > MOST_RULES or rules * features > MOST_CONDITIONS:
+        raise InputError(
+            f"the grid gives {rules:,} rules of {features:,} conditions, and the limits are "
+            f"{MOST_RULES:,} rules and {MOST_CONDITIONS:,} conditions in all; "
+            "lower n_sets, use fewer rows or columns, or use cbrbcs."
+        )
+
+
+# FRBCS's consequents and weights
 
 
 def _class_shares(antecedents: list[Antecedent], training: Training) -> np.ndarray:
-    """Rules by classes: each class's share of a rule's matching, summed over all rows."""
+    """Rules by classes: each class's share of a rule's matching degrees, summed over all rows.
+
+    The matching degree is the product of the memberships.
+    """
     matcher = Matcher([Rule((antecedent,), ()) for antecedent in antecedents], training.features)
     classes = len(training.classes)
     # As logarithms, since a product of thousands of memberships underflows.
@@ -210,7 +247,12 @@ def _class_shares(antecedents: list[Antecedent], training: Training) -> np.ndarr
 
 
 def _certainty_factors(shares: np.ndarray, *, penalised: bool) -> np.ndarray:
-    """The best class's share, less the others' mean or, if `penalised`, their sum. At least 0."""
+    """Each rule's weight: its class's share, less that of the other classes, and at least 0.
+
+    Ishibuchi's certainty grade subtracts the others' mean share, and the `penalised` one their sum.
+    """
     best = shares.max(axis=1)
-    others = 1 - best if penalised else (1 - best) / max(shares.shape[1] - 1, 1)
+    others = 1 - best
+    if not penalised:
+        others /= max(shares.shape[1] - 1, 1)
     return np.where(best - others > TIE, best - others, 0.0)

@@ -1,21 +1,36 @@
-"""Evidential c-means (Masson and Denoeux 2008), on single clusters, pairs and the whole frame."""
+"""Evidential c-means, ECM (Masson and Denoeux 2008), as in section 2.3 of Jiao, Geng and Pan.
+
+ECM gives each point a mass on each *set* of clusters, called a focal set. Mass on a pair means
+"one of these two", and mass on the empty set means "an outlier". It minimises eq. 4,
+
+    J = the sum over points i and focal sets j of  m_ij^beta x cost_ij,
+
+where cost_ij is |A_j|^alpha times the squared distance from the point to the set's barycentre, or
+delta² for the empty set. It alternates the best masses for the centres with the best centres for
+the masses. The formulas for those two steps are Masson and Denoeux's.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
 
-# Masses are made for a block of rows at a time: it stays in the cache, and memory stays bounded.
+# Masses are made for a block of points at a time: it stays in the cache, and memory stays bounded.
 _BLOCK_SIZE = 1 << 16
+# Keeps the mass of a point that lies on a barycentre finite.
 _LEAST_SQUARED_DISTANCE = 1e-12
 
 
 def focal_sets(clusters: int) -> np.ndarray:
-    """The non-empty focal sets by clusters, 1 for a member: singletons, pairs, then the frame."""
-    single = np.eye(clusters)
-    pairs = np.array(list(combinations(range(clusters), 2)))
-    frame = np.ones((int(clusters > 2), clusters))
-    return np.vstack([single, single[pairs].sum(axis=1), frame])
+    """The non-empty focal sets by clusters, with 1 for a member: s_kj of eq. 3.
+
+    Section 3.1 allows only the single clusters, their pairs, and the frame of all clusters.
+    """
+    singles = np.eye(clusters)
+    pairs = singles[np.array(list(combinations(range(clusters), 2)))].sum(axis=1)
+    if clusters == 2:  # The only pair is the frame.
+        return np.vstack([singles, pairs])
+    return np.vstack([singles, pairs, np.ones(clusters)])
 
 
 class EvidentialCMeans:
@@ -29,68 +44,89 @@ class EvidentialCMeans:
         self, points: np.ndarray, centres: np.ndarray, *, alpha: float, beta: float, delta: float
     ) -> None:
         self.focal = focal_sets(len(centres))
-        self.sizes = self.focal.sum(axis=1)
+        self.sizes = self.focal.sum(axis=1)  # |A_j|
         self._alpha, self._beta = alpha, beta
         self._empty_affinity = delta ** (-2 / (beta - 1))
         # Distances come from inner products, which lose digits far from the origin.
         self._origin = points.mean(axis=0)
         self._centres = centres - self._origin
-        centred = (points - self._origin).T
-        # With 1 and |z|^2 beside z, one product gives all costs, and one more all weighted sums.
-        self._lifted = np.vstack([centred, np.ones(len(points)), (centred**2).sum(axis=0)])
+        z = (points - self._origin).T
+        # A column (z, 1, |z|²) for each point. One matrix product with these gives all the costs,
+        # since |z - v|² = -2 v.z + |v|² + |z|², and one more gives all the weighted sums.
+        self._point_terms = np.vstack([z, np.ones(len(points)), (z**2).sum(axis=0)])
 
     @property
     def centres(self) -> np.ndarray:
+        """V: the centre of each single cluster."""
         return self._centres + self._origin
 
     @property
     def barycentres(self) -> np.ndarray:
-        return self.focal @ self.centres / self.sizes[:, None]
+        """The centre of each non-empty focal set."""
+        return self._barycentres_of(self.centres)
 
     def converge(self, tolerance: float = 1e-4, most_updates: int = 100) -> None:
         """Move the centres until the objective changes by at most `tolerance` of its value."""
         previous = np.inf
         for _ in range(most_updates):
-            objective, sums = self._objective_and_sums()
+            objective, weighted_sums = self._objective_and_weighted_sums()
             if abs(previous - objective) <= tolerance * objective:
                 return
             previous = objective
-            self._move_centres(sums)
+            self._move_centres(weighted_sums)
 
     def masses(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Blocks of points, each with its masses on `focal` (sets by points) and the empty set."""
+        """The credal partition M, a block of points at a time.
+
+        Yields the block, its masses on `focal` (sets by points), and its masses on the empty set.
+        """
         for block, affinities, totals in self._affinities():
-            yield block, affinities / totals, self._empty_affinity / totals
+            yield block, affinities / totals, self._empty_affinity / totals  # eq. 5: they sum to 1
+
+    def _barycentres_of(self, centres: np.ndarray) -> np.ndarray:
+        return self.focal @ centres / self.sizes[:, None]  # eq. 3
 
     def _affinities(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """The masses before they are normalised, and each point's total with the empty set."""
-        barycentres = self.focal @ self._centres / self.sizes[:, None]
-        penalties = self.sizes[:, None] ** self._alpha
-        terms = [-2 * barycentres, (barycentres**2).sum(axis=1), np.ones(len(barycentres))]
-        coefficients = penalties * np.column_stack(terms)
-        step = max(64, _BLOCK_SIZE // len(barycentres))
-        for start in range(0, self._lifted.shape[1], step):
-            block = slice(start, start + step)
-            costs = coefficients @ self._lifted[:, block]
-            np.maximum(costs, penalties * _LEAST_SQUARED_DISTANCE, out=costs)
-            costs **= -1 / (self._beta - 1)
-            yield block, costs, costs.sum(axis=0) + self._empty_affinity
+        """The best masses before they are normalised, which are cost^(-1 / (beta - 1)).
 
-    def _objective_and_sums(self) -> tuple[float, np.ndarray]:
-        """Eq. 4, and for each focal set the sum of (z, 1) over the points, times mass^beta."""
+        Yields a block of points, their affinities (sets by points), and each point's total
+        affinity, which includes the empty set's.
+        """
+        barycentres = self._barycentres_of(self._centres)
+        penalties = self.sizes[:, None] ** self._alpha
+        set_terms = penalties * np.column_stack(
+            [-2 * barycentres, (barycentres**2).sum(axis=1), np.ones(len(barycentres))]
+        )
+        step = max(64, _BLOCK_SIZE // len(barycentres))
+        for start in range(0, self._point_terms.shape[1], step):
+            block = slice(start, start + step)
+            costs = set_terms @ self._point_terms[:, block]
+            np.maximum(costs, penalties * _LEAST_SQUARED_DISTANCE, out=costs)
+            affinities = costs  # They take over its memory.
+            affinities **= -1 / (self._beta - 1)
+            yield block, affinities, affinities.sum(axis=0) + self._empty_affinity
+
+    def _objective_and_weighted_sums(self) -> tuple[float, np.ndarray]:
+        """J at the best masses, and for each focal set the sum over points of m^beta x (z, 1)."""
         objective = 0.0
-        sums = np.zeros((len(self.focal), len(self._lifted) - 1))
-        for block, weights, totals in self._affinities():
+        weighted_sums = np.zeros((len(self.focal), len(self._point_terms) - 1))
+        for block, affinities, totals in self._affinities():
+            # At the best masses, a point's terms of eq. 4 add up to its total^(1 - beta).
             objective += (totals ** (1 - self._beta)).sum()
+            weights = affinities  # m^beta, computed in place
             weights *= 1 / totals
             weights **= self._beta
-            sums += weights @ self._lifted[:-1, block].T
-        return objective, sums
+            weighted_sums += weights @ self._point_terms[:-1, block].T
+        return objective, weighted_sums
 
-    def _move_centres(self, sums: np.ndarray) -> None:
-        weighted = self.focal.T * self.sizes ** (self._alpha - 1)
-        system = weighted * (sums[:, -1] / self.sizes) @ self.focal
-        # A faint pull to where it is holds a centre that has lost all its mass.
-        pull = 1e-14 * system.trace()
-        system.flat[:: len(system) + 1] += pull
-        self._centres = np.linalg.solve(system, weighted @ sums[:, :-1] + pull * self._centres)
+    def _move_centres(self, weighted_sums: np.ndarray) -> None:
+        """Solve H V = B, which says that the gradient of eq. 4 by the centres V is 0."""
+        point_sums, weight_sums = weighted_sums[:, :-1], weighted_sums[:, -1]
+        membership = self.focal.T * self.sizes ** (self._alpha - 1)
+        h = membership * (weight_sums / self.sizes) @ self.focal
+        b = membership @ point_sums
+        # A centre that has lost all its mass would make H singular. A faint pull towards the
+        # present centres keeps it where it is.
+        pull = 1e-14 * h.trace()
+        h.flat[:: len(h) + 1] += pull  # the diagonal
+        self._centres = np.linalg.solve(h, b + pull * self._centres)
