@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 import rulekit
 from rulekit.errors import InputError
+from rulekit.experiment.config.file import drop_scorecard_seed
 from rulekit.experiment.config.keys import Config, MethodSpec
 from rulekit.presentation.wording import counted, listed
 
@@ -151,6 +152,9 @@ def read_manifest(folder: Path) -> Manifest:
         content = json.loads(path.read_bytes())
         if content["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path}: written by a newer rulekit; upgrade rulekit.")
+        if content["format_version"] < 4 and isinstance(content.get("config"), dict):
+            # A seed that was tuned or swept stays, since the folder's tables name it.
+            drop_scorecard_seed(content["config"], ("params",))
         return Manifest.model_validate(content)
     except InputError:
         raise

@@ -137,7 +137,10 @@ class ModelFile(Stored):
     @property
     def params_as_fitted(self) -> dict[str, JsonValue]:
         """Those that make today's method act as it did. `params` stays as its digest has it."""
-        return _EARLIER_BEHAVIOUR.get(self.method, {}) | self.params
+        params = _EARLIER_BEHAVIOUR.get(self.method, {}) | self.params
+        if self.method == "scorecard":
+            params.pop("random_state", None)  # older files name it, and the method has none
+        return params
 
     def predictor(self) -> Predictor:
         """Raises ValueError if the parts contradict each other."""

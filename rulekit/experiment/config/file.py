@@ -13,6 +13,7 @@ from rulekit.data import shipped
 from rulekit.errors import InputError, suggest
 from rulekit.experiment.config.keys import FORMAT_VERSION, Config
 from rulekit.experiment.config.values import YamlFile
+from rulekit.methods.table import canonical_name
 
 _TEXT_KEYS = frozenset(
     {"name", "description", "control", "method", "methods", "path", "missing", "skip", "step"}
@@ -70,8 +71,25 @@ def read_config(name: str | Path) -> ConfigFile:
     version = source.content.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise source.error(["format_version"], "written for a newer rulekit; upgrade rulekit.")
+    if version != FORMAT_VERSION:
+        drop_scorecard_seed(source.content, ("params", "tune", "sweep"))
     named = source.content | {"name": source.content.get("name") or source.path.stem}
     return replace(config_file(named, source.path.parent, source.error), path=source.path)
+
+
+def drop_scorecard_seed(config: Mapping[str, Any], keys: Sequence[str]) -> None:
+    """Migrate a config of version 3 or earlier in place, before it is validated.
+
+    `scorecard` then accepted a `random_state`. It is removed from these `keys` of each such entry.
+    """
+    methods = config.get("methods")
+    for entry in methods if isinstance(methods, list) else [methods]:
+        if isinstance(entry, dict) and canonical_name(str(entry.get("method"))) == "scorecard":
+            for key in keys:
+                # Copied, since a YAML alias may share the mapping with another method.
+                if isinstance(entry.get(key), dict):
+                    entry[key] = dict(entry[key])
+                    entry[key].pop("random_state", None)
 
 
 def config_file(content: Mapping[str, Any], folder: Path, blame: Blame) -> ConfigFile:

@@ -50,7 +50,7 @@ from rulekit.methods.extensions.scorecard.steering import (
     levels_of,
     steering_of,
 )
-from rulekit.methods.parameters import Seed, converted
+from rulekit.methods.parameters import converted
 from rulekit.methods.saved.base import SavedForm, TrainingRows
 from rulekit.methods.saved.rules import SavedCard
 from rulekit.methods.training import Training
@@ -236,7 +236,6 @@ MaxBands = Annotated[
 MaxConditions = Annotated[
     int, Field(ge=1, le=10, description="1 forbids extra lines, which join two bands.")
 ]
-UnusedSeed = Annotated[Seed, Field(description="Changes nothing: the card has no seed.")]
 
 
 class ScorecardEstimator(RuleEstimator):
@@ -318,7 +317,6 @@ class ScorecardClassifier(ScorecardEstimator, RuleClassifier):
     ] = None
     positive: Positive = None
     class_weight: ClassWeight = None
-    random_state: UnusedSeed = None
 
 
 class ScorecardRegressor(ScorecardEstimator, RuleRegressor):
@@ -329,8 +327,6 @@ class ScorecardRegressor(ScorecardEstimator, RuleRegressor):
     """
 
     drops_wild_targets = True
-
-    random_state: UnusedSeed = None
 
 
 def _telling_columns(rules: RuleSet) -> set[str]:
