@@ -13,7 +13,7 @@ from rulekit.evaluation.uncertainty import Bounds
 from rulekit.presentation.document import ReportTable
 from rulekit.presentation.latex import latex_paragraphs, latex_table, latex_text
 from rulekit.presentation.wording import counted, listed, markdown_row, markdown_text
-from rulekit.rules.numbers import number, significant
+from rulekit.rules.numbers import number
 from rulekit.rules.phrases import (
     base_text,
     filled_text,
@@ -23,6 +23,7 @@ from rulekit.rules.phrases import (
     measures_text,
     premise_text,
     rates_text,
+    vote_text,
 )
 from rulekit.rules.quoting import quoted
 from rulekit.rules.rule import Rule
@@ -39,22 +40,26 @@ LATEX_WIDTH = 58
 
 
 class Votes(NamedTuple):
+    """What `Combination.vote` finds for some rows."""
+
     scores: np.ndarray  # rows by outcomes
     top_degree: np.ndarray  # of any rule, before the fallback: 0 where none fired
 
 
 class Account(NamedTuple):
-    """Why a row got its answer. `degrees` has those of the rules that acted, by their places."""
+    """Why one row got its answer. Rules are given by their positions, from 0."""
 
     summary: str
+    # The degree of each rule that acted.
     degrees: dict[int, float]
+    # The name of the fallback, if that decided.
     fallback: str | None = None
-    # What replaces parts of a rule's `role` on this row, by its place.
+    # For some rules, entries that replace those of `Combination.role` on this row.
     roles: dict[int, dict[str, Any]] | None = None
 
 
 class SqlAnswer(NamedTuple):
-    """`decided` says that the prediction already follows the rules' `decision`."""
+    """A combination's answer in SQL. With `decided`, its prediction has applied the threshold."""
 
     prediction: Term
     probabilities: Sequence[Term] = ()
@@ -62,14 +67,17 @@ class SqlAnswer(NamedTuple):
 
 
 class Lookup(NamedTuple):
-    """A table from a total to an answer, as text. `flagged` marks the rows at which to act."""
+    """A scorecard's table from a total to an answer, as text.
+
+    `flagged` marks the rows of the table in which the positive class is predicted.
+    """
 
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
     flagged: Sequence[bool] = ()
 
     def sideways(self) -> Iterator[str]:
-        """As text, with the headers on the left, in as many strips as it needs."""
+        """The table transposed, with its headers on the left, and wrapped to the page's width."""
         margin = max(map(len, self.headers))
         for strip in self._strips(PAGE_WIDTH):
             padded = [[cell.rjust(_width(row)) for cell in row] for row in strip]
@@ -87,6 +95,7 @@ class Lookup(NamedTuple):
             yield latex_table(ReportTable(headers, rows))
 
     def _strips(self, width: int) -> list[list[Sequence[str]]]:
+        """The rows in groups, each of which fits within `width` characters when transposed."""
         strips: list[list[Sequence[str]]] = []
         room = width - max(map(len, self.headers))
         for row in self.rows:
@@ -101,11 +110,16 @@ def _width(row: Sequence[str]) -> int:
 
 
 class Combination(ABC):
-    """One that has numbers of its own is a frozen dataclass, whose fields are its saved form."""
+    """A way to get an answer from some rules, and to print, explain and export it.
+
+    The abstract methods come first, and most of the rest print the rules in each format. A
+    combination that has learnt parameters is a frozen dataclass, whose fields are what a model file
+    stores.
+    """
 
     # Whether a rule acts only on the rows that no earlier one took.
     ordered: ClassVar[bool] = False
-    # What a rule does to the rows that stand beside it.
+    # The word before a rule's number of rows, as in "covers 12 rows".
     verb: ClassVar[str] = "covers"
     # Whether an explanation prints every rule that acted, however slight.
     explains_all: ClassVar[bool] = False
@@ -116,7 +130,7 @@ class Combination(ABC):
 
     @abstractmethod
     def choose(self, rules: RuleBase, votes: Votes) -> np.ndarray:
-        """Each row's position among the classes, or its number."""
+        """For each row, the position of its class, or its predicted number."""
 
     @abstractmethod
     def probabilities(self, rules: RuleBase, votes: Votes) -> np.ndarray:
@@ -124,11 +138,11 @@ class Combination(ABC):
 
     @abstractmethod
     def explain(self, rules: RuleBase, row: np.ndarray) -> Account:
-        """`row` is a matrix of one row."""
+        """Why a row gets its answer. `row` is an encoded matrix of one row."""
 
     @abstractmethod
     def sql(self, rules: RuleBase, query: Query) -> SqlAnswer:
-        """Adds its steps to the query."""
+        """`vote`, `choose` and `probabilities` in SQL. It adds its steps to the query."""
 
     @abstractmethod
     def check(self, rules: RuleBase) -> None:
@@ -151,12 +165,16 @@ class Combination(ABC):
         """What follows THEN."""
 
     def vote_with_bounds(self, rules: RuleBase, matrix: np.ndarray) -> tuple[Votes, Bounds | None]:
-        """In one pass. Only a combination that can tell ignorance from a tie has bounds."""
+        """`vote` and, in the same pass, bounds on each class's support.
+
+        The bounds are None unless the combination can tell ignorance from a tie.
+        """
         return self.vote(rules, matrix), None
 
     def interval(
         self, rules: RuleBase, predictions: np.ndarray, level: float
     ) -> tuple[np.ndarray, np.ndarray]:
+        """The lower and upper ends of a prediction interval for each predicted number."""
         raise InputError(
             "this model has no intervals; they come with a scorecard for a number, so fit one."
         )
@@ -174,20 +192,26 @@ class Combination(ABC):
         return rules.outcomes[rule.leading_outcome]
 
     def quoted_classes(self, rule: Rule, rules: RuleBase) -> list[int]:
-        """The classes whose rates stand beside the rule."""
+        """The classes whose rates are printed beside the rule."""
         return [rule.leading_outcome]
 
     def role(self, rule: Rule, rules: RuleBase, degree: float) -> dict[str, Any]:
-        """An acting rule's part in an explanation. `role` follows its number in the text."""
+        """What a rule that acted did, for an explanation. The entry "role" says it in words."""
+        outcome = self.outcome(rule, rules)
         shares = dict(zip(rules.outcomes, rule.consequent, strict=False))
         largest = sorted((c for c in shares if shares[c] >= 0.005), key=lambda c: -shares[c])
-        backed = listed((f"{quoted(c)} ({shares[c]:.0%})" for c in largest), 5)
-        backed = backed if len(largest) > 1 else quoted(self.outcome(rule, rules) or "")
-        figures = {"degree": degree, "weight": rule.weight, "vote": degree * rule.weight}
-        short = {name: number(significant(value, 3)) for name, value in figures.items()}
-        role = "vote {vote} (degree {degree} x weight {weight})".format(**short)
-        outcome = {"class": self.outcome(rule, rules), "shares": shares}
-        return outcome | figures | {"role": f"for {backed}: {role}"}
+        if len(largest) > 1:
+            backed = listed((f"{quoted(c)} ({shares[c]:.0%})" for c in largest), 5)
+        else:
+            backed = quoted(outcome or "")
+        return {
+            "class": outcome,
+            "shares": shares,
+            "degree": degree,
+            "weight": rule.weight,
+            "vote": degree * rule.weight,
+            "role": f"for {backed}: {vote_text(degree, rule.weight)}",
+        }
 
     def words(self, rule: Rule, rules: RuleBase) -> tuple[str, str]:
         """What follows IF, which is empty if the rule always holds, and what follows THEN."""
@@ -217,7 +241,10 @@ class Combination(ABC):
         return list(filter(None, lines))
 
     def rates(self, rule: Rule, rules: RuleBase) -> str:
-        """What the rule's rows are like, with their commonest class if it is not the rule's."""
+        """The class shares or the mean of the rule's rows, in words.
+
+        Of three or more classes, the commonest is added if it is not the rule's.
+        """
         if (covers := rule.covers) is None:
             return ""
         classes = self.quoted_classes(rule, rules) if rules.priors else []
@@ -228,6 +255,7 @@ class Combination(ABC):
         )
 
     def figures(self, rule: Rule, rules: RuleBase) -> str:
+        """What is printed in brackets below a rule: its rows, their rates, and its measures."""
         parts = [measures_text(rule)]
         if rule.covers:
             rows = f"{self.verb} {counted(rule.covers.rows, 'row')}"
@@ -260,7 +288,8 @@ class Combination(ABC):
             for position, rule in rules.numbered:
                 premise, conclusion = self.words(rule, rules)
                 row = [str(position), premise or "always", conclusion]
-                row += [f"{rule.covers.rows:,}", self.rates(rule, rules)] if rule.covers else []
+                if rule.covers:
+                    row += [f"{rule.covers.rows:,}", self.rates(rule, rules)]
                 texts = measure_texts(rule)
                 yield markdown_row([*row, *(texts.get(name, "") for name in measures)])
             yield ""
@@ -268,7 +297,7 @@ class Combination(ABC):
         yield from self.legend_markdown(rules)
 
     def latex(self, rules: RuleBase) -> Iterator[str]:
-        """As lists, which can run over several pages."""
+        """The rules as LaTeX lists which, unlike a table, can run over several pages."""
         yield from latex_paragraphs(self.heading(rules))
         items = []
         for position, rule in rules.numbered:
@@ -278,21 +307,22 @@ class Combination(ABC):
             small = rf" {{\small({figures})}}" if figures else ""
             items.append(rf"\item[$R_{{{position}}}$] {words}{small}")
         yield from _latex_list(items)
-        table = self.lookup(rules)
-        yield from table.latex() if table else ()
+        if table := self.lookup(rules):
+            yield from table.latex()
         yield from latex_paragraphs(self.directions(rules))
         for title, lines in legend(rules, self.arithmetic(rules)).items():
             yield rf"\noindent\textbf{{{latex_text(title)}}}"
-            marks = (("[--]" * line.startswith("  "), latex_text(line.strip())) for line in lines)
-            yield from _latex_list([rf"\item{mark} {text}" for mark, text in marks])
+            yield from _latex_list([_latex_item(line) for line in lines])
 
     def frame(self, rules: RuleBase) -> "pd.DataFrame":
         import pandas as pd
 
         records = []
         for _, rule in rules.numbered:
-            words = premise_text(rule, rules) or "always", self.conclusion(rule, rules)
-            record: dict[str, object] = dict(zip(("if", "then"), words, strict=True))
+            record: dict[str, object] = {
+                "if": premise_text(rule, rules) or "always",
+                "then": self.conclusion(rule, rules),
+            }
             if covers := rule.covers:
                 names = (f"share_{name}" for name in rules.outcomes)
                 rates = zip(names, covers.shares, strict=False)
@@ -318,8 +348,15 @@ class Combination(ABC):
         for title, lines in legend(rules, self.arithmetic(rules)).items():
             yield from ("", f"**{title}**", "")
             for line in lines:
-                yield f"{'  ' * line.startswith('  ')}- {markdown_text(line, starts_line=True)}"
+                indent = "  " if line.startswith("  ") else ""
+                yield f"{indent}- {markdown_text(line, starts_line=True)}"
 
 
 def _latex_list(items: list[str]) -> list[str]:
     return [r"\begin{itemize}\raggedright", *items, r"\end{itemize}", ""] if items else []
+
+
+def _latex_item(legend_line: str) -> str:
+    """An indented line belongs to the one above, and gets a dash in place of a bullet."""
+    item = r"\item[--]" if legend_line.startswith("  ") else r"\item"
+    return f"{item} {latex_text(legend_line.strip())}"

@@ -26,7 +26,10 @@ _AMBIGUOUS = re.compile(
 
 @dataclass(frozen=True)
 class Figures:
-    """Some training rows: their number, their part of all weight, and their shares or mean."""
+    """What is known of a band's training rows.
+
+    `portion` is their share of all rows' weight. They have either class `shares` or a `mean`.
+    """
 
     rows: int
     portion: float
@@ -65,11 +68,16 @@ class Band:
 
     @property
     def ends(self) -> tuple[tuple[float, int], tuple[float, int]]:
-        """A range's first and last value. A 1 beside a bound means just above it, -1 just below."""
-        first = (-np.inf, 0) if self.low is None else (self.low, 1 - self.has_low)
-        return first, (np.inf, 0) if self.high is None else (self.high, self.has_high - 1)
+        """A range's first and last value, as pairs that sort as the values do.
+
+        A 1 beside a bound means just above it, a -1 just below it, and a 0 the bound itself.
+        """
+        first = (-np.inf, 0) if self.low is None else (self.low, 0 if self.has_low else 1)
+        last = (np.inf, 0) if self.high is None else (self.high, 0 if self.has_high else -1)
+        return first, last
 
     def is_code_among(self, bands: Sequence["Band"]) -> bool:
+        """Whether this is a single number within another band's range, such as a code of -9."""
         spans = (band.ends for band in bands if band.is_range and band.low != band.high)
         is_single = self.is_range and self.low == self.high
         return is_single and any(first <= self.ends[0] <= last for first, last in spans)
@@ -174,10 +182,11 @@ class Block:
         parts = [_category(name) for name in band.categories]
         if band.is_range:
             parts = [self._knot_words(place) if self.knots else self._range_words(band)]
-        is_alone = all(own is band or own.only_empty for own in self.bands)
+        is_alone = all(other is band or other.only_empty for other in self.bands)
         if band.other and not (self.yes_or_no and parts):
             parts.append("any value" if is_alone and not parts else "other")
-        parts += ["or empty" if parts else "empty"] * band.empty
+        if band.empty:
+            parts.append("or empty" if parts else "empty")
         return ", ".join(parts)
 
     def sentence(self, place: int) -> str:
@@ -185,11 +194,16 @@ class Block:
 
     @property
     def situations(self) -> "Block":
-        """Bands that say just what holds of a row: empty cells apart, a curve in stretches."""
+        """The same column in bands that describe a row exactly, for the words of its reasons.
+
+        Empty cells get a band of their own, and a curve gets one for each stretch between its
+        knots.
+        """
         bands = [replace(band, empty=False) for band in self.bands if not band.only_empty]
         if self.knots:
             bands = [Band((), low, high) for low, high in pairwise([None, *self.knots, None])]
-        bands += [] if any(band.other for band in bands) else [Band((), other=True)]
+        if not any(band.other for band in bands):
+            bands.append(Band((), other=True))
         return replace(self, bands=(*bands, Band((), empty=True)), knots=())
 
     def check(self, feature: Feature) -> None:
@@ -231,7 +245,7 @@ class Block:
             return Interval(self.column, band.low, band.high, float(band.empty), band.closed)
         if not band.other:
             return OneOf(self.column, band.categories, if_missing=float(band.empty))
-        rest = tuple(name for own in self.bands if own is not band for name in own.categories)
+        rest = tuple(name for other in self.bands if other is not band for name in other.categories)
         if not rest:
             return IsEmpty(self.column, negated=True)
         return OneOf(self.column, rest, negated=True, if_missing=float(band.empty))
@@ -242,6 +256,7 @@ class Block:
         if self.holds == "0 or 1" and low != high:
             return "0" if low is None else "1"
         if low is None:
+            # "under 3" reads better as "2 or less", but a round bound such as "under 30" stays.
             if self.holds == "whole numbers" and not has_high and (high or 0) % 5:
                 high, has_high = (high or 0) - 1, True
             if self.never_negative and has_high and high == 0:
@@ -263,7 +278,9 @@ class Block:
         return f"at {_figure(self.knots[place])}{ends.get(place, '')}"
 
     def _sql_curve(self, x: Column, points: list[float]) -> Term:
-        empty = next((own for own, band in zip(points, self.bands, strict=True) if band.empty), 0)
+        empty = next(
+            (given for given, band in zip(points, self.bands, strict=True) if band.empty), 0
+        )
         branches = [(x.is_empty, empty), (x <= self.knots[0], points[0])]
         for (low, start), (high, end) in pairwise(zip(self.knots, points, strict=False)):
             branches.append((x < high, (x - low) / (high - low) * (end - start) + start))
@@ -300,9 +317,6 @@ def _plain(points: float) -> float:
     return int(points) if points % 1 == 0 and abs(points) < 1e6 else points
 
 
-# A card's points as plain data, apart from what their total means.
-
-
 # Each feature's encoded values, by its name.
 Cells = Mapping[str, tuple[np.ndarray, Feature]]
 
@@ -313,7 +327,7 @@ def cells_of(matrix: np.ndarray, features: Sequence[Feature]) -> Cells:
 
 @dataclass(frozen=True)
 class LookUps:
-    """The blocks and the extra lines. Each gives a row some points."""
+    """A card's points, apart from what their total means: its blocks, then its extra lines."""
 
     blocks: tuple[Block, ...] = ()
     extra_lines: tuple[ExtraLine, ...] = ()
@@ -346,16 +360,23 @@ class LookUps:
         return totals
 
     def reach(self) -> tuple[float, float]:
-        """No total is below the first, or above the second."""
+        """A lower and an upper bound on the total of any row."""
         options = [block.points for block in self.blocks]
         options += [np.array([*line.points, 0]) for line in self.extra_lines]
-        return sum(own.min() for own in options), sum(own.max() for own in options)
+        return sum(points.min() for points in options), sum(points.max() for points in options)
 
     def reachable_totals(self, most: int) -> np.ndarray | None:
-        """Every sum of one band from each block, with or without the extra lines, if so few."""
+        """Every sum of one band from each block, with or without each extra line.
+
+        None if there are more than `most` of them.
+        """
         totals = np.zeros(1)
-        for own in self:
-            options = own.points[:, 0] if isinstance(own, Block) else np.array([own.points[0], 0])
+        for look_up in self:
+            options = (
+                look_up.points[:, 0]
+                if isinstance(look_up, Block)
+                else np.array([look_up.points[0], 0])
+            )
             if len(totals := np.unique(np.add.outer(totals, options).round(9))) > most:
                 return None
         return totals
@@ -363,37 +384,38 @@ class LookUps:
     @property
     def are_whole(self) -> bool:
         has_curves = any(block.knots for block in self.blocks)
-        return not has_curves and not any((np.array(own.points) % 1).any() for own in self)
+        return not has_curves and not any((np.array(look_up.points) % 1).any() for look_up in self)
 
     def with_points(self, points: Sequence[np.ndarray]) -> "LookUps":
         """`points` has, for each look-up, bands by totals. An extra line has one band."""
-        each = [list(map(tuple, own.tolist())) for own in points]
-        blocks = (
-            replace(
-                block,
-                bands=tuple(replace(b, points=p) for b, p in zip(block.bands, own, strict=True)),
-            )
-            for block, own in zip(self.blocks, each, strict=False)
-        )
-        lines = zip(self.extra_lines, each[len(self.blocks) :], strict=True)
-        return LookUps(tuple(blocks), tuple(replace(line, points=own[0]) for line, own in lines))
+        tables = [list(map(tuple, table.tolist())) for table in points]
+        blocks = []
+        for block, table in zip(self.blocks, tables, strict=False):
+            pairs = zip(block.bands, table, strict=True)
+            bands = tuple(replace(band, points=given) for band, given in pairs)
+            blocks.append(replace(block, bands=bands))
+        lines = [
+            replace(line, points=table[0])
+            for line, table in zip(self.extra_lines, tables[len(self.blocks) :], strict=True)
+        ]
+        return LookUps(tuple(blocks), tuple(lines))
 
     def counted(
         self, cells: Cells, y: np.ndarray, classes: int, weights: np.ndarray, rows: np.ndarray
     ) -> "LookUps":
-        """With the figures of these rows, each of which is counted `rows` times."""
+        """With each band's `Figures` on these rows. `rows` says how often each one counts."""
 
         def of_block(block: Block) -> Block:
             places = block.locate(*cells[block.column])
             each = figures_of(places, len(block.bands), y, classes, weights, rows)
-            bands = (replace(b, figures=own) for b, own in zip(block.bands, each, strict=True))
+            bands = (replace(b, figures=found) for b, found in zip(block.bands, each, strict=True))
             means = weights @ block.points_of(*cells[block.column]) / weights.sum()
             return replace(
                 block, bands=tuple(bands), mean_points=tuple(significant(m, 8) for m in means)
             )
 
         def of_line(line: ExtraLine) -> ExtraLine:
-            places = self.holds(line, cells) - 1
+            places = np.where(self.holds(line, cells), 0, -1)
             return replace(line, figures=figures_of(places, 1, y, classes, weights, rows)[0])
 
         return LookUps(tuple(map(of_block, self.blocks)), tuple(map(of_line, self.extra_lines)))
@@ -407,9 +429,13 @@ def figures_of(
     weights: np.ndarray,
     rows: np.ndarray,
 ) -> list[Figures]:
-    """For each group of rows; those at -1 are in none. `y` holds classes' positions, or numbers."""
+    """The `Figures` of each group. `places` has each row's group, or -1 for none.
+
+    `y` holds the classes' positions, or numbers if `classes` is 0.
+    """
     places = places.astype(np.intp) + 1
-    sizes, counts = (np.bincount(places, own, groups + 1)[1:] for own in (weights, rows))
+    sizes = np.bincount(places, weights, groups + 1)[1:]
+    counts = np.bincount(places, rows, groups + 1)[1:]
     if classes:
         sums = np.bincount(places * classes + y, weights, (groups + 1) * classes)[classes:]
     else:
@@ -419,8 +445,8 @@ def figures_of(
     means = [[significant(value, 10) for value in row] for row in exact.tolist()]
     portions = [significant(min(size / weights.sum(), 1), 10) for size in sizes.tolist()]
     return [
-        Figures(round(count), portion, tuple(own))
+        Figures(round(count), portion, tuple(averages))
         if classes
-        else Figures(round(count), portion, mean=own[0] if portion else None)
-        for count, portion, own in zip(counts.tolist(), portions, means, strict=True)
+        else Figures(round(count), portion, mean=averages[0] if portion else None)
+        for count, portion, averages in zip(counts.tolist(), portions, means, strict=True)
     ]

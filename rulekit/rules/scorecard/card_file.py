@@ -20,7 +20,7 @@ ALTERNATIVES, BOTH = " | ", " AND "
 SPECIAL = "special"
 _PLAIN = re.compile(r"[^\W\d_][^|\"\x00-\x1f]*(?<!\s)|0|[1-9]\d{0,9}")
 # What a spreadsheet would retype, or the notation would read in another way.
-_TAKEN = re.compile(
+_NEEDS_QUOTES = re.compile(
     r"(?i:other|empty|any value|true|false|.*or empty"
     r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*.?\d+)|.* AND\b.*"
 )
@@ -45,6 +45,7 @@ def card_lines(rules: RuleSet) -> list[dict[str, Any]]:
 
 
 def require_own_bands(rules: RuleSet) -> None:
+    """Refuses a card that reads its columns through a step, which a file of bands can't say."""
     if any(feature.cuts is not None for feature in rules.features):
         raise InputError("a step has cut this card's columns; fit it without, or with --cuts.")
     if any(feature.positions for feature in rules.features):
@@ -53,24 +54,27 @@ def require_own_bands(rules: RuleSet) -> None:
 
 def _lines(card: Scorecard, rules: RuleSet) -> Iterator[dict[str, Any]]:
     scale, classes = card.scale, rules.outcomes
-    whose: list[dict[str, str]] = [{}]
+    # For each total, the class that its points are for, if the file must name that.
+    class_cells: list[dict[str, str]] = [{}]
     if isinstance(scale, ClassWeights) or len(rules.priors) == 2:
-        whose = [{"class": _name(classes[k])} for k in scale.rated_classes(rules)]
-    for own in card.look_ups:
-        if isinstance(own, ExtraLine):
-            joined = card.look_ups.joined_bands(own)
+        class_cells = [{"class": _name(classes[k])} for k in scale.rated_classes(rules)]
+    for look_up in card.look_ups:
+        if isinstance(look_up, ExtraLine):
+            joined = card.look_ups.joined_bands(look_up)
             column = BOTH.join(_name(block.column) for block, _ in joined)
-            entries: list[tuple[str, Any]] = [(BOTH.join(band_text(*b) for b in joined), own)]
+            entries: list[tuple[str, Any]] = [(BOTH.join(band_text(*b) for b in joined), look_up)]
         else:
-            column = _name(own.column)
-            entries = [(band_text(own, place), band) for place, band in enumerate(own.bands)]
+            column = _name(look_up.column)
+            entries = [
+                (band_text(look_up, place), band) for place, band in enumerate(look_up.bands)
+            ]
         for text, band in entries:
-            for k, owner in enumerate(whose):
-                line = {"column": column, "band": text, "points": band.points[k], **owner}
-                yield line | _worth(card) | {"rows": band.figures and band.figures.rows}
+            for k, class_cell in enumerate(class_cells):
+                line = {"column": column, "band": text, "points": band.points[k], **class_cell}
+                yield line | _value_of_a_point(card) | {"rows": band.figures and band.figures.rows}
 
 
-def _worth(card: Scorecard) -> dict[str, float]:
+def _value_of_a_point(card: Scorecard) -> dict[str, float]:
     if isinstance(scale := card.scale, Amount):
         return {PERCENT: scale.percent} if scale.percent else {}
     return {LOG_ODDS: significant(scale.worth, 6)}
@@ -83,7 +87,11 @@ def band_text(block: Block, place: int) -> str:
         parts = [f"at {_number(block.knots[place])}" if block.knots else _range(band)]
     if band.is_code_among(block.bands):
         parts = [f"{SPECIAL} {parts[0]}"]
-    return ALTERNATIVES.join([*parts, *["other"] * band.other, *["empty"] * band.empty])
+    if band.other:
+        parts.append("other")
+    if band.empty:
+        parts.append("empty")
+    return ALTERNATIVES.join(parts)
 
 
 def _range(band: Band) -> str:
@@ -101,14 +109,14 @@ def _range(band: Band) -> str:
 
 
 def _number(value: float) -> str:
-    """Where the comma is the decimal mark, 1.125 could be a thousand and more."""
+    """1.125 is written 1.1250, since with a decimal comma it could be read as 1125."""
     text = number(value)
-    return text + "0" * bool(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text))
+    return f"{text}0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
 
 
 def _name(text: str) -> str:
-    """In quotes, 1-3 stays no date and 007 no number."""
-    is_plain = _PLAIN.fullmatch(text) and not _TAKEN.fullmatch(text)
+    """Quoted where a spreadsheet would change it, as it makes a date of 1-3 and 7 of 007."""
+    is_plain = _PLAIN.fullmatch(text) and not _NEEDS_QUOTES.fullmatch(text)
     return text if is_plain else '"' + text.replace('"', '""') + '"'
 
 

@@ -43,6 +43,8 @@ class CardRule(Rule):
 
 @dataclass(frozen=True)
 class Scorecard(Combination):
+    """The combination that adds up the points of its look-ups, and reads the total on its scale."""
+
     look_ups: LookUps
     scale: Risks | Score | ClassWeights | Amount
 
@@ -59,8 +61,17 @@ class Scorecard(Combination):
     ) -> RuleSet:
         """The whole model. `base` describes all training rows."""
         rules = tuple(self._rule(look_up, base) for look_up in self.look_ups)
-        head = target, classes, priors, features, rules, Reasoning(combination="blocks")
-        return RuleSet(*head, fitted=self, base=base, decision=decision or Decision())
+        return RuleSet(
+            target=target,
+            outcomes=classes,
+            priors=priors,
+            features=features,
+            rules=rules,
+            reasoning=Reasoning(combination="blocks"),
+            fitted=self,
+            base=base,
+            decision=decision or Decision(),
+        )
 
     def _rule(self, look_up: Block | ExtraLine, base: Covers | None) -> CardRule:
         if isinstance(look_up, Block):
@@ -68,8 +79,8 @@ class Scorecard(Combination):
             points = tuple(look_up.points.ravel().tolist())
             return CardRule(premise, points, covers=base, look_up=look_up)
         both = tuple(b.conditions()[place] for b, place in self.look_ups.joined_bands(look_up))
-        own = look_up.figures
-        covers = Covers(own.rows, own.shares, own.mean) if base and own else None
+        figures = look_up.figures
+        covers = Covers(figures.rows, figures.shares, figures.mean) if base and figures else None
         return CardRule((both,), look_up.points, covers=covers, look_up=look_up)
 
     @property
@@ -110,24 +121,26 @@ class Scorecard(Combination):
         return float(self.scale.choose(rules, totals)[0])
 
     def explain(self, rules: RuleBase, row: np.ndarray) -> Account:
-        cells, roles = cells_of(row, rules.features), {}
+        cells = cells_of(row, rules.features)
+        roles = {}
         pairs = zip(self.look_ups, self.look_ups.points(cells), strict=True)
-        for place, (own, (points,)) in enumerate(pairs):
-            if isinstance(own, Block):
-                column, band = own.column, _band_of(own, *cells[own.column])
+        for place, (look_up, points_by_row) in enumerate(pairs):
+            if isinstance(look_up, Block):
+                column, band = look_up.column, _band_of(look_up, *cells[look_up.column])
                 text = f"{quoted(column)} is {band}"
-            elif self.look_ups.holds(own, cells)[0]:
-                column, band = None, (text := self.look_ups.line_words(own))
+            elif self.look_ups.holds(look_up, cells)[0]:
+                column = None
+                band = text = self.look_ups.line_words(look_up)
             else:
                 continue
-            each = points.tolist()
-            by_class = dict(zip(rules.outcomes, each, strict=False))
+            points = points_by_row[0].tolist()
+            by_class = dict(zip(rules.outcomes, points, strict=False))
             roles[place] = {
                 "column": column,
                 "band": band,
-                "points": by_class if len(each) > 1 else each[0],
-                "vote": max(each, key=abs),
-                "role": f"which gives {self.points_text(each, rules)}",
+                "points": by_class if len(points) > 1 else points[0],
+                "vote": max(points, key=abs),
+                "role": f"which gives {self.points_text(points, rules)}",
                 "text": text,
             }
         summary = self.scale.summary(rules, self.vote(rules, row).scores[0])
@@ -139,29 +152,30 @@ class Scorecard(Combination):
     def points_text(self, points: Sequence[float], rules: RuleBase) -> str:
         if len(points) == 1:
             return number(significant(points[0], 6))
-        return for_each(points, [k for k, own in enumerate(points) if own], rules) or "0"
+        return for_each(points, [k for k, given in enumerate(points) if given], rules) or "0"
 
     def sql(self, rules: RuleBase, query: Query) -> SqlAnswer:
         sums = [total(self._sql_terms(rules, query, k)) for k in range(len(self.starts))]
         totals = query.step("total", sums) if len(sums) > 1 else [query.value("total", sums[0])]
         return self.scale.sql(rules, query, totals)
 
-    def sql_points(self, own: Block | ExtraLine, rules: RuleBase, query: Query, k: int) -> Term:
+    def sql_points(self, look_up: Block | ExtraLine, rules: RuleBase, query: Query, k: int) -> Term:
         """One look-up's points toward the total at `k`."""
         features, columns = rules.features_by_name, query.columns
-        if isinstance(own, Block):
-            return own.sql_points(columns[own.column], features[own.column], k)
+        if isinstance(look_up, Block):
+            return look_up.sql_points(columns[look_up.column], features[look_up.column], k)
         both = (
             block.sql_place(columns[block.column], features[block.column]).equals(place)
-            for block, place in self.look_ups.joined_bands(own)
+            for block, place in self.look_ups.joined_bands(look_up)
         )
-        return case((every(both), own.points[k]), otherwise=0)
+        return case((every(both), look_up.points[k]), otherwise=0)
 
     def _sql_terms(self, rules: RuleBase, query: Query, k: int) -> Iterator[Term | float]:
-        yield from filter(None, [self.starts[k]])
-        for own in self.look_ups:
-            if np.atleast_2d(own.points)[:, k].any():
-                yield self.sql_points(own, rules, query, k)
+        if self.starts[k]:
+            yield self.starts[k]
+        for look_up in self.look_ups:
+            if np.atleast_2d(look_up.points)[:, k].any():
+                yield self.sql_points(look_up, rules, query, k)
 
     def check(self, rules: RuleBase) -> None:
         self.scale.check(rules)
@@ -177,10 +191,10 @@ class Scorecard(Combination):
         for line in printing.lines_of(self.look_ups, rules):
             if len(line.points) != len(self.starts) or max(map(abs, line.points)) > _LARGEST:
                 raise ValueError("each band needs points for each total")
-            if (own := line.figures) and not (
-                len(own.shares) == len(rules.priors)
-                and are_shares(own.portion, *own.shares)
-                and (rules.priors or own.mean is not None or not own.portion)
+            if (figures := line.figures) and not (
+                len(figures.shares) == len(rules.priors)
+                and are_shares(figures.portion, *figures.shares)
+                and (rules.priors or figures.mean is not None or not figures.portion)
             ):
                 raise ValueError("the rows of a band do not suit the model")
 
@@ -192,17 +206,21 @@ class Scorecard(Combination):
 
     def words(self, rule: Rule, rules: RuleBase) -> tuple[str, str]:
         assert isinstance(rule, CardRule)
-        own = rule.look_up
-        subject = quoted(own.column) if isinstance(own, Block) else self.look_ups.line_words(own)
+        look_up = rule.look_up
+        subject = (
+            quoted(look_up.column)
+            if isinstance(look_up, Block)
+            else self.look_ups.line_words(look_up)
+        )
         return subject, self.conclusion(rule, rules)
 
     def conclusion(self, rule: Rule, rules: RuleBase) -> str:
         assert isinstance(rule, CardRule)
-        if isinstance(own := rule.look_up, ExtraLine):
-            return self.points_text(own.points, rules)
+        if isinstance(look_up := rule.look_up, ExtraLine):
+            return self.points_text(look_up.points, rules)
         return "; ".join(
-            f"{own.words(place)}: {self.points_text(band.points, rules)}"
-            for place, band in enumerate(own.bands)
+            f"{look_up.words(place)}: {self.points_text(band.points, rules)}"
+            for place, band in enumerate(look_up.bands)
         )
 
     def rule_text(self, rule: Rule, rules: RuleBase) -> str:
@@ -212,7 +230,7 @@ class Scorecard(Combination):
         if not rules:
             empty = "No column tells enough, so the card is empty and every row gets one answer."
             return f"{empty} {self.scale.opening(rules)}" if len(self.starts) > 1 else empty
-        extra = ", and of each extra line that holds" * bool(self.look_ups.extra_lines)
+        extra = ", and of each extra line that holds" if self.look_ups.extra_lines else ""
         return f"Add up the points of one band in each column{extra}. {self.scale.opening(rules)}"
 
     def heading(self, rules: RuleBase) -> list[str]:
@@ -287,7 +305,7 @@ class Scorecard(Combination):
 
 
 def card_of(rules: RuleSet) -> Scorecard | None:
-    """None for any other kind of rules, such as the overlapping lines of an older card."""
+    """The scorecard that these rules are; None for any other kind of model."""
     return rules.fitted if isinstance(rules.fitted, Scorecard) else None
 
 

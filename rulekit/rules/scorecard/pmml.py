@@ -44,6 +44,7 @@ def rules_as_pmml(rules: RuleSet, source: Source, reasons: int = 4) -> str:
 
 
 def _tag(tag: str, /, *children: Element, **attributes: object) -> Element:
+    """An XML element with its children and attributes."""
     texts = {k: number(v) if isinstance(v, float) else str(v) for k, v in attributes.items()}
     element = Element(tag, texts)
     element.extend(children)
@@ -51,12 +52,16 @@ def _tag(tag: str, /, *children: Element, **attributes: object) -> Element:
 
 
 def _apply(function: str, *operands: Element | float | str) -> Element:
+    """A call of one of PMML's built-in functions."""
+
     def constant(value: float | str) -> Element:
         element = _tag("Constant", dataType="string" if isinstance(value, str) else "double")
         element.text = value if isinstance(value, str) else number(value)
         return element
 
-    children = (own if isinstance(own, Element) else constant(own) for own in operands)
+    children = (
+        operand if isinstance(operand, Element) else constant(operand) for operand in operands
+    )
     return _tag("Apply", *children, function=function)
 
 
@@ -92,6 +97,8 @@ def _ref(field: str) -> Element:
 
 
 class _Document:
+    """Builds the PMML of one card. `root` gives the whole document."""
+
     def __init__(self, card: Scorecard, rules: RuleSet, source: Source) -> None:
         self._card, self._rules, self._source = card, rules, source
 
@@ -140,7 +147,9 @@ class _Document:
     def _value(self, block: Block) -> str:
         """The field that the bands test."""
         is_nominal = self._rules.features_by_name[block.column].nominal
-        return self._free(f"{block.column} (category)") if is_nominal else self._header(block)
+        return (
+            self._unused_name(f"{block.column} (category)") if is_nominal else self._header(block)
+        )
 
     def _field(self, block: Block) -> Element:
         feature, source = self._rules.features_by_name[block.column], self._source
@@ -158,7 +167,9 @@ class _Document:
             return
         spellings, missing = source.spellings.get(name, {}), source.missing.get(name, ())
         tables = CategoryTables(categories, spellings, missing, source.gaps)
-        typed, plain, amount = (self._free(f"{name} ({n})") for n in ("text", "folded", "number"))
+        typed, plain, amount = (
+            self._unused_name(f"{name} ({n})") for n in ("text", "folded", "number")
+        )
         outer_blanks = f"^[{_escaped(OUTER_BLANKS)}]+|[{_escaped(OUTER_BLANKS)}]+$"
         # The functions on text refuse a missing value, so a word stands for it meanwhile.
         cell, empty = _ref(self._header(block)), "(empty)"
@@ -181,9 +192,9 @@ class _Document:
         found = _ref(typed)
         for field, table in reversed(look_ups.items()):
             if table := {key: category or empty for key, category in table.items() if key != ""}:
-                yield _mapped(result := self._free(f"{field} found"), field, table)
+                yield _mapped(result := self._unused_name(f"{field} found"), field, table)
                 found = _apply("if", _apply("isMissing", _ref(result)), found, _ref(result))
-        yield _derived(result := self._free(f"{name} (found)"), found)
+        yield _derived(result := self._unused_name(f"{name} (found)"), found)
         is_filled = _apply("isNotIn", _ref(result), empty, "")
         yield _derived(self._value(block), _apply("if", is_filled, _ref(result)))
 
@@ -201,7 +212,11 @@ class _Document:
             if block.knots and band.is_range:
                 attribute.append(_tag("ComplexPartialScore", self._curve(block)))
             else:
-                points = of_empty if band.empty else filled[place] if place < len(filled) else 0
+                points = 0.0
+                if band.empty:
+                    points = of_empty
+                elif place < len(filled):
+                    points = filled[place]
                 attribute.set("partialScore", number(points))
             attributes.append(attribute)
         # Just beyond the baseline, since an engine takes a block that lies at it for a reason.
@@ -232,12 +247,15 @@ class _Document:
         """True of this band's rows alone, whatever was tried before."""
         band, order = block.bands[place], block.precedence()
         earlier = (block.bands[n] for n in order[: order.index(place)])
-        taken = [self._test(block, own) for own in earlier if not own.only_empty]
+        taken = [self._test(block, other) for other in earlier if not other.only_empty]
         free = [_joined("xor", [_tag("True"), _joined("or", taken)])] if taken else []
         is_filled = _tag("SimplePredicate", field=self._value(block), operator="isNotMissing")
-        tests = [_joined("and", [is_filled, self._test(block, band), *free])]
-        is_empty = _tag("SimplePredicate", field=self._value(block), operator="isMissing")
-        return _joined("or", tests * (not band.only_empty) + [is_empty] * band.empty)
+        tests = []
+        if not band.only_empty:
+            tests.append(_joined("and", [is_filled, self._test(block, band), *free]))
+        if band.empty:
+            tests.append(_tag("SimplePredicate", field=self._value(block), operator="isMissing"))
+        return _joined("or", tests)
 
     def _test(self, block: Block, band: Band) -> Element:
         def compared(operator: str, value: float | str) -> Element:
@@ -263,37 +281,38 @@ class _Document:
 
     def _output(self, name: str, kind: str, *formula: Element, **attributes: object) -> Element:
         optype = "categorical" if kind == "string" else "continuous"
-        named = {"name": self._free(name), "optype": optype, "dataType": kind}
+        named = {"name": self._unused_name(name), "optype": optype, "dataType": kind}
         return _tag("OutputField", *formula, **named, **attributes)
 
-    def _free(self, name: str) -> str:
-        return self._free(f"model_{name}") if name in self._rules.features_by_name else name
+    def _unused_name(self, name: str) -> str:
+        """The name, prefixed with "model_" until no column of the table has it."""
+        return self._unused_name(f"model_{name}") if name in self._rules.features_by_name else name
 
     def _answers(self) -> Iterator[tuple[str, str, Element]]:
+        """The name, data type and formula of the prediction and of each probability."""
         scale, rules, classes = self._card.scale, self._rules, self._rules.outcomes
-        total = _tag("FieldRef", field=self._free("total"))
+        total = _tag("FieldRef", field=self._unused_name("total"))
         if isinstance(scale, Amount):
             amount = _apply("+", scale.base, total)
             if scale.percent:
                 amount = _apply("*", scale.base, _apply("pow", 1 + scale.percent / 100, total))
-            yield (
-                "prediction",
-                "double",
-                _apply("max", amount, 0) if scale.never_negative else amount,
-            )
+            if scale.never_negative:
+                amount = _apply("max", amount, 0)
+            yield "prediction", "double", amount
         elif isinstance(scale, Score):
-            own, positive = scale.scaling, scale.positive
-            doublings = _apply("/", _apply("-", total, own.base_score), own.pdo)
-            odds = _apply("*", own.base_odds, _apply("pow", 2, doublings))
+            scaling, positive = scale.scaling, scale.positive
+            doublings = _apply("/", _apply("-", total, scaling.base_score), scaling.pdo)
+            odds = _apply("*", scaling.base_odds, _apply("pow", 2, doublings))
             risk = _apply("/", 1, _apply("+", 1, odds))
             flagged = _apply("lessOrEqual", total, scale.cut_off(rules))
-            yield "prediction", "string", _apply("if", flagged, *classes[:: 1 - 2 * positive])
+            yield (
+                "prediction",
+                "string",
+                _apply("if", flagged, classes[positive], classes[1 - positive]),
+            )
             for k, name in enumerate(classes):
-                yield (
-                    f"probability_{name}",
-                    "double",
-                    risk if k == positive else _apply("-", 1, risk),
-                )
+                probability = risk if k == positive else _apply("-", 1, risk)
+                yield f"probability_{name}", "double", probability
         elif isinstance(scale, Risks):
             chosen = rules.decision.choose(np.array(scale.shares), classes)
             yield "prediction", "string", self._looked_up(scale, [classes[k] for k in chosen])
@@ -308,4 +327,4 @@ class _Document:
             interval = _tag("Interval", closure="closedOpen", **(margins or {"leftMargin": -1e300}))
             bins.append(_tag("DiscretizeBin", interval, binValue=value))
         kind = "string" if isinstance(values[0], str) else "double"
-        return _tag("Discretize", *bins, field=self._free("total"), dataType=kind)
+        return _tag("Discretize", *bins, field=self._unused_name("total"), dataType=kind)

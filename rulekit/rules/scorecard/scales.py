@@ -19,14 +19,14 @@ from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, as_real, call, case, constant, greatest, total
 
-# Prediction intervals for a number, from saved quantiles of the residuals.
-
 
 @dataclass(frozen=True)
 class Residuals:
-    """For rows predicted near each of `centres`, the residuals' quantiles at `levels`.
+    """Saved quantiles of the residuals, from which a number gets its prediction interval.
 
-    A residual is the outcome minus the prediction or, if `relative`, that over the prediction.
+    For rows predicted near each of `centres`, `quantiles` has the residuals' quantiles at `levels`.
+    A residual is the outcome minus the prediction or, if `relative`, that divided by the
+    prediction.
     """
 
     levels: tuple[float, ...]
@@ -40,7 +40,10 @@ class Residuals:
         return np.minimum(lower, predictions), np.maximum(upper, predictions)
 
     def highest_level(self, rows: int) -> float:
-        """Of n residuals, the outermost two hold a new one in n - 1 of n + 1 cases."""
+        """The highest level of an interval that so many training rows support.
+
+        The outermost two of n residuals enclose a new one in n - 1 of n + 1 cases.
+        """
         in_a_group = rows / len(self.centres)
         level = min((in_a_group - 1) / (in_a_group + 1), 1 - 2 * self.levels[0])
         return math.floor(round(100 * level, 6)) / 100
@@ -48,8 +51,9 @@ class Residuals:
     def check(self) -> None:
         rising = all(a < b for a, b in pairwise([0, *self.levels, 1]))
         rising &= all(a <= b for row in (self.centres, *self.quantiles) for a, b in pairwise(row))
-        lengths = [len(row) for row in self.quantiles]
-        if not (rising and all(lengths) and lengths == [len(self.levels)] * len(self.centres) > []):
+        one_row_for_each_centre = 0 < len(self.quantiles) == len(self.centres)
+        rows_are_whole = all(0 < len(row) == len(self.levels) for row in self.quantiles)
+        if not (rising and one_row_for_each_centre and rows_are_whole):
             raise ValueError("the residuals need rising quantiles for each centre")
 
     def _bound(self, predictions: np.ndarray, share: float) -> np.ndarray:
@@ -65,7 +69,11 @@ _MOST_AMOUNTS_SHOWN = 16
 
 
 class Scale(ABC):
-    """`totals` are rows by totals, of which only a card for unordered classes has several."""
+    """Turns a card's totals into its answer, and says in words how.
+
+    `totals` has a row for each row of data, and a column for each of the card's totals. Only a card
+    for unordered classes has more than one.
+    """
 
     @abstractmethod
     def choose(self, rules: RuleBase, totals: np.ndarray) -> np.ndarray:
@@ -83,7 +91,10 @@ class Scale(ABC):
 
     @abstractmethod
     def lookup(self, rules: RuleBase, reach: tuple[float, float]) -> Lookup | None:
-        """`reach` has the lowest and the highest total that a row can get."""
+        """The printed table from a total to an answer, if the scale has one.
+
+        `reach` has the lowest and the highest total that a row can get.
+        """
 
     @abstractmethod
     def verdict(self, rules: RuleBase) -> list[str]:
@@ -94,7 +105,10 @@ class Scale(ABC):
         """One row's totals in words."""
 
     @abstractmethod
-    def check(self, rules: RuleBase) -> None: ...
+    def check(self, rules: RuleBase) -> None:
+        """Raises ValueError if a scale from a file does not
+        suit the model.
+        """
 
     @property
     def worse(self) -> int:
@@ -140,7 +154,7 @@ class Risks(Scale):
     def sql(self, rules: RuleBase, query: Query, totals: Sequence[Term]) -> SqlAnswer:
         def looked_up(values: Sequence[float | str]) -> Term:
             steps = zip(self.totals, values, values[1:], strict=False)
-            branches = [(points < step, own) for step, own, after in steps if own != after]
+            branches = [(points < step, below) for step, below, above in steps if below != above]
             return case(*branches, otherwise=values[-1])
 
         points = totals[0] if self.whole else totals[0] + _SLACK
@@ -166,19 +180,23 @@ class Risks(Scale):
 
     def verdict(self, rules: RuleBase) -> list[str]:
         answers = self._answers(rules)
+        # Neighbouring totals that have the same answer form a run.
         starts = [0, *(np.flatnonzero(np.diff(answers)) + 1).tolist()]
         spans = pairwise([None, *(self.totals[start - 1] for start in starts[1:]), None])
         runs = [(answers[start], span) for start, span in zip(starts, spans, strict=True)]
-        runs.sort(key=lambda run: len(self.order) == 2 and run[0] != self.order[-1])
-        *first, last = (quoted(rules.outcomes[answer]) for answer, _ in runs)
-        pairs = zip(first, runs, strict=False)
-        parts = [f"{name} at a total of {self._span(*span)}" for name, (_, span) in pairs]
-        answer = f"{', '.join(parts)}, and else {last}" if parts else last
-        answer += " at any total" * bool(rules and not parts)
-        return [
-            f"Predict that {quoted(rules.target)} is {answer}.",
-            *[REWEIGHTED] * self.reweighted,
+        if len(self.order) == 2:
+            runs.sort(key=lambda run: run[0] != self.order[-1])  # the positive class first
+        parts = [
+            f"{quoted(rules.outcomes[place])} at a total of {self._span(*span)}"
+            for place, span in runs[:-1]
         ]
+        answer = quoted(rules.outcomes[runs[-1][0]])
+        if parts:
+            answer = f"{', '.join(parts)}, and else {answer}"
+        elif rules:
+            answer += " at any total"
+        lines = [f"Predict that {quoted(rules.target)} is {answer}."]
+        return [*lines, REWEIGHTED] if self.reweighted else lines
 
     def summary(self, rules: RuleBase, totals: np.ndarray) -> str:
         added = f"The points add up to {number(round(totals[0], 9))}"
@@ -223,7 +241,10 @@ class Risks(Scale):
 
 @dataclass(frozen=True)
 class Scaling:
-    """At `base_score` the odds against the positive class are `base_odds`; `pdo` doubles them."""
+    """A lender's scale: at `base_score` the odds against the positive class are `base_odds`.
+
+    Every `pdo` further points double those odds.
+    """
 
     pdo: float
     base_score: float
@@ -237,7 +258,7 @@ class Scaling:
         return self.base_score + self.factor * (log_odds - math.log(self.base_odds))
 
     def log_odds(self, score: Any) -> Any:
-        """Of numbers, or in SQL."""
+        """The inverse of `score`, for a number, an array or an SQL term."""
         return (score - self.base_score) / self.factor + math.log(self.base_odds)
 
 
@@ -264,41 +285,42 @@ class Score(Scale):
         )
         flagged = totals[0] <= self.cut_off(rules), rules.outcomes[self.positive]
         shares = [risk if place == self.positive else 1 - risk for place in range(2)]
-        return SqlAnswer(case(flagged, otherwise=rules.outcomes[1 - self.positive]), shares, True)
+        prediction = case(flagged, otherwise=rules.outcomes[1 - self.positive])
+        return SqlAnswer(prediction, shares, decided=True)
 
     def opening(self, rules: RuleBase) -> str:
-        own, name = self.scaling, quoted(rules.outcomes[self.positive])
+        scaling, name = self.scaling, quoted(rules.outcomes[self.positive])
         return (
-            f"A higher total is safer: at {number(own.base_score)} the odds against "
-            f"{quoted(rules.target)} being {name} are {number(own.base_odds)} to 1, and every "
-            f"{number(own.pdo)} points double them."
+            f"A higher total is safer: at {number(scaling.base_score)} the odds against "
+            f"{quoted(rules.target)} being {name} are {number(scaling.base_odds)} to 1, and every "
+            f"{number(scaling.pdo)} points double them."
         )
 
     def lookup(self, rules: RuleBase, reach: tuple[float, float]) -> Lookup:
-        own = self.scaling
-        low, high = ((end + self.start - own.base_score) / own.pdo for end in reach)
+        scaling = self.scaling
+        low, high = ((end + self.start - scaling.base_score) / scaling.pdo for end in reach)
         # Ten doublings from even odds, the risk is within 0.1% of an end.
-        even = round(-math.log2(own.base_odds))
+        even = round(-math.log2(scaling.base_odds))
         first, last = np.clip([math.floor(low), math.ceil(high)], even - 10, even + 10)
-        totals = own.base_score + own.pdo * np.arange(first, last + 1)
+        totals = scaling.base_score + scaling.pdo * np.arange(first, last + 1)
         risks = self.probabilities(rules, totals[:, None])[:, self.positive]
         rows = list(zip(map(number, totals), map(percent, risks), strict=True))
         return Lookup(("total", "risk"), rows, (totals <= self.cut_off(rules)).tolist())
 
     def verdict(self, rules: RuleBase) -> list[str]:
-        own, names = (
-            self.scaling,
-            [quoted(rules.outcomes[k]) for k in (self.positive, 1 - self.positive)],
+        scaling = self.scaling
+        positive = quoted(rules.outcomes[self.positive])
+        negative = quoted(rules.outcomes[1 - self.positive])
+        doublings = f"(total - {number(scaling.base_score)}) / {number(scaling.pdo)}"
+        odds = f"{number(scaling.base_odds)} x 2 ^ ({doublings})"
+        lines = [f"The risk is 1 / (1 + {odds}), which the table gives for a few totals."]
+        if self.start:
+            lines.append(f"The total is {self.start}.")
+        lines.append(
+            f"Predict that {quoted(rules.target)} is {positive} at a total of "
+            f"{self.cut_off(rules)} or less, and else {negative}."
         )
-        doublings = f"(total - {number(own.base_score)}) / {number(own.pdo)}"
-        odds = f"{number(own.base_odds)} x 2 ^ ({doublings})"
-        return [
-            f"The risk is 1 / (1 + {odds}), which the table gives for a few totals.",
-            *[f"The total is {self.start}."] * bool(self.start),
-            f"Predict that {quoted(rules.target)} is {names[0]} at a total of "
-            f"{self.cut_off(rules)} or less, and else {names[1]}.",
-            *[REWEIGHTED] * self.reweighted,
-        ]
+        return [*lines, REWEIGHTED] if self.reweighted else lines
 
     def summary(self, rules: RuleBase, totals: np.ndarray) -> str:
         risk = percent(self.probabilities(rules, totals[None])[0, self.positive])
@@ -307,6 +329,7 @@ class Score(Scale):
 
     @property
     def worth(self) -> float:
+        """The log odds that one point adds, named like the stored field of the other scales."""
         return -1 / self.scaling.factor
 
     @property
@@ -317,14 +340,14 @@ class Score(Scale):
         return [self.positive]
 
     def check(self, rules: RuleBase) -> None:
-        own = self.scaling
+        scaling = self.scaling
         if (
             len(rules.priors) != 2
             or self.positive not in (0, 1)
-            or min(own.pdo, own.base_odds) <= 0
+            or min(scaling.pdo, scaling.base_odds) <= 0
         ):
             raise ValueError("a score is for one of two classes, with a pdo and odds above 0")
-        if max(own.pdo, own.base_odds, abs(own.base_score), abs(self.start)) > 1e12:
+        if max(scaling.pdo, scaling.base_odds, abs(scaling.base_score), abs(self.start)) > 1e12:
             raise ValueError("the numbers of a score are too large")
         check_whole(rules)
 
@@ -363,9 +386,11 @@ class ClassWeights(Scale):
         *first, last = _by_size(rules)
         wins = ((totals[k] >= highest, rules.outcomes[k]) for k in first)
         table = list(enumerate(self.odds[:-1]))
-        looked_up = (case(*table, of=highest - own, otherwise=self.odds[-1]) for own in totals)
+        looked_up = (
+            case(*table, of=highest - points, otherwise=self.odds[-1]) for points in totals
+        )
         odds = query.step("weight", map(as_real, looked_up))
-        shares = [own / total(odds) for own in odds]
+        shares = [weight / total(odds) for weight in odds]
         return SqlAnswer(case(*wins, otherwise=rules.outcomes[last]), shares)
 
     def opening(self, rules: RuleBase) -> str:
@@ -383,11 +408,11 @@ class ClassWeights(Scale):
         wins = "The highest total wins"
         if rules.decision.threshold is not None:
             wins = "Below the threshold, the other class with the highest weight wins"
-        return [
+        lines = [
             f"{wins}; a tie goes to the first of {order}.",
             "A class's probability is its weight, divided by the sum of all classes' weights.",
-            *[REWEIGHTED] * self.reweighted,
         ]
+        return [*lines, REWEIGHTED] if self.reweighted else lines
 
     def summary(self, rules: RuleBase, totals: np.ndarray) -> str:
         order = sorted(_by_size(rules), key=lambda k: -totals[k])
@@ -413,7 +438,7 @@ class ClassWeights(Scale):
 
 @dataclass(frozen=True)
 class Amount(Scale):
-    """A number: `base` plus the total or, with `percent`, `base` raised so much by each point."""
+    """A number: `base` plus the total or, with `percent`, `base` x (1 + percent / 100) ^ total."""
 
     base: float
     percent: float | None = None
@@ -463,7 +488,9 @@ class Amount(Scale):
         if rules and self.percent:
             amount += f" x {number(self._factor)} ^ total, which the table gives roughly"
         elif rules:
-            amount += " + total" + ", or 0 if that is negative" * self._needs_floor(rules)
+            amount += " + total"
+            if self._needs_floor(rules):
+                amount += ", or 0 if that is negative"
         return [f"Predict that {quoted(rules.target)} = {amount}."]
 
     def summary(self, rules: RuleBase, totals: np.ndarray) -> str:
@@ -471,7 +498,9 @@ class Amount(Scale):
         if self.percent:
             working = f"{base} x {number(self._factor)} ^ {points}"
         else:
-            working = f"{base} + {points}" + ", but at least 0" * self._needs_floor(rules)
+            working = f"{base} + {points}"
+            if self._needs_floor(rules):
+                working += ", but at least 0"
         return f"The points add up to {points}, so {quoted(rules.target)} = {working}."
 
     def check(self, rules: RuleBase) -> None:
@@ -493,6 +522,7 @@ class Amount(Scale):
 
 
 def for_each(points: Sequence[float], classes: Sequence[int], rules: RuleBase) -> str:
+    """As in "+3 for a, -1 for b"."""
     return ", ".join(f"{signed(points[k])} for {quoted(rules.outcomes[k])}" for k in classes)
 
 
@@ -502,4 +532,5 @@ def check_whole(rules: RuleBase) -> None:
 
 
 def _by_size(rules: RuleBase) -> list[int]:
+    """The classes' positions, from the largest in training down."""
     return sorted(range(len(rules.priors)), key=lambda k: -rules.priors[k])

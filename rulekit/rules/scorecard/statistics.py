@@ -1,4 +1,4 @@
-"""What a validator asks of a card: each block's evidence, and how steady its cuts are."""
+"""What a validator asks of a card: its weights of evidence, and how stable its cuts are."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,10 +23,10 @@ class Evidence(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Where a card parts the rows. `column` is None for an extra line.
+    """One way in which a card tells rows apart, such as the cut between two bands.
 
-    `profile` marks the rows on one side or, for a block with knots, holds each row's points.
-    `between` has the two bands that a cut parts.
+    `column` is None for an extra line. `profile` marks the rows on one side or, for a block with
+    knots, holds each row's points. `between` has the two bands on either side of a cut.
     """
 
     column: str | None
@@ -41,8 +41,10 @@ def evidence(block: Block, positive: int) -> Evidence:
     A band that lacks either side gets half a row of each, and one without rows has weight 0.
     """
     figures = [band.figures for band in block.bands if band.figures]
-    rows = np.array([own.portion for own in figures]) * sum(own.rows for own in figures)
-    rates = np.array([own.shares[positive] for own in figures])
+    rows = np.array([counted.portion for counted in figures]) * sum(
+        counted.rows for counted in figures
+    )
+    rates = np.array([counted.shares[positive] for counted in figures])
     counts = np.array([rows * (1 - rates), rows * rates])
     wholes = np.maximum(counts.sum(axis=1, keepdims=True), 0.5)
     others, positives = (counts + 0.5 * (counts == 0).any(axis=0)) / wholes
@@ -89,6 +91,7 @@ def _block_steps(block: Block, values: np.ndarray, feature: Feature) -> Iterator
 
 
 def _standardised(each: Sequence[Step]) -> np.ndarray:
+    """The profiles, centred and of length 1, so that their products are correlations."""
     profiles = np.array([step.profile for step in each], dtype=float)
     profiles -= profiles.mean(axis=1, keepdims=True)
     return profiles / np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-300)

@@ -1,4 +1,4 @@
-"""A rule set as one query."""
+"""A rule set as one SQL query, which reads the user's cells as `rulekit predict` does."""
 
 import textwrap
 import warnings
@@ -30,33 +30,32 @@ from rulekit.rules.sql.terms import (
     total,
 )
 
-# A column of the user's table, read in SQL as `Feature.encode` reads it.
-
 
 @dataclass(frozen=True)
 class Source:
-    """The table that a query reads, and how its cells may be spelt.
-
-    `gaps` mean an empty cell as they are spelt, and `no_number` among numbers in any letter case.
-    For a column, `missing` has the user's further words for that, `headers` its name in the table
-    if that differs, and `spellings` the cells that stand for a category or (None) for an empty
-    cell. In the `lenient` ones any text counts as empty. `demands` say what the table must hold,
-    and `taken` names its columns, as far as they are known.
-    """
+    """The table that a query reads, and how its cells may be spelt."""
 
     table: str = "data"
+    # Texts that mean an empty cell, exactly as they are spelt.
     gaps: Sequence[str] = ("",)
+    # Texts that mean an empty cell in a numeric column, in any letter case.
     no_number: Sequence[str] = ("",)
+    # For each column, the user's further words for an empty cell.
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # For each column, its name in the table if that differs.
     headers: Mapping[str, str] = field(default_factory=dict)
+    # For each column, the texts that stand for a category or (None) for an empty cell.
     spellings: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
+    # The numeric columns in which any text counts as an empty cell.
     lenient: Collection[str] = ()
+    # Sentences on what the table must hold, for the comment above the query.
     demands: Sequence[str] = ()
+    # The names of the table's columns, as far as they are known.
     taken: Collection[str] = ()
 
 
 class ColumnReader:
-    """The column may hold numbers, text or truth values."""
+    """`Feature.encode` in SQL, for a column that may hold numbers, text or truth values."""
 
     def __init__(self, feature: Feature, source: Source, dialect: Dialect) -> None:
         self._feature, self._source, self._dialect = feature, source, dialect
@@ -76,11 +75,12 @@ class ColumnReader:
             return self._by_category(feature.codes, fill, unseen)
         value = self._dialect.number(self._column)
         for code in dict.fromkeys(plain_number(word.replace(",", ".")) for word in self._missing):
-            value = value if code is None else call("NULLIF", value, code)
+            if code is not None:
+                value = call("NULLIF", value, code)
         return value if feature.fill is None else call("COALESCE", value, feature.fill)
 
     def is_readable(self) -> Term | None:
-        """False for a cell that `predict` refuses, such as infinity. None if there is no such."""
+        """False for a cell that `predict` refuses, such as infinity. None if it refuses none."""
         if self._feature.cell_categories or self._feature.name in self._source.lenient:
             return None
         typed = (word.encode().lower().decode() for word in (*self._missing, *self._spellings))
@@ -105,7 +105,11 @@ class ColumnReader:
         return self._by_category(names, feature.fill if empty_differs else unseen, unseen)
 
     def _by_category(self, values: Mapping[str, Operand], empty: Operand, unseen: Operand) -> Term:
-        """`CategoryTables.find` in SQL, without the keys on which the next look-up agrees."""
+        """`CategoryTables.find` in SQL: a cell is looked up as typed, then folded, then as a
+        number.
+
+        To keep the query short, a key is left out where the next look-up gives the same value.
+        """
         tables = CategoryTables(
             self._feature.cell_categories or (), self._spellings, self._missing, self._source.gaps
         )
@@ -114,9 +118,9 @@ class ColumnReader:
             return empty if name is None else values.get(name, unseen)
 
         numbers = {key: value(name) for key, name in tables.numbers.items()}
-        numbers = {key: own for key, own in numbers.items() if own != unseen}
+        numbers = {key: result for key, result in numbers.items() if result != unseen}
         folds = {key: value(name) for key, name in tables.folded.items()}
-        folds = {key: own for key, own in folds.items() if own != unseen or numbers}
+        folds = {key: result for key, result in folds.items() if result != unseen or numbers}
         exact = {key: value(name) for key, name in tables.exact.items() if name is not None}
         gaps = [key for key, name in tables.exact.items() if name is None]
 
@@ -124,7 +128,9 @@ class ColumnReader:
         found = case(*numbers.items(), of=dialect.number(self._column), otherwise=unseen)
         found = case(*folds.items(), of=dialect.folded(text), otherwise=found)
         shadowed = {key for key in exact if numbers or folded(key) in folds}
-        exact = {key: own for key, own in exact.items() if own != unseen or key in shadowed}
+        exact = {
+            key: result for key, result in exact.items() if result != unseen or key in shadowed
+        }
         found = case(*exact.items(), of=text, otherwise=found)
         if empty == unseen and not any(folded(gap) in folds for gap in gaps):
             return found
@@ -157,32 +163,32 @@ def rules_as_sql(
     if proba and not rules.priors:
         raise InputError("a regression has no probabilities; ask for its predictions alone.")
     database = DIALECTS[dialect]()
-    _refuse_what_a_database_would(rules)
+    _require_small_enough(rules)
     _require_distinct(rules.features_by_name, database)
     query, readable = _reading(rules, source, database)
     answer = rules.combination.sql(rules, query)
     if rules.share_factors:
         pairs = zip(answer.probabilities, rules.share_factors, strict=True)
         products = query.step("corrected", (share * factor for share, factor in pairs))
-        answer = answer._replace(probabilities=[own / total(products) for own in products])
+        answer = answer._replace(probabilities=[share / total(products) for share in products])
     if rules.calibration:
         calibrated = _calibrated(rules.calibration, query, answer.probabilities)
         answer = answer._replace(probabilities=calibrated)
     outputs = {"prediction": _decided(rules, query, answer)}
-    for name, probability in (
-        zip(rules.outcomes, answer.probabilities, strict=True) if proba else ()
-    ):
-        outputs[f"probability_{name}"] = as_real(probability)
-    outputs |= details.sql(query) if details else {}
+    if proba:
+        for name, probability in zip(rules.outcomes, answer.probabilities, strict=True):
+            outputs[f"probability_{name}"] = as_real(probability)
+    if details:
+        outputs |= details.sql(query)
     notes = [f"For {database.title}. {_ASSUMPTIONS}", *source.demands, rules.calibration_sentence]
     taken = {name.casefold() for name in source.taken}
     for name in [name for name in outputs if name.casefold() in taken]:
-        outputs = {f"model_{name}" if key == name else key: own for key, own in outputs.items()}
+        outputs = {f"model_{name}" if key == name else key: term for key, term in outputs.items()}
         notes.append(f"The table has its own {name!r}, so the query's is 'model_{name}'.")
         warnings.warn(notes[-1], stacklevel=2)
     _require_distinct(outputs, database)
     if readable:
-        outputs = {name: case((readable, own), otherwise=None) for name, own in outputs.items()}
+        outputs = {name: case((readable, term), otherwise=None) for name, term in outputs.items()}
     lines = (line for note in notes for line in textwrap.wrap(escaped(note), 97))
     return "".join(f"-- {line}\n" for line in lines) + query.text(outputs)
 
@@ -203,11 +209,13 @@ def _reading(rules: RuleSet, source: Source, dialect: Dialect) -> tuple[Query, T
             uncut = Feature(feature.name, positions=feature.positions)
             reader = ColumnReader(uncut, source, dialect)
             query.columns[feature.name] = _in_intervals(feature, reader.number(), query)
-        checks += filter(None, [reader.is_readable()])
+        if check := reader.is_readable():
+            checks.append(check)
     return query, query.cell("readable", every(checks)) if checks else None
 
 
 def _in_intervals(feature: Feature, cell: Term, query: Query) -> Column:
+    """`as_intervals` in SQL: the position and the name of the interval that holds the cell."""
     x, names = Column(query.cell(feature.name, cell)), interval_names(feature.cuts or ())
     if feature.unseen_is_missing:
         names = [name if name in feature.codes else str(feature.fill) for name in names]
@@ -246,8 +254,8 @@ def _decided(rules: RuleSet, query: Query, answer: SqlAnswer) -> Term:
     if len(shares) < 2:
         return case((reached, positive), otherwise=next(iter(shares), positive))
     # The rules' own answer settles ties, unless corrected probabilities favour another class.
-    own_answer = positive if rules.decides_on_corrected else answer.prediction
-    likeliest = query.value("likeliest", own_answer)
+    rules_answer = positive if rules.decides_on_corrected else answer.prediction
+    likeliest = query.value("likeliest", rules_answer)
     best = query.value("best_other", greatest(shares.values()))
     others = ((share >= best, name) for name, share in shares.items())
     return case(
@@ -255,7 +263,7 @@ def _decided(rules: RuleSet, query: Query, answer: SqlAnswer) -> Term:
     )
 
 
-def _refuse_what_a_database_would(rules: RuleSet) -> None:
+def _require_small_enough(rules: RuleSet) -> None:
     terms = sum(rule.size + sum(map(bool, rule.consequent)) for rule in rules)
     for count, what, limit in (
         (len(rules), "rules", MOST_COLUMNS),

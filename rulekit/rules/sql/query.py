@@ -1,4 +1,7 @@
-"""A query as a chain of steps, each of which computes named values from the earlier ones."""
+"""A query as a chain of steps, each of which computes named values from the earlier ones.
+
+`Query` builds the chain, and a `Dialect` writes it as one database needs it.
+"""
 
 import csv
 import string
@@ -14,14 +17,13 @@ from rulekit.data.values import INNER_BLANKS, NUMBER, OUTER_BLANKS
 from rulekit.errors import InputError
 from rulekit.rules.sql.terms import Column, Operand, Term, as_real, call, case, identifier, node
 
-# What differs between the databases. A new one is a class here and a line in DIALECTS.
-
-
 # sqlglot's Select for each step, by name. The first reads the user's row, and the last is unnamed.
 Steps = dict[str, Any]
 
 
 class Dialect(ABC):
+    """What differs between the databases. A new one is a subclass and a line in DIALECTS."""
+
     name: ClassVar[str]
     title: ClassVar[str]
     # The most values that one step may hold.
@@ -55,7 +57,7 @@ class Dialect(ABC):
         return call("TRANSLATE", text, string.ascii_uppercase, string.ascii_lowercase)
 
     def folded(self, text: Term) -> Term:
-        """`categories.folded` in SQL."""
+        """`data.values.folded` in SQL."""
         for blank in INNER_BLANKS:
             text = call("REPLACE", text, blank if blank == " " else self.characters(blank), "")
         return call("RTRIM", self.lowered(text), ".")
@@ -132,11 +134,15 @@ class PostgreSQL(Dialect):
         return Term(exp.column(identifier(name), "named"))
 
     def _named_cells(self) -> Any:
-        """Only through JSON can a query try two names. An absent column fails the cast."""
+        """Reads each column under its name as typed, or else in lower case.
+
+        Only through JSON can a query try two names. If neither is there, a cast fails on a text
+        that names the column.
+        """
         row, cells = Term(exp.column("cells")), []
         for name in self._either_case:
             typed = name.encode()[: self.longest_name]
-            keys = (own.decode(errors="ignore") for own in (typed, typed.lower()))
+            keys = (spelling.decode(errors="ignore") for spelling in (typed, typed.lower()))
             found = [
                 (call("JSONB_EXISTS", row, key), call("JSONB_EXTRACT_PATH_TEXT", row, key))
                 for key in keys
@@ -166,9 +172,8 @@ class PostgreSQL(Dialect):
             if isinstance(part, exp.Anonymous) and part.name == "EXP":
                 large_enough = Term(part.expressions[0].copy()) > -745
             elif faint and isinstance(part, exp.Mul) and 0 < _literal(part.expression) < 1:
-                large_enough = call("ABS", Term(part.this.copy())) > 1e-322 / _literal(
-                    part.expression
-                )
+                least = 1e-322 / _literal(part.expression)
+                large_enough = call("ABS", Term(part.this.copy())) > least
             else:
                 continue
             part.replace(case((large_enough, Term(part.copy())), otherwise=0.0).node)
@@ -215,9 +220,10 @@ _LONGEST_NAME = 48
 
 
 class Query:
-    """A value that nothing uses is left out, and the others are carried as far as needed.
+    """Collects the steps of one query, and writes it out with `text`.
 
-    The first step reads the user's row. `columns` has what it read, by the features' names.
+    The first step reads the user's row, and `columns` has what it read, by the features' names. A
+    value that nothing uses is left out, and the others are carried as far as they are needed.
     """
 
     def __init__(self, table: str, dialect: Dialect, *, faint: bool = False) -> None:
@@ -236,6 +242,7 @@ class Query:
             self.columns[feature] = Column(self.cell(f"{feature} position", number), name)
 
     def step(self, name: str, terms: Iterable[Operand]) -> list[Term]:
+        """Adds a step that computes the terms, and gives a reference to each for later steps."""
         values = {self._fresh(f"{name}{n}"): node(term) for n, term in enumerate(terms, 1)}
         self._steps[self._fresh(f"{name}_step")] = values
         return [Term(exp.column(alias)) for alias in values]
@@ -247,7 +254,7 @@ class Query:
         return Term(exp.column(alias))
 
     def text(self, outputs: Mapping[str, Term]) -> str:
-        """The table's columns, and then `outputs`."""
+        """The SQL that selects the table's columns, and then `outputs` under their names."""
         answers = [
             exp.Alias(this=self._rewritten(term.node), alias=identifier(name))
             for name, term in outputs.items()
@@ -262,8 +269,8 @@ class Query:
         parts = next(csv.reader([self._table], delimiter="."))
         if not 1 <= len(parts) <= 3 or not all(parts):
             raise InputError(f"no table {self._table!r}; write NAME or SCHEMA.NAME.")
-        catalog, schema, own = [None] * (3 - len(parts)) + list(map(identifier, parts))
-        table = exp.table_(own, schema, catalog, alias=self._dialect.row)
+        catalog, schema, table_name = [None] * (3 - len(parts)) + list(map(identifier, parts))
+        table = exp.table_(table_name, schema, catalog, alias=self._dialect.row)
         whole = self._dialect.select(table, dict(reversed(steps.items())), answer)
         return whole.sql(self._dialect.name, pretty=True, copy=False, max_text_width=90) + ";"
 
@@ -295,6 +302,7 @@ class Query:
         return Term(exp.column(identifier(alias)))
 
     def _fresh(self, name: str) -> str:
+        """The name, with underscores added until nothing else in the query has it."""
         while name.casefold() in self._taken:
             name += "_"
         self._taken.add(name.casefold())

@@ -15,7 +15,10 @@ Operand: TypeAlias = "Term | float | str | None"
 
 
 class Term:
-    """A node of sqlglot's, whose own operators drop the brackets of a - (b - c)."""
+    """An SQL expression, which Python's operators combine.
+
+    It wraps a node of sqlglot, whose own operators drop the brackets of a - (b - c).
+    """
 
     def __init__(self, node: Any) -> None:
         self.node = node
@@ -56,6 +59,7 @@ class Column(Term):
 
 
 def node(value: Operand) -> Any:
+    """The sqlglot node of a term or of a constant."""
     if isinstance(value, Term):
         return value.node
     return exp.convert(_checked(value) if isinstance(value, str) else value)
@@ -93,6 +97,10 @@ def case(*branches: tuple[Operand, Operand], otherwise: Operand, of: Term | None
 
 
 def _folded(join: Callable[[list[Term]], Term], empty: Operand, values: Iterable[Operand]) -> Term:
+    """Joins the values in nested groups, to stay within SQLite's limits.
+
+    The result is `empty` if there are no values.
+    """
     terms = list(map(constant, values)) or [constant(empty)]
     while len(terms) > 1:
         groups = (terms[start : start + _GROUP] for start in range(0, len(terms), _GROUP))
@@ -100,6 +108,7 @@ def _folded(join: Callable[[list[Term]], Term], empty: Operand, values: Iterable
     return terms[0]
 
 
+# Each of these takes an iterable of operands, and gives one term.
 total = partial(_folded, partial(reduce, lambda a, b: a + b), 0.0)
 product = partial(_folded, partial(reduce, lambda a, b: a * b), 1.0)
 every = partial(_folded, partial(reduce, lambda a, b: a & b), True)

@@ -1,6 +1,8 @@
-"""Cards of overlapping lines, as model files of version 2 hold them. No method makes these now.
+"""Opens the point models that model files of version 2 hold. No method makes these now.
 
-Every line that holds adds to a total. Today's scorecard is in `rules/card`.
+Such a model is a list of lines that may overlap, and every line that holds adds to a total. It
+still predicts, prints, explains and exports as it did. Today's scorecard, in which one band of each
+column holds, is in `rules/scorecard`.
 """
 
 from abc import abstractmethod
@@ -24,12 +26,14 @@ from rulekit.rules.scorecard.scales import REWEIGHTED, ClassWeights, check_whole
 from rulekit.rules.sql.query import Query
 from rulekit.rules.sql.terms import Term, as_real, case, total
 
+# The characters of a line's conditions that fit on one line of text.
 WIDEST_CONDITIONS = 68
+# Larger points could overflow when they are added.
 LARGEST = 1e200
 
 
-class Card(Combination):
-    """A consequent holds a line's points for each class, or its one amount."""
+class OverlappingLines(Combination):
+    """Each rule is a line. Its consequent holds its points for each class, or its one amount."""
 
     explains_all = True
 
@@ -38,7 +42,10 @@ class Card(Combination):
         """The totals before any line."""
 
     @abstractmethod
-    def opening(self, rules: RuleBase) -> str: ...
+    def opening(self, rules: RuleBase) -> str:
+        """The sentence above the lines, on what to do with
+        them.
+        """
 
     @abstractmethod
     def verdict(self, rules: RuleBase) -> list[str]:
@@ -51,12 +58,12 @@ class Card(Combination):
     def vote(self, rules: RuleBase, matrix: np.ndarray) -> Votes:
         totals = np.tile(np.array(self.starts(rules), dtype=float), (len(matrix), 1))
         for rule in rules:
-            totals += times(rule, rules, matrix)[:, None] * rule.consequent
+            totals += _multiples(rule, rules, matrix)[:, None] * rule.consequent
         # A row that meets no line has a total like any other, so none is left to a fallback.
         return Votes(totals, np.ones(len(matrix)))
 
     def explain(self, rules: RuleBase, row: np.ndarray) -> Account:
-        counts = {place: float(times(rule, rules, row)[0]) for place, rule in enumerate(rules)}
+        counts = {place: float(_multiples(rule, rules, row)[0]) for place, rule in enumerate(rules)}
         totals = self.vote(rules, row).scores[0]
         return Account(self.summary(rules, totals), {p: n for p, n in counts.items() if n})
 
@@ -66,13 +73,16 @@ class Card(Combination):
         return {"class": self.outcome(rule, rules), **figures, "role": role}
 
     def sql_totals(self, rules: RuleBase, query: Query, output: int) -> Term:
+        """The total of the class at position `output`, or of the number at 0."""
         terms: list[Any] = [start] if (start := self.starts(rules)[output]) else []
-        for rule in (rule for rule in rules if rule.consequent[output]):
+        for rule in rules:
             points: Any = rule.consequent[output]
-            if units := units_of(rule):
+            if not points:
+                continue
+            if units := _units_of(rule):
                 x, feature = query.columns[units.feature], rules.features_by_name[units.feature]
                 points = units.sql_count(x, feature) * points
-            plain = without_units(rule)
+            plain = _without_units(rule)
             holds = sql_premise(plain, rules.features_by_name, query)
             terms.append(case((holds, points), otherwise=0) if plain.size else points)
         return total(terms)
@@ -81,11 +91,12 @@ class Card(Combination):
         starts = self.starts(rules)
         if len(starts) != (len(rules.priors) or 1) or not all(abs(s) < LARGEST for s in starts):
             raise ValueError("a card starts each class, or its one number, at a finite total")
+        most_units = 0 if rules.priors else 1
         for rule in rules:
             sound = len(rule.consequent) == len(starts) and len(rule.premise) == 1
             if not sound or not all(abs(points) < LARGEST for points in rule.consequent):
                 raise ValueError("each line must have one premise, and points for each total")
-            if sum(isinstance(c, Units) for c in rule.conditions) > (not rules.priors):
+            if sum(isinstance(c, Units) for c in rule.conditions) > most_units:
                 raise ValueError("only a line for a number counts units, and of one column")
 
     def heading(self, rules: RuleBase) -> list[str]:
@@ -106,8 +117,8 @@ class Card(Combination):
     def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
         return {"Empty cells and new categories": crisp_notes(rules)}
 
-    def columned(self, rules: RuleBase, output: int, titles: Sequence[str]) -> Iterator[str]:
-        """The text of a card with one total. `titles` are those of the points and of the rate."""
+    def as_columns(self, rules: RuleBase, output: int, titles: Sequence[str]) -> Iterator[str]:
+        """The text of a model with one total. `titles` head the columns of points and of rates."""
         table = [("", titles[0], "if", *(("rows", titles[1]) if rules.base else ("", "")))]
         for position, rule in rules.numbered:
             first, *more = _wrapped(rule, rules)
@@ -124,50 +135,55 @@ class Card(Combination):
         for position, rule in rules.numbered:
             if rule.covers and (filled := filled_text(rule.covers, rules)):
                 yield f"Of line {position}'s rows: {filled}."
-        yield from ["", *closing] if (closing := self.closing(rules)) else []
+        if closing := self.closing(rules):
+            yield from ("", *closing)
         yield from self.legend_text(rules)
 
 
-def units_of(rule: Rule) -> Units | None:
+def _units_of(rule: Rule) -> Units | None:
     return next((c for c in rule.conditions if isinstance(c, Units)), None)
 
 
-def without_units(rule: Rule) -> Rule:
+def _without_units(rule: Rule) -> Rule:
     return Rule((tuple(c for c in rule.conditions if not isinstance(c, Units)),), rule.consequent)
 
 
-def times(rule: Rule, rules: RuleBase, matrix: np.ndarray) -> np.ndarray:
-    """How many times each row gets the line's points."""
+def _multiples(rule: Rule, rules: RuleBase, matrix: np.ndarray) -> np.ndarray:
+    """How many times each row gets the line's points: 0 or 1, or its number of units."""
     columns = dict(zip(rules.features_by_name, matrix.T, strict=True))
     held = np.ones(len(matrix), dtype=bool)
-    for condition in without_units(rule).conditions:
+    for condition in _without_units(rule).conditions:
         name = condition.feature
         held &= condition.holds(columns[name], rules.features_by_name[name])
-    return held * units.count(columns[units.feature]) if (units := units_of(rule)) else held * 1.0
+    if units := _units_of(rule):
+        return held * units.count(columns[units.feature])
+    return held.astype(float)
 
 
 def _wrapped(rule: Rule, rules: RuleBase) -> list[str]:
     """The line's words, broken between conditions."""
-    parts = [condition_text(c, rules) for c in without_units(rule).conditions]
-    parts[1:] = (f"AND {part}" for part in parts[1:])
-    if units := units_of(rule):
-        parts[:1] = (f"if {part}" for part in parts[:1])
-        parts.insert(0, units.words(rules.features_by_name[units.feature]))
-    lines = parts[:1] or ["always"]
-    for part in parts[1:]:
-        fits = len(lines[-1]) + len(part) < WIDEST_CONDITIONS
-        lines[-1:] = [f"{lines[-1]} {part}"] if fits else [lines[-1], part]
+    texts = [condition_text(c, rules) for c in _without_units(rule).conditions]
+    further = [f"AND {text}" for text in texts[1:]]
+    if units := _units_of(rule):
+        lines = [units.words(rules.features_by_name[units.feature])]
+        if texts:
+            further.insert(0, f"if {texts[0]}")
+    else:
+        lines = [texts[0] if texts else "always"]
+    for part in further:
+        if len(lines[-1]) + len(part) < WIDEST_CONDITIONS:
+            lines[-1] += f" {part}"
+        else:
+            lines.append(part)
     return lines
 
 
 def _figures(rule: Rule, output: int) -> tuple[str, str]:
+    """The cells beside a line: its number of rows, and their rate or mean."""
     if not (covers := rule.covers) or not covers.rows:
         return "0" if covers else "", ""
     rate = percent(covers.shares[output]) if covers.mean is None else mean_text(covers.mean)
     return f"{covers.rows:,}", rate
-
-
-# A card of lines for a number: a starting value, and an amount for each line.
 
 
 _UNITS = (
@@ -177,7 +193,9 @@ _UNITS = (
 
 
 @dataclass(frozen=True)
-class Amounts(Card):
+class Amounts(OverlappingLines):
+    """For a number: a starting value, and an amount for each line."""
+
     start: float
 
     def starts(self, rules: RuleBase) -> Sequence[float]:
@@ -206,12 +224,12 @@ class Amounts(Card):
     def role(self, rule: Rule, rules: RuleBase, degree: float) -> dict[str, Any]:
         amount = rule.consequent[0]
         words = signed(significant(degree * amount, 10))
-        if units_of(rule):
+        if _units_of(rule):
             words += f" ({number(significant(degree, 10))} x {number(amount)})"
         return super().role(rule, rules, degree) | {"role": f"which gives {words}"}
 
     def conclusion(self, rule: Rule, rules: RuleBase) -> str:
-        amount, units = signed(rule.consequent[0]), units_of(rule)
+        amount, units = signed(rule.consequent[0]), _units_of(rule)
         return f"{amount} {units.words(rules.features_by_name[units.feature])}" if units else amount
 
     def opening(self, rules: RuleBase) -> str:
@@ -228,18 +246,15 @@ class Amounts(Card):
         return f"From a start of {number(self.start)}, the amounts add up to {whole}."
 
     def arithmetic(self, rules: RuleBase) -> dict[str, list[str]]:
-        counted = [_UNITS] if any(map(units_of, rules)) else []
+        counted = [_UNITS] if any(map(_units_of, rules)) else []
         return {'A line with "for each"': counted, **super().arithmetic(rules)}
 
     def text(self, rules: RuleBase) -> Iterator[str]:
-        return self.columned(rules, 0, ("amount", "mean"))
-
-
-# Cards of lines for classes: whole points, and a table from the total to a probability.
+        return self.as_columns(rules, 0, ("amount", "mean"))
 
 
 @dataclass(frozen=True)
-class Points(Card):
+class Points(OverlappingLines):
     """For two classes. All points are for the class at `positive`, and the others are 0.
 
     `risks[i]` is its probability from a total of `totals[i - 1]` up to the next. The first risk
@@ -265,31 +280,36 @@ class Points(Card):
 
     @property
     def _shares(self) -> np.ndarray:
-        """Bands by classes. A risk of 50% is enough."""
+        """The probabilities, as bands of totals by classes. A tie goes to the positive class."""
         risks = np.array(self.risks)
         shares = np.where(np.arange(2) == self.positive, risks[:, None], 1 - risks[:, None])
         return break_ties(shares, np.where(risks >= 0.5, self.positive, 1 - self.positive))
 
-    def _acts(self, rules: RuleBase) -> np.ndarray:
+    def _predicts_positive(self, rules: RuleBase) -> np.ndarray:
         """In each band, whether the class that the points are for is predicted."""
         return rules.decision.choose(self._shares, rules.outcomes) == self.positive
 
     def _least_total(self, rules: RuleBase) -> int | None:
-        """The total at which to act, unless all totals have the same answer."""
-        acts = self._acts(rules)
-        return self.totals[int(acts.argmax()) - 1] if acts.any() and not acts[0] else None
+        """The lowest total that predicts the positive class; None if the total never matters."""
+        is_positive = self._predicts_positive(rules)
+        return (
+            self.totals[int(is_positive.argmax()) - 1]
+            if is_positive.any() and not is_positive[0]
+            else None
+        )
 
     def default(self, rules: RuleBase) -> str:
-        acts = self._acts(rules)[self._bands(np.zeros(1))[0]]
-        return rules.outcomes[self.positive if acts else 1 - self.positive]
+        is_positive = self._predicts_positive(rules)[self._bands(np.zeros(1))[0]]
+        return rules.outcomes[self.positive if is_positive else 1 - self.positive]
 
     def sql(self, rules: RuleBase, query: Query) -> SqlAnswer:
         points = query.value("total", self.sql_totals(rules, query, self.positive))
         least, names = self._least_total(rules), rules.outcomes
         prediction = case(otherwise=self.default(rules))
         if least is not None:
-            acts = points >= least, names[self.positive]
-            prediction = case(acts, otherwise=names[1 - self.positive])
+            prediction = case(
+                (points >= least, names[self.positive]), otherwise=names[1 - self.positive]
+            )
         bands = zip((points < next_total for next_total in self.totals), self.risks, strict=False)
         risk = query.value("risk", as_real(case(*bands, otherwise=self.risks[-1])))
         shares = [risk if place == self.positive else 1 - risk for place in range(2)]
@@ -333,7 +353,7 @@ class Points(Card):
             middle = (f"{a}" if b == a + 1 else f"{a} to {b - 1}" for a, b in pairwise(self.totals))
             bands = [f"{self.totals[0] - 1} or less", *middle, f"{self.totals[-1]} or more"]
         rows = list(zip(bands, map(exact_percent, self.risks), strict=True))
-        return Lookup(("total", "risk"), rows, self._acts(rules).tolist())
+        return Lookup(("total", "risk"), rows, self._predicts_positive(rules).tolist())
 
     def verdict(self, rules: RuleBase) -> list[str]:
         answer = f"{quoted(self.default(rules))} at any total"
@@ -343,10 +363,8 @@ class Points(Card):
         elif (least := self._least_total(rules)) is not None:
             other = quoted(rules.outcomes[1 - self.positive])
             answer = f"{self._name(rules)} at a total of {least} or more, and else {other}"
-        return [
-            f"Predict that {quoted(rules.target)} is {answer}.",
-            *[REWEIGHTED] * self.reweighted,
-        ]
+        lines = [f"Predict that {quoted(rules.target)} is {answer}."]
+        return [*lines, REWEIGHTED] if self.reweighted else lines
 
     def summary(self, rules: RuleBase, totals: np.ndarray) -> str:
         points = totals[self.positive]
@@ -354,11 +372,11 @@ class Points(Card):
         return f"The points add up to {number(points)}: a risk of {self._name(rules)} of {risk}."
 
     def text(self, rules: RuleBase) -> Iterator[str]:
-        return self.columned(rules, self.positive, ("points", self._name(rules)))
+        return self.as_columns(rules, self.positive, ("points", self._name(rules)))
 
 
 @dataclass(frozen=True)
-class ClassPoints(Card):
+class ClassPoints(OverlappingLines):
     """For any number of classes. Its fields are those of `ClassWeights`."""
 
     start: tuple[int, ...]
