@@ -23,6 +23,7 @@ from rulekit.methods.saved.base import (
 )
 from rulekit.rules import Forecast, Reasoning, Rule, RuleSet
 from rulekit.rules.combinations import COMBINATIONS, Combination
+from rulekit.rules.combinations.version2 import Units
 from rulekit.rules.conditions import KINDS
 from rulekit.rules.covering import with_covers
 from rulekit.rules.features import Feature, encode
@@ -57,7 +58,7 @@ class SavedRules(SavedForm):
     outcomes: Many[str]
     priors: Many[float]
     forecast: Forecast | None
-    conditions: Many[Annotated[Union[KINDS], Field(discriminator="kind")]]  # type: ignore[valid-type]  # noqa: UP007
+    conditions: Many[Annotated[Union[*KINDS, Units], Field(discriminator="kind")]]  # type: ignore[valid-type]
     rules: Many[StoredRule]
     otherwise: StoredRule | None = None
     base: Covers | None = None

@@ -5,17 +5,19 @@ still predicts, prints, explains and exports as it did. Today's scorecard, in wh
 column holds, is in `rules/scorecard`.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from rulekit.presentation.wording import markdown_text
 from rulekit.rules.combinations.base import Account, Combination, Lookup, SqlAnswer, Votes
-from rulekit.rules.conditions import Units
+from rulekit.rules.conditions import Condition
+from rulekit.rules.features import Feature
 from rulekit.rules.matching import sql_premise
 from rulekit.rules.numbers import are_shares, exact_percent, number, signed, significant
 from rulekit.rules.phrases import condition_text, crisp_notes, filled_text, mean_text, percent
@@ -24,7 +26,7 @@ from rulekit.rules.rule import Rule, break_ties
 from rulekit.rules.rule_base import RuleBase
 from rulekit.rules.scorecard.scales import REWEIGHTED, ClassWeights, check_whole, for_each
 from rulekit.rules.sql.query import Query
-from rulekit.rules.sql.terms import Term, as_real, case, total
+from rulekit.rules.sql.terms import Column, Term, as_real, call, case, greatest, least, total
 
 # The characters of a line's conditions that fit on one line of text.
 WIDEST_CONDITIONS = 68
@@ -138,6 +140,63 @@ class OverlappingLines(Combination):
         if closing := self.closing(rules):
             yield from ("", *closing)
         yield from self.legend_text(rules)
+
+
+@dataclass(frozen=True, slots=True)
+class Units(Condition):
+    """A condition that counts the steps from `low` to the cell's number, as far as `high`.
+
+    It holds where there is anything to count. An empty cell that is not filled counts as `empty`.
+    """
+
+    feature: str
+    low: float
+    high: float
+    step: float = 1.0
+    empty: float = 0.0
+    kind: Literal["units"] = "units"
+
+    def count(self, values: np.ndarray) -> np.ndarray:
+        filled = np.where(np.isnan(values), self.empty, values)
+        return (filled.clip(self.low, self.high) - self.low) / self.step
+
+    def sql_count(self, x: Column, feature: Feature) -> Term:
+        within = least([greatest([self._sql_filled(x, feature), self.low]), self.high])
+        above = within - self.low if self.low else within
+        return above if self.step == 1 else above / self.step
+
+    def degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
+        return (self.count(values) > 0).astype(float)
+
+    def sql_holds(self, x: Column, feature: Feature) -> Term:
+        return self._sql_filled(x, feature) > self.low
+
+    def sql(self, x: Column, feature: Feature) -> Term:
+        return call("SIGN", self.sql_count(x, feature))
+
+    def text(self) -> str:
+        return f"{quoted(self.feature)} > {number(self.low)}"
+
+    def text_on(self, feature: Feature) -> str:
+        empty_counts = feature.fill is None and self.empty > self.low
+        return f"{self.text()} (or is empty)" if empty_counts else self.text()
+
+    def words(self, feature: Feature) -> str:
+        """What follows the amount."""
+        each = "unit" if self.step == 1 else number(self.step)
+        stretch = f"above {number(self.low)}, up to {number(self.high)}"
+        empty = f" (empty counts as {number(self.empty)})" if feature.fill is None else ""
+        return f"for each {each} of {quoted(self.feature)} {stretch}{empty}"
+
+    def suits(self, feature: Feature) -> bool:
+        return (
+            not feature.nominal
+            and self.step > 0
+            and 0 < (self.high - self.low) / self.step < math.inf
+        )
+
+    def _sql_filled(self, x: Column, feature: Feature) -> Term:
+        return call("COALESCE", x, self.empty) if feature.fill is None else x
 
 
 def _units_of(rule: Rule) -> Units | None:
