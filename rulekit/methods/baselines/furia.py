@@ -1,4 +1,8 @@
-"""FURIA: unordered rules for every class, whose bounds fade out as far as keeps them purest."""
+"""FURIA (Hühn and Hüllermeier 2009): unordered fuzzy rules for every class.
+
+Crisp rules are learned as in ripper.py. Each bound then becomes a slope, which reaches as far as
+keeps the rule purest.
+"""
 
 from collections.abc import Sequence
 from typing import Self
@@ -61,7 +65,10 @@ def _fuzzified(
     positive: np.ndarray,
     whole: np.ndarray,
 ) -> tuple[Condition, ...]:
-    """The conditions in the order learned. `whole` marks the columns of whole numbers."""
+    """The conditions in the order learned, with slopes in place of bounds.
+
+    `whole` marks the columns of whole numbers.
+    """
     conditions: dict[object, Condition] = {
         s: plain_condition(s, rows, training.features[s.column]) for s in premise
     }
@@ -84,7 +91,7 @@ def _fuzzified(
 def _certainties(
     conditions: tuple[Condition, ...], training: Training, positive: np.ndarray, prior: float
 ) -> list[float]:
-    """Those of the rule's first 1, 2, ... conditions."""
+    """The certainty factor of the rule's first condition, of its first two, and so on."""
     places = {feature.name: place for place, feature in enumerate(training.features)}
     cases, certainties = training.weights, []
     for condition in conditions:
@@ -95,7 +102,7 @@ def _certainties(
 
 
 def _stretched_weights(certainties: list[float]) -> tuple[float, ...]:
-    """A rule of m conditions that keeps k counts for (k + 1) / (m + 2) of their certainty."""
+    """A rule of m conditions that is cut to k votes with (k + 1) / (m + 2) of their certainty."""
     size = len(certainties) + 1
     return tuple(significant(c * (kept + 1) / (size + 2)) for kept, c in enumerate(certainties, 1))
 

@@ -112,7 +112,7 @@ def test_nodes_taken_one_at_a_time_give_the_same_tree(seed, monkeypatch):
     weights = rng.uniform(0.5, 2, 200)
     together = C45(confidence=0.5).fit(X, y, weights).rules_
     monkeypatch.setattr(c45, "BATCH_CASES", 1)
-    monkeypatch.setattr(c45, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(c45, "BLOCK_VALUES", 1)
 
     assert len(together) > 10
     assert C45(confidence=0.5).fit(X, y, weights).rules_ == together

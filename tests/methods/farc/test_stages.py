@@ -36,9 +36,9 @@ def test_mining_and_screening_equal_the_plain_version(seed, monkeypatch):
     assert chosen == pytest.approx({labels: expected[labels] for labels in chosen})
 
 
-@pytest.mark.parametrize("block_cells", [1, 10**6])
-def test_a_whole_population_scores_as_its_individuals_do(block_cells, monkeypatch):
-    monkeypatch.setattr(farc_hd, "BLOCK_CELLS", block_cells)
+@pytest.mark.parametrize("batch_values", [1, 10**6])
+def test_a_whole_population_scores_as_its_individuals_do(batch_values, monkeypatch):
+    monkeypatch.setattr(farc_hd, "BATCH_VALUES", batch_values)
     rng = np.random.default_rng(0)
     offsets, y = table(0)
     # The last column is nominal, and two rules on it tie. Some rows repeat.
