@@ -1,8 +1,8 @@
 """Any scikit-learn transformer or imbalanced-learn sampler as a step.
 
-One that reads categories gets the table's own columns, and any other a 0/1 column for each
-category. Empty cells are filled. A sampler's and a selector's output is turned back into the
-user's columns.
+A step that accepts categories gets the table's columns as they are. Any other gets a 0/1 column
+for each category. Empty cells are filled. The output of a sampler or of a feature selector is
+turned back into the user's columns.
 """
 
 from collections.abc import Callable
@@ -50,7 +50,7 @@ class ForeignStep(Step):
             X, weights, "median", unseen_is_missing=self._reads_categories, empty_is_value=False
         )
         if self._reads_categories:
-            # Constant columns stay, so that a position means the column that the user counted.
+            # Constant columns stay, since the step's parameters may name columns by position.
             varying = {feature.name: feature for feature in self.features_}
             self.features_ = tuple(varying.get(name) or _constant(X[name]) for name in X)
 
@@ -64,7 +64,7 @@ class ForeignStep(Step):
         )
 
     def _by_feature(self, numbers: np.ndarray) -> list[np.ndarray]:
-        """The step's columns, split into those that each feature became."""
+        """Split an array over the step's input columns into a part for each feature."""
         widths = [
             len(feature.categories) if feature.categories and not self._reads_categories else 1
             for feature in self.features_
@@ -72,7 +72,7 @@ class ForeignStep(Step):
         return np.split(numbers, np.cumsum(widths)[:-1], axis=-1)
 
     def _fit(self, fit: Callable[[Any, np.ndarray], Any], y: pd.Series) -> Any:
-        """`fit(step, target)` with the labels as they are or, if it refuses those, as numbers."""
+        """Call `fit(step, target)` with the labels or, if the step refuses those, with numbers."""
         target = np.asarray(y)
         try:
             self.step_ = clone(self.step, safe=False)
@@ -114,7 +114,7 @@ class ForeignStep(Step):
 
 
 class Transformer(ForeignStep):
-    """An encoder of categories gets only those, and the numeric columns pass by it."""
+    """A step with `transform`. An encoder of categories gets only those; numbers pass by it."""
 
     keeps_units = False
 
@@ -145,7 +145,7 @@ class Transformer(ForeignStep):
 
 
 class Selector(ForeignStep):
-    """A column of categories stays if any of its 0/1 columns does."""
+    """A feature selector. A column of categories stays if any of its 0/1 columns does."""
 
     def fitted_on(self, rows: TrainingRows) -> TrainingRows:
         self._learn_features(rows.X, row_weights(rows))
@@ -160,7 +160,7 @@ class Selector(ForeignStep):
 
 
 class Sampler(ForeignStep):
-    """A row that it keeps is the user's own. A new one holds only values that could occur."""
+    """A step with `fit_resample`. Kept rows are unchanged; new ones hold only possible values."""
 
     resamples = changes_rows = needs_classes = True
 
@@ -201,6 +201,7 @@ class Sampler(ForeignStep):
 
 
 def _constant(column: pd.Series) -> Feature:
+    """The feature for a column that holds one value at most."""
     name, known = str(column.name), column.dropna()
     if holds_numbers(name, column):
         return Feature(name, fill=float(known.iloc[0]) if len(known) else 0.0)
@@ -216,9 +217,9 @@ def _decoded(values: np.ndarray, feature: Feature, *, ordered: bool = False) -> 
 
 
 def _nearest_possible(values: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """In a column of whole numbers or of few values, such as half stars, the nearest that occurs.
+    """In a column of whole numbers or of few values, move each value to the nearest `seen` one.
 
-    A method would else cut between those values, and learn rules that no real row meets.
+    Otherwise a method would cut between those values, and learn rules that no real row meets.
     """
     distinct = np.unique(seen)
     is_discrete = 2 * len(distinct) <= len(seen) or (distinct == distinct.round()).all()

@@ -30,7 +30,7 @@ def test_mining_and_screening_equal_the_plain_version(seed, monkeypatch):
     found = mine(degrees, COLUMNS, members, **settings)
     chosen = dict(screen(found, degrees, members, k))
 
-    listed = [tuple(labels) for block in found.blocks for labels in block.itemsets().tolist()]
+    listed = [tuple(labels) for batch in found.batches for labels in batch.itemsets().tolist()]
     assert dict(zip(listed, found.in_class / found.in_all, strict=True)) == pytest.approx(expected)
     assert list(chosen) == plain.screened(expected, degrees, members, k) != []
     assert chosen == pytest.approx({labels: expected[labels] for labels in chosen})
