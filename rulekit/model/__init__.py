@@ -1,1 +1,5 @@
-"""One fitted model: its file, predictions, explanations, validation, exports and page."""
+"""One fitted model: its file, predictions, explanations, validation, exports and page.
+
+Start at `api.py`, which has `fit`, `load` and `Model`. `fitting.py` makes a `ModelFile`
+(`file.py`), `FittedModel` pairs that with its predictor, and `applying.py` runs it over a table.
+"""

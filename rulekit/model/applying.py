@@ -1,4 +1,8 @@
-"""A model applied to one table, a batch of rows at a time."""
+"""Applying a model to a table, and scoring its answers.
+
+An `Application` reads the table a batch of rows at a time, so that a file of any length fits in
+memory. A `Gatherer` keeps its answers beside the table's outcomes, and an `Evaluation` scores them.
+"""
 
 import os
 import warnings
@@ -50,6 +54,8 @@ class Part(NamedTuple):
 
 
 class Application:
+    """One model applied to one table."""
+
     def __init__(
         self,
         model: FittedModel,
@@ -57,18 +63,24 @@ class Application:
         reading: Mapping[str, Any],
         also: Sequence[str] = (),
     ) -> None:
-        """`also` names columns that will be read beside the model's own."""
+        """`reading` are ReadOptions, and `also` names columns to read beside the model's own."""
         self.model, self.file, self.data = model, model.file, as_table(data)
         self.source = "the table" if isinstance(self.data, pd.DataFrame) else os.fspath(self.data)
         self._options, self._also = checked(ReadOptions, reading), also
         features = (f for f in self.file.features if f.name not in model.predictor.unused)
+        # The columns that the model needs, each with its categories, or None for numbers.
         self.columns = {feature.name: feature.cell_categories for feature in features}
+        # By column: cells of text among numbers, and cells of categories that training lacked.
         self._strays: Counter[str] = Counter()
         self._unseen_cells: Counter[str] = Counter()
         self._unseen_examples: dict[str, list[str]] = {}
 
     def parts(self, *, watch: bool = True) -> Iterator[Part]:
-        """At least one. What is amiss with the cells, and with `watch` any drift, is a warning."""
+        """The answers, in at least one part.
+
+        At the end it warns of cells that could not be read as in training and, with `watch`, of
+        columns that have drifted far from the training rows.
+        """
         profile = self.file.profile
         watching = Watch(profile, self.file.training_rows) if profile and watch else None
         step = max(1, PART_SIZE // max(1, len(self.file.classes)))
@@ -81,10 +93,10 @@ class Application:
             for start in range(0, max(1, len(typed)), step):
                 rows = slice(start, start + step)
                 answer = self._answer(typed.iloc[rows])
-                yield Part(batch, rows, typed.iloc[rows], self._decided(answer), answer)
+                yield Part(batch, rows, typed.iloc[rows], self._decided(answer), undecided=answer)
         self._warn_of_cells()
         if watching and (found := list(watching.findings())):
-            more = f"; and {counted(len(found) - 3, 'more column')}" * (len(found) > 3)
+            more = f"; and {counted(len(found) - 3, 'more column')}" if len(found) > 3 else ""
             warnings.warn(
                 f"These rows are far from those that the model learnt from: {'; '.join(found[:3])}"
                 f"{more}. Check the units and the source; `rulekit validate` shows more.",
@@ -117,6 +129,9 @@ class Application:
         return iter([frame_batch(frame, self._options, reading, needed, others)])
 
     def typed(self, batch: Batch) -> pd.DataFrame:
+        """The model's columns as numbers and categories. It counts the odd
+        cells for the warnings.
+        """
         typed, strays = batch.typed(self.columns)
         self._strays.update(strays)
         for name, known in self.columns.items():
@@ -136,7 +151,9 @@ class Application:
         return batch.numbers.require(column, "correct or empty it, or name it with --missing")
 
     def weights(self, batch: Batch, column: str | None) -> np.ndarray | None:
-        """From this column or, if the table has that, from the one that weighted the training."""
+        """The rows' weights, from this column or else from the one that
+        weighted the training rows.
+        """
         trained = self.file.trained_with.get("weights")
         if column is None and trained is not None:
             column = Vocabulary(batch.table.names).find(str(trained))
@@ -146,6 +163,7 @@ class Application:
         return read_weights(batch, batch.columns([column])[column]) if column else None
 
     def _answer(self, typed: pd.DataFrame) -> Answer:
+        """The predictor's answer, before any calibration and threshold."""
         if not len(typed):
             by_class, by_row = np.empty((0, len(self.file.classes))), np.empty(0)
             conflict = None if self.model.predictor.rules is None else by_row
@@ -164,6 +182,7 @@ class Application:
         return answer
 
     def _decided(self, answer: Answer) -> Answer:
+        """The answer after the model's threshold, if it has one, on calibrated probabilities."""
         file, probabilities = self.file, answer.probabilities
         if file.decision.threshold is None or probabilities is None:
             return answer
@@ -179,9 +198,8 @@ class Application:
             for name, cells in self._unseen_cells.most_common()
         ]
         if unseen:
-            rare = " (or too rare there to be saved)" * any(
-                map(self._unseen_cells.get, self.file.pooled)
-            )
+            may_be_rare = any(name in self._unseen_cells for name in self.file.pooled)
+            rare = " (or too rare there to be saved)" if may_be_rare else ""
             warnings.warn(
                 f"Categories not seen in training{rare}: {listed(unseen, 5)}.", stacklevel=4
             )
@@ -190,10 +208,11 @@ class Application:
             warnings.warn(notice, stacklevel=4)
 
 
-# A model's answers, gathered beside the outcomes that its table holds, and how good they are.
+# Scoring the answers
 
 
-# A column of something else under the target's name must not make a matrix of all its cells.
+# Further unknown classes are pooled. Otherwise a column of ids under the target's name would give
+# a confusion matrix with a line for each row.
 MOST_UNKNOWN_CLASSES = 100
 OTHER_CLASSES = "(other classes)"
 # With more classes, every row's probabilities would take more memory than the table.
@@ -201,7 +220,7 @@ MOST_RANKED_CLASSES = 30
 
 
 class Gatherer:
-    """Keeps what scoring needs of each part, for all rows. One without an outcome has weight 0."""
+    """Keeps each row's outcome, answer and weight. A row without an outcome has weight 0."""
 
     def __init__(self, application: Application, weights: str | None = None) -> None:
         self._application, self._weights_column = application, weights
@@ -211,7 +230,7 @@ class Gatherer:
         self._row_weights: list[np.ndarray] = []
 
     def add(self, part: Part) -> None:
-        if not part.rows.start:
+        if part.rows.start == 0:  # a new batch
             self._outcomes = self._application.outcomes(part.batch)
             self._weights = self._application.weights(part.batch, self._weights_column)
         size, shares = len(part.typed), part.answer.probabilities
@@ -225,20 +244,25 @@ class Gatherer:
         if not 0 < len(self._classes) <= MOST_RANKED_CLASSES:
             shares = None
         self._row_weights.append(weights)
-        answers = part.answer.prediction, weights * known
-        self._parts.append(Predictions(outcomes, *answers, self._classes, shares))
+        scored_weights = weights * known
+        self._parts.append(
+            Predictions(outcomes, part.answer.prediction, scored_weights, self._classes, shares)
+        )
 
     @property
     def last_weights(self) -> np.ndarray:
-        """Of the part added last."""
+        """The row weights of the part that was added last."""
         return self._row_weights[-1]
 
     @property
     def row_weights(self) -> np.ndarray:
-        """Of all rows, with an outcome or not."""
+        """The weights of all rows, with an outcome or not."""
         return np.concatenate(self._row_weights)
 
     def predictions(self) -> Predictions:
+        """Those of all rows. Classes that the model never saw come after its
+        own, with a warning.
+        """
         held = replace(Predictions.of_folds(self._parts), classes=tuple(self._places), folds=None)
         if not (unknown := held.classes[len(self._classes) :]):
             return held
@@ -250,7 +274,7 @@ class Gatherer:
         return replace(held, probabilities=np.pad(held.probabilities, [(0, 0), (0, len(unknown))]))
 
     def labelled(self) -> Predictions:
-        """Those of the rows that count, of which there must be some."""
+        """The predictions of the rows with an outcome and a weight. There must be some."""
         held, file, source = self.predictions(), self._application.file, self._application.source
         held = held.at(held.weights > 0)
         if not len(held):
@@ -265,12 +289,14 @@ class Gatherer:
         return held
 
     def _place(self, label: str) -> int:
+        """A class's number. One that the model never saw gets the next."""
         full = len(self._places) >= len(self._classes) + MOST_UNKNOWN_CLASSES
         name = OTHER_CLASSES if full and label not in self._places else label
         return self._places.setdefault(name, len(self._places))
 
 
 def gathered(application: Application, weights: str | None = None) -> Gatherer:
+    """Apply the model to the whole table, and keep what scoring needs."""
     gatherer = Gatherer(application, weights)
     for part in application.parts():
         gatherer.add(part)
@@ -303,18 +329,23 @@ class Evaluation:
     def __repr__(self) -> str:
         held = self._held
         if held.classes:
-            scores = (
-                f"Accuracy {np.average(held.outcomes == held.predicted, weights=held.weights):.2%}"
-            )
+            accuracy = np.average(held.outcomes == held.predicted, weights=held.weights)
+            scores = f"Accuracy {accuracy:.2%}"
         else:
             rmse, mae, r2 = regression_scores(held).values()
-            scores = f"RMSE {rmse:.5g}, MAE {mae:.5g}" + f", R² {r2:.3f}" * bool(np.isfinite(r2))
-        weighted = ", with their weights" * bool((held.weights != 1).any())
-        whole = f"{scores} on the {counted(len(held), 'row')} where {self._target!r} is known"
-        positive = self._decision.positive
-        return "\n".join([f"{whole}{weighted}.", *(self._about(positive) if positive else [])])
+            scores = f"RMSE {rmse:.5g}, MAE {mae:.5g}"
+            if np.isfinite(r2):
+                scores += f", R² {r2:.3f}"
+        rows = f"the {counted(len(held), 'row')} where {self._target!r} is known"
+        if (held.weights != 1).any():
+            rows += ", with their weights"
+        lines = [f"{scores} on {rows}."]
+        if positive := self._decision.positive:
+            lines += self._about(positive)
+        return "\n".join(lines)
 
     def _about(self, positive: str) -> list[str]:
+        """The lines on how well the positive class is found, and at what cost."""
         found = self._held.detection(positive)
         figures = [
             f"{name} {found.hits / rows:.1%} ({_sum(found.hits)} of {_sum(rows)})"
@@ -328,8 +359,8 @@ class Evaluation:
         lines = [f"For {positive!r}: {', '.join(figures)}."]
         if ratio := self._decision.cost_ratio:
             cost, of_none, of_all = found.costs(ratio)
-            misses = f"{_sum(found.misses)} miss{'es' * (found.misses != 1)}"
-            alarms = f"{_sum(found.false_alarms)} false alarm{'s' * (found.false_alarms != 1)}"
+            misses = _weight_of(found.misses, "miss", "misses")
+            alarms = _weight_of(found.false_alarms, "false alarm", "false alarms")
             lines.append(
                 f"Cost {_sum(cost)}, or {cost / found.total:.3f} a row: {misses} at {ratio:.4g} "
                 f"each, and {alarms} at 1. Flagging no row would cost {_sum(of_none)}, and every "
@@ -339,4 +370,9 @@ class Evaluation:
 
 
 def _sum(weights: float) -> str:
+    """A sum of weights, which need not be whole, as text."""
     return f"{round(weights, 1):,.10g}" if weights >= 1 else f"{weights:.3g}"
+
+
+def _weight_of(weights: float, singular: str, plural: str) -> str:
+    return f"{_sum(weights)} {singular if weights == 1 else plural}"

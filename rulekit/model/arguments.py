@@ -1,4 +1,4 @@
-"""Checks on what Python callers give, which no command line has typed for them."""
+"""Checking the arguments of Python calls, so that a mistake gets the one line that a flag would."""
 
 import os
 from collections.abc import Mapping
@@ -21,6 +21,7 @@ def require_task(task: str) -> None:
 
 
 def as_table(data: Any) -> TableSource:
+    """A pandas DataFrame, or the path or name that was given."""
     data = as_pandas(data)
     if not isinstance(data, pd.DataFrame | str | os.PathLike):
         raise InputError(f"data must be a DataFrame or a path, not a {type(data).__name__}.")
@@ -30,6 +31,7 @@ def as_table(data: Any) -> TableSource:
 
 
 def spec_of(data: TableSource, choices: Mapping[str, Any]) -> DatasetSpec:
+    """The data set that `data` and a call's keywords describe."""
     if "path" in choices:
         raise InputError("no option 'path'; give the file as `data`.")
     if isinstance(data, pd.DataFrame):

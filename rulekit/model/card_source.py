@@ -1,4 +1,4 @@
-"""From the `card` that a user names, a card file or a saved card, to its lines."""
+"""Reading the scorecard's `card` parameter: a card file, a DataFrame or a saved card."""
 
 import os
 from collections.abc import Mapping
@@ -31,7 +31,10 @@ def saved_card(card: Any, folder: Path = Path()) -> FittedModel | None:
 
 
 def with_card_read(params: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
-    """The lines then go into the model file, the store's keys and any worker, with no path."""
+    """The parameters, with any `card` replaced by its lines.
+
+    The lines, and no path, then go into the model file, the store's keys and any worker.
+    """
     card = params.get("card")
     path = folder / Path(card).expanduser() if isinstance(card, str | os.PathLike) else None
     if model := saved_card(card, folder):
@@ -73,6 +76,7 @@ def _inherited(model: FittedModel, refit: str | None) -> dict[str, Any]:
 
 
 def _of_model(model: FittedModel, name: str) -> list[dict[str, Any]]:
+    """A saved card's lines, as a card file would give them."""
     lines = enumerate(card_lines(model.rules), 1)
     return [
         {field: line[field] for field in line if field in _READ}
@@ -82,6 +86,7 @@ def _of_model(model: FittedModel, name: str) -> list[dict[str, Any]]:
 
 
 def _typed(path: Path) -> list[dict[str, Any]]:
+    """The lines of a card file that someone typed."""
     try:
         cells = read_cells(path)
     except InputError as error:
@@ -110,5 +115,8 @@ def _typed(path: Path) -> list[dict[str, Any]]:
 
 
 def _records(lines: pd.DataFrame) -> list[dict[str, Any]]:
-    records = lines.to_dict("records")
-    return [{str(k): value for k, value in own.items() if not pd.isna(value)} for own in records]
+    """Each row as a dict, without its empty cells."""
+    return [
+        {str(field): value for field, value in line.items() if not pd.isna(value)}
+        for line in lines.to_dict("records")
+    ]

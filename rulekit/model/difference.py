@@ -20,11 +20,11 @@ from rulekit.rules.scorecard.model import Scorecard
 from rulekit.rules.scorecard.printing import EXTRA, as_text, lines_of
 
 # By column, each band's words and its points.
-Blocks = dict[str, dict[str, str]]
+PointsByBand = dict[str, dict[str, str]]
 
 
 class Difference:
-    """Print it, or take two DataFrames.
+    """What changed from an old model to a new one. Print it, or take its two DataFrames.
 
     `bands` has the `old` and `new` points of each band in a block that changed, and `rows` the
     `old` and `new` prediction of each row for which they differ, by its number from 1.
@@ -52,7 +52,7 @@ class Difference:
             raise InputError(
                 "only scorecards of blocks differ band by band; add --data with a table."
             )
-        self._blocks: list[Blocks] = [{}, {}]
+        self._blocks: list[PointsByBand] = [{}, {}]
         if len(self._cards) == 2:
             (before, old_rules), (after, new_rules) = self._cards
             self._blocks = [_blocks(before, old_rules, after), _blocks(after, new_rules, before)]
@@ -68,15 +68,18 @@ class Difference:
     def __repr__(self) -> str:
         lines = [*self._card_lines()] if len(self._cards) == 2 else []
         if self.rows is not None:
-            lines += [*[""] * bool(lines), *self._decision_lines(self.rows)]
+            if lines:
+                lines.append("")
+            lines += self._decision_lines(self.rows)
         return "\n".join(map(escaped, lines))
 
     def _bands(self) -> Iterator[tuple[str, str, str, str]]:
         old, new = self._blocks
         for column in old | new:
             before, after = old.get(column, {}), new.get(column, {})
-            for words in before | after if before != after else ():
-                yield column, words, before.get(words, ""), after.get(words, "")
+            if before != after:
+                for words in before | after:
+                    yield column, words, before.get(words, ""), after.get(words, "")
 
     def _card_lines(self) -> Iterator[str]:
         old, new = self._blocks
@@ -90,7 +93,7 @@ class Difference:
             ],
             "Unchanged": [column for column in shared if old[column] == new[column]],
         }
-        yield from (f"{kind}: {listed(own, 100)}." for kind, own in kinds.items() if own)
+        yield from (f"{kind}: {listed(names, 100)}." for kind, names in kinds.items() if names)
         if len(self.bands):
             shown = self.bands.assign(
                 column=self.bands["column"].mask(self.bands["column"].duplicated(), "")
@@ -113,9 +116,10 @@ class Difference:
         what = "decision" if self._models[0].file.classes else "prediction"
         yield f"The {what} changes in {len(rows):,} of {counted(self._size, 'row')} ({share})."
         if self._models[0].file.classes:
-            for (before, after), own in rows.groupby(["old", "new"]):
-                numbers = f"row{'s' * (len(own) > 1)} {listed(map(str, own.index), 10)}"
-                yield f"  {len(own):,} from {quoted(before)} to {quoted(after)}: {numbers}"
+            for (before, after), moved in rows.groupby(["old", "new"]):
+                word = "rows" if len(moved) > 1 else "row"
+                numbers = f"{word} {listed(map(str, moved.index), 10)}"
+                yield f"  {len(moved):,} from {quoted(before)} to {quoted(after)}: {numbers}"
         elif len(rows):
             change = rows["new"] - rows["old"]
             largest = change.abs().nlargest(5).index
@@ -124,19 +128,16 @@ class Difference:
             yield f"  Most in {listed(f'row {n} ({mean_text(change[n])})' for n in largest)}."
 
 
-def _blocks(card: Scorecard, rules: RuleSet, other: Scorecard) -> Blocks:
-    """In words that both cards share, so that equal bands read alike."""
-    twins = {block.column: block for block in other.look_ups.blocks}
-    worded = (
-        replace(
-            block,
-            never_negative=block.never_negative and twin.never_negative,
-            yes_or_no=block.yes_or_no and twin.yes_or_no,
-        )
-        for block in card.look_ups.blocks
-        for twin in [twins.get(block.column, block)]
-    )
-    blocks: Blocks = {}
+def _blocks(card: Scorecard, rules: RuleSet, other: Scorecard) -> PointsByBand:
+    """A card's bands, in words that the `other` card would use too, so that equal ones match."""
+    others = {block.column: block for block in other.look_ups.blocks}
+    worded = []
+    for block in card.look_ups.blocks:
+        twin = others.get(block.column, block)
+        never_negative = block.never_negative and twin.never_negative
+        yes_or_no = block.yes_or_no and twin.yes_or_no
+        worded.append(replace(block, never_negative=never_negative, yes_or_no=yes_or_no))
+    blocks: PointsByBand = {}
     for line in lines_of(replace(card.look_ups, blocks=tuple(worded)), rules):
         column = f"{EXTRA}s" if line.column is None else quoted(line.column)
         blocks.setdefault(column, {})[line.words] = card.points_text(line.points, rules)

@@ -29,6 +29,7 @@ class Explanation:
     def __init__(
         self, content: Record, *, in_full: bool = False, table: list[list[str]] | None = None
     ) -> None:
+        """`content` is the JSON form. A `table`, such as a card's, is printed for the rules."""
         self._content, self._table = content, table
         self._records: list[Record] = content[content["basis"]]
         self._printed = self._records if in_full else self._records[:MOST_PRINTED]
@@ -53,6 +54,7 @@ class Explanation:
         return "\n".join(map(escaped, lines))
 
     def _answer(self) -> Iterator[str]:
+        """The opening lines: the prediction, how sure it is, and what was odd about the row."""
         content = self._content
         prediction = content["prediction"]
         target = quoted(content["target"])
@@ -102,16 +104,16 @@ class Explanation:
             )
 
     def _neighbours(self) -> Iterator[str]:
-        own = self._content["cells"]
+        here = self._content["cells"]
         grid = [["training row", self._content["target"], "similarity", "where it differs"]]
         for near in self._printed:
             cells = near["cells"].items()
-            differs = [f"{name} = {_cell(value)}" for name, value in cells if value != own[name]]
+            differs = [f"{name} = {_cell(value)}" for name, value in cells if value != here[name]]
             figures = [str(near["training_row"]), _cell(near["target"]), _short(near["similarity"])]
             grid.append([*figures, listed(differs, 4) or "nowhere"])
         yield from _aligned(grid)
         yield ""
-        yield f"This row: {listed((f'{name} = {_cell(own[name])}' for name in own), 30)}"
+        yield f"This row: {listed((f'{name} = {_cell(here[name])}' for name in here), 30)}"
 
     def _columns(self) -> Iterator[str]:
         grid = [
@@ -129,6 +131,7 @@ def explanation(
     answer: Answer,
     undecided: Answer,
 ) -> Explanation:
+    """Explain the one row in `typed`. `undecided` is its answer before any threshold."""
     reasons, values = predictor.reasons(typed), typed.iloc[0]
     features = [feature for feature in file.features if feature.name not in predictor.unused]
     cells = {feature.name: plain_cell(values[feature.name]) for feature in features}
@@ -182,7 +185,9 @@ def _short(value: float, digits: int = 3) -> str:
 
 
 def _cell(value: float | str | None) -> str:
-    return "empty" if value is None else value if isinstance(value, str) else number(value)
+    if value is None:
+        return "empty"
+    return value if isinstance(value, str) else number(value)
 
 
 def _aligned(rows: Iterable[list[str]]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A model file, ready to answer."""
+"""A model file with the predictor that is built from it, and what may be asked of the two."""
 
 import warnings
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ class FittedModel:
 
     @property
     def class_shares(self) -> tuple[float, ...]:
-        """In proportion to the classes' weights in training. Empty if they were not saved."""
+        """In proportion to each class's weight in training. Empty if that was not saved."""
         rules = self.predictor.rules
         return self.file.class_sizes if rules is None else rules.priors
 
@@ -60,9 +60,10 @@ class FittedModel:
         """The class that figures are about: the one that `fit` recorded, or else the rarer."""
         if self.file.decision.positive is not None or len(self.class_shares) != 2:
             return self.file.decision.positive
+        if card := self.card:
+            return self.rules.outcomes[card.scale.rated_classes(self.rules)[0]]
         if (rules := self.predictor.rules) is not None:
-            card = self.card
-            return rules.outcomes[card.scale.rated_classes(rules)[0] if card else rules.focus or 0]
+            return rules.outcomes[rules.focus or 0]
         return rarer_class(self.file.classes, self.class_shares)
 
     def deciding(
@@ -105,6 +106,7 @@ class FittedModel:
             raise no_bounds_for(f"this {self.file.method} model")
 
     def require_sets(self, rule: SetRule) -> None:
+        """Refuse a rule for sets of classes if the model lacks what that rule needs."""
         file = self.file
         if not file.classes:
             raise InputError("a regression has no sets of classes; a scorecard has --interval.")
@@ -112,20 +114,21 @@ class FittedModel:
             self.require_bounds()
             return
         self.require_probabilities()
-        if rule != "utility" and file.cutoffs:
-            self.held_out_fit.require_level(rule)
-        elif rule != "utility" or not (
-            file.calibration or is_trained_for_probabilities(file.method, file.params)
-        ):
+        if rule == "utility":
+            if file.calibration or is_trained_for_probabilities(file.method, file.params):
+                return
             if file.cutoffs:
                 raise InputError(
                     "sets by utility need calibrated probabilities, which class_weight undoes; "
                     "ask for a level such as 0.9, or fit without it."
                 )
-            raise InputError(
-                "these sets need figures from held-out rows, and the model has none; fit it again "
-                "with `rulekit fit`, on enough rows for inner folds."
-            )
+        elif file.cutoffs:
+            self.held_out_fit.require_level(rule)
+            return
+        raise InputError(
+            "these sets need figures from held-out rows, and the model has none; fit it again "
+            "with `rulekit fit`, on enough rows for inner folds."
+        )
 
 
 def no_threshold_for(method: str) -> InputError:
@@ -136,7 +139,7 @@ def no_threshold_for(method: str) -> InputError:
 
 
 def warn_if_uncalibrated(file: ModelFile) -> None:
-    """For a model that is about to decide by a threshold."""
+    """Warn before a threshold is set on probabilities that are not calibrated."""
     if file.calibration or is_trained_for_probabilities(file.method, file.params):
         return
     if file.method == "scorecard":
@@ -150,7 +153,7 @@ def warn_if_uncalibrated(file: ModelFile) -> None:
     )
 
 
-# What a model knows of its training table, as the SQL form needs it.
+# What an SQL query must know of the training table
 
 
 # What a column must hold in place of each way to write a number that SQL does not read.
@@ -166,6 +169,7 @@ _PLAIN = {
 
 
 def sql_source(file: ModelFile, rules: RuleSet, table: str) -> Source:
+    """How a query must read `table`, so that it gives the answers that `predict` would."""
     reading, used = file.reading, {feature.name for feature in rules.used_features}
     typed = list(reading.headers.values())
     # A header that is empty or repeated names no column, so the model's own name must serve.
@@ -189,6 +193,7 @@ def sql_source(file: ModelFile, rules: RuleSet, table: str) -> Source:
 
 
 def _demands(reading: Reading, rules: RuleSet, headers: dict[str, str]) -> Iterator[str]:
+    """What the database's table must be like, where SQL can't read what the training file held."""
     numeric = [feature.name for feature in rules.used_features if not feature.cell_categories]
     if numeric and reading.notations is None:
         yield (
@@ -196,8 +201,8 @@ def _demands(reading: Reading, rules: RuleSet, headers: dict[str, str]) -> Itera
             f"nor 1,200, so plain numbers must fill {joined(list(map(repr, numeric)))}."
         )
     for name in numeric:
-        if notations := [own for own in (reading.notations or {}).get(name, ()) if own in _PLAIN]:
-            examples = "; ".join(_PLAIN[notation] for notation in notations)
+        notations = (reading.notations or {}).get(name, ())
+        if examples := "; ".join(_PLAIN[notation] for notation in notations if notation in _PLAIN):
             yield f"Column {name!r} must hold plain numbers, unlike the training table: {examples}."
     for name in (feature.name for feature in rules.used_features):
         if name in headers:

@@ -22,14 +22,16 @@ from rulekit.rules import RuleSet
 
 
 class FixedModel:
-    """Answers as `rulekit predict` does. It holds the file's content, so a worker needs no disk."""
+    """Predicts as `rulekit predict` does. It holds the file's content, so a
+    worker needs no disk.
+    """
 
     def __init__(self, path: Path) -> None:
         self._model = FittedModel.read(path)
         self.content = path.read_bytes()
 
     def fit(self, X: pd.DataFrame, y: pd.Series, sample_weight: Any = None) -> Self:
-        """Only finds how the table spells the model's classes."""
+        """Learn nothing but how the table spells the model's classes."""
         if is_nominal(y):
             spelt = Vocabulary(y.cat.categories)
             names = [spelt.find(name) or name for name in self._model.file.classes]
@@ -60,7 +62,10 @@ class FixedModel:
         return is_calibrated or is_trained_for_probabilities(file.method, file.params)
 
     def check(self, dataset: Dataset) -> str | None:
-        """Refuse a data set on which it can't be tested. Returns any doubt about its scores."""
+        """Refuse a data set on which the model can't be tested, or that it was trained on.
+
+        Returns a warning if its scores may be unfair, and else None.
+        """
         self._check_target(dataset)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the folds will give them
@@ -73,11 +78,11 @@ class FixedModel:
             y = y.map(lambda name: spelt.find(name) or name).astype("category")
         table, splits = replace(dataset, X=X, y=y), dataset.splits or ()
         tests = [split.test for split in splits]
-        # Either end of the table is likely too: a table grows, or is cut in two.
+        # Its training rows may be a test part, or either end of the table: a table grows, or is
+        # cut in two.
         every, size = np.arange(len(y)), learnt.training_rows
-        known = (
-            rows for rows in (every[:size], every[-size:], *tests) if self._learnt_from(table, rows)
-        )
+        candidates = (every[:size], every[-size:], *tests)
+        known = (rows for rows in candidates if self._learnt_from(table, rows))
         if any(np.isin(rows, np.concatenate(tests)).any() for rows in known):
             raise InputError(
                 "it was fitted on rows that would test it; test it on others, or list "
@@ -138,7 +143,7 @@ class FixedModel:
         if len(rows) != file.training_rows or table.X.shape[1] < len(file.features):
             return False
         part = replace(table, X=table.X.iloc[rows], y=table.y.iloc[rows], weights=None)
-        parts = (
-            [part] if table.weights is None else [part, replace(part, weights=table.weights[rows])]
-        )
+        parts = [part]
+        if table.weights is not None:
+            parts.append(replace(part, weights=table.weights[rows]))
         return file.digests.get("table") in [table_digest(file, each) for each in parts]

@@ -1,4 +1,8 @@
-"""The user's table with a prediction in each row, as CSV or as a workbook."""
+"""What `predict` gives: the user's table with a prediction in each row.
+
+`Extras` makes the new columns, `write_predictions` writes them as CSV or as a workbook, and
+`TopApplication` flags a fixed number of rows.
+"""
 
 import re
 import sys
@@ -27,15 +31,14 @@ from rulekit.presentation.wording import counted, listed
 from rulekit.rules.features import encode
 from rulekit.rules.scorecard.reasons import Details
 
-# The columns that `predict` adds to a row: its answer, and whatever else is asked for.
-
-
 # So that 68% is 0.68, whatever 1 - 0.32 leaves in a float.
 _DECIMALS = 12
 _BETWEEN_CLASSES = " | "
 
 
 class Extras:
+    """The columns that `predict` adds: each row's prediction, and whatever else is asked for."""
+
     def __init__(
         self,
         model: FittedModel,
@@ -63,6 +66,7 @@ class Extras:
             model.rules.interval(np.empty(0), interval)
 
     def columns(self, part: Part) -> dict[str, Any]:
+        """The new columns for one part, by name."""
         classes, chosen = self._model.file.classes, part.answer.prediction
         added = {"prediction": pd.Categorical.from_codes(chosen, classes) if classes else chosen}
         if self._proba and (shares := part.answer.probabilities) is not None:
@@ -84,6 +88,7 @@ class Extras:
 
 
 def _set_columns(members: np.ndarray, classes: tuple[str, ...]) -> dict[str, np.ndarray]:
+    """`set` in words, and a column of 0 and 1 for each class. `members` is rows by classes."""
     # Few sets are distinct, and each is worded once.
     packed = np.ascontiguousarray(np.packbits(members, axis=1))
     keys = packed.view(f"V{packed.shape[1]}").ravel()
@@ -108,7 +113,10 @@ def write_predictions(
     like_input: bool,
     weights: str | None,
 ) -> Written:
-    """To the file `out`, or else to standard output."""
+    """Write the table with its new columns to the file `out`, or else to standard output.
+
+    With `like_input`, a CSV file gets the separator and decimal mark of the table that was read.
+    """
     parts = application.parts()
     first, tally = next(parts), _Tally(application, weights)
     tables = _with_predictions(map(tally.add, chain([first], parts)), extras)
@@ -120,13 +128,17 @@ def write_predictions(
     else:
         with atomic_write(out) if out else nullcontext(sys.stdout) as stream:
             for place, table in enumerate(tables):
-                write_csv(table, stream, not place, first.batch.style if like_input else PLAIN)
+                style = first.batch.style if like_input else PLAIN
+                write_csv(table, stream, header=place == 0, style=style)
             stream.flush()
     return tally.written()
 
 
 class _Tally:
-    """The predictions need neither outcomes nor weights, so a fault in those does not stop them."""
+    """Counts and scores the rows as they are written.
+
+    The predictions need neither outcomes nor weights, so a fault in those only ends the scoring.
+    """
 
     def __init__(self, application: Application, weights: str | None) -> None:
         self._application, self._weights = application, weights
@@ -137,7 +149,7 @@ class _Tally:
         self._rows += len(part.typed)
         self._unfired += round(part.answer.measures.get("unfired", 0) * len(part.typed))
         if self._weights:
-            part.batch.columns([self._weights])
+            part.batch.columns([self._weights])  # refuses a column that is not there
         if not Vocabulary(part.batch.table.names).find(self._application.file.target):
             self._gatherer = None
         if self._gatherer:
@@ -161,7 +173,7 @@ class _Tally:
 def _with_predictions(parts: Iterator[Part], extras: Extras) -> Iterator[pd.DataFrame]:
     for place, part in enumerate(parts):
         cells, added = part.cells, extras.columns(part)
-        if not place:
+        if place == 0:
             names = out_of_the_way(list(cells.columns), list(added))
         answers = pd.DataFrame(added, cells.index)
         yield pd.concat([cells.set_axis(names, axis="columns"), answers], axis="columns")
@@ -183,14 +195,17 @@ def out_of_the_way(names: list[str], added: list[str]) -> list[str]:
     return renamed
 
 
-# `--top`: flag as many rows as can be handled, those of the highest risk.
+# Flagging a fixed number of rows
 
 
 Top = int | float | str
 
 
 class TopApplication(Application):
-    """Reads the table twice: first to find the border, and then to answer."""
+    """Flags a fixed number or share of the rows, those of the highest risk.
+
+    It reads the table twice: first to rank the rows, and then to answer.
+    """
 
     def __init__(
         self, model: FittedModel, data: TableSource, reading: Mapping[str, Any], top: Top
@@ -209,23 +224,25 @@ class TopApplication(Application):
         for part in super().parts(watch=watch):
             shares = np.array(part.answer.probabilities)
             shares[:, place] = -1
-            own = flagged[done : (done := done + len(shares))]
-            chosen = np.where(own, place, shares.argmax(axis=1))
+            # A row that is not flagged gets the likeliest of the other classes.
+            chosen = np.where(flagged[done : done + len(shares)], place, shares.argmax(axis=1))
+            done += len(shares)
             yield part._replace(answer=replace(part.answer, prediction=chosen))
 
     def _keys(self, part: Part, place: int) -> np.ndarray:
-        """What ranks a row: its risk, a card's total, and then two lots drawn from its cells."""
+        """Four numbers that rank each row, each of which breaks the ties of those before it.
+
+        They are its risk, a card's total, a hash of the model's columns and a hash of all its
+        cells. The hashes draw lots that do not depend on the order of the rows.
+        """
         assert part.answer.probabilities is not None
         keys = np.zeros((4, len(part.typed)))
         keys[0] = part.answer.probabilities[:, place].round(7)
         if (card := self.model.card) and len(self.file.classes) == 2:
             rules = self.model.rules
             toward = 1 if card.scale.rated_classes(rules) == [place] else -1
-            keys[1] = (
-                toward
-                * card.scale.worse
-                * rules.vote(encode(part.typed, rules.features)).scores[:, 0]
-            )
+            totals = rules.vote(encode(part.typed, rules.features)).scores[:, 0]
+            keys[1] = toward * card.scale.worse * totals
         keys[2] = row_hashes(part.typed[name] for name in sorted(self.columns))
         cells = part.cells
         if isinstance(self.data, pd.DataFrame):
@@ -237,6 +254,7 @@ class TopApplication(Application):
         return keys
 
     def _flagged(self, keys: np.ndarray) -> np.ndarray:
+        """A mask of the rows that rank highest. A warning says where the border lies."""
         rows, amount, positive = keys.shape[1], self._amount, self._positive
         count = min(rows, int(amount * rows if isinstance(amount, Fraction) else amount))
         order = np.lexsort(-keys[::-1])[:count]

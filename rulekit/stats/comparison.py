@@ -193,19 +193,46 @@ def compare_methods(
     extras: Collection[str] = (),
     test_train_ratio: float | None = None,
 ) -> Comparison:
-    """Test whether methods (the columns of `scores`) differ over data sets (its rows).
+    """Test whether methods differ over several data sets, or over the folds of one.
 
-    With a `control`, each other method is compared with it; without one, all pairs are. A data
-    set that lacks a score is left out. For a single data set, `folds` gives the scores behind
-    its means, indexed by repeat and fold, for the corrected t-test. Unless they are those of a
-    k-fold cross-validation, give their `test_train_ratio`; NaN, for unknown, withholds the test.
+    Parameters
+    ----------
+    scores : DataFrame
+        A column for each method, and a row for each data set. A data set that lacks a score is
+        left out.
+    metric : str, default="score"
+        The name of what the scores measure.
+    lower_is_better : bool, default=False
+        True for an error or a loss.
+    control : str, optional
+        Compare each other method with this one. By default all pairs are compared.
+    alpha : float, default=0.05
+        The significance level.
+    folds : DataFrame, optional
+        For a single data set, the scores behind its means, indexed by repeat and fold. They are
+        for the corrected t-test.
+    also : str or list of str, optional
+        Further tests, of "aligned_ranks", "quade", "finner" and "shaffer". They do not change
+        the verdict.
+    rope : float, optional
+        The largest difference that does not matter. It adds a Bayesian test, which does not
+        change the verdict.
+    extras : list of str, optional
+        Methods that enter no rank or test, unless one is the control. Each is set beside the
+        control or, without one, the best ranked method.
+    test_train_ratio : float, optional
+        Test rows for each training row, unless `folds` are those of a k-fold cross-validation.
+        NaN, for unknown, withholds the t-test.
 
-    `also` adds any of "aligned_ranks", "quade", "finner" and "shaffer". A `rope`, the largest
-    difference that does not matter, adds a Bayesian test. Neither changes the verdict.
+    Returns
+    -------
+    Comparison
+        The ranks, the tests and the `verdict`. `to_dict()` gives its JSON.
 
-    The methods in `extras` enter no rank or test, unless one is the control. Each is set beside
-    the control or, without one, the best ranked method.
-
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rulekit.stats import compare_methods
     >>> scores = pd.DataFrame({"a": [90] * 5, "b": [80, 80, 70, 70, 80], "c": [75] * 5})
     >>> compare_methods(scores, control="a").verdict.differences
     (Difference(better='a', worse='c'),)
