@@ -62,14 +62,18 @@ def inner_fits(
     learn_from_all: bool = False,
     cutoffs_only: bool = False,
 ) -> list[InnerFit]:
-    """Groups stay together, and with times each fit is tested on later rows.
+    """Fits the method on each inner fold, and predicts the rows that the fit did not see.
 
-    With `learn_from_all`, only the unseen rows are capped. The list is empty if the rows allow no
-    folds.
+    Groups stay together, and with times each fit is tested on later rows. With `learn_from_all`,
+    only the unseen rows are limited in number. The list is empty if the rows allow no folds.
     """
-    most = max(MOST_ROWS, len(training.y)) if learn_from_all else MOST_ROWS
-    most = MOST_ROWS_FOR_CUTOFFS if cutoffs_only else most
-    rows = _rows_to_spend(training, most, copy_counts=takes_weights)
+    if cutoffs_only:
+        most = MOST_ROWS_FOR_CUTOFFS
+    elif learn_from_all:
+        most = max(MOST_ROWS, len(training.y))
+    else:
+        most = MOST_ROWS
+    rows = _stratified_sample(training, most, copy_counts=takes_weights)
     folds = min(FOLDS, most_folds(rows.y, rows.groups)[0])
     try:
         splits = list(folds_of(rows, folds, seed, for_tuning=True)) if folds > 1 else []
@@ -93,12 +97,12 @@ def inner_fits(
     return fits
 
 
-def _rows_to_spend(training: Dataset, most: int, *, copy_counts: bool) -> Dataset:
-    """At `most` so many, with each class at its share, whatever the order of the table.
+def _stratified_sample(training: Dataset, most: int, *, copy_counts: bool) -> Dataset:
+    """Up to `most` rows, with each class at its share, whatever the order of the table.
 
-    With `copy_counts`, weights that are counts become copies of their rows. Held out whole, a
-    count would take from the training part just those rows that agree with it. As in the expanded
-    table, copies stay together only if chance does not explain them.
+    With `copy_counts`, weights that are counts become copies of their rows. If a counted row were
+    held out whole, the training part would lose exactly the rows that agree with it. Copies stay in
+    one fold only if chance does not explain them, just as in a table that was written out in full.
     """
     weights = np.ones(len(training.y)) if training.weights is None else training.weights
     as_copies = copy_counts and are_counts(weights)
@@ -138,7 +142,13 @@ def held_out(
         shares[:, columns] = np.clip(given, 0, 1)
         outcomes = np.array([place.get(name, -1) for name in unseen.y])
         weights = np.ones(len(outcomes)) if unseen.weights is None else unseen.weights
-        fold = Predictions(outcomes, shares.argmax(axis=1), weights, tuple(classes), shares[:, :-1])
+        fold = Predictions(
+            outcomes=outcomes,
+            predicted=shares.argmax(axis=1),
+            weights=weights,
+            classes=tuple(classes),
+            probabilities=shares[:, :-1],
+        )
         folds.append(fold.at(outcomes >= 0))
     if not folds:
         return None
@@ -147,6 +157,7 @@ def held_out(
 
 
 def held_out_fit(held: Predictions | None, *, calibrate: bool) -> HeldOutFit:
+    """The calibration, if one is asked for, and the conformal cutoffs that follow it."""
     if held is None:
         return HeldOutFit()
     assert held.probabilities is not None
@@ -156,9 +167,11 @@ def held_out_fit(held: Predictions | None, *, calibrate: bool) -> HeldOutFit:
 
 
 def conformal_cutoffs(of_true_class: np.ndarray, weights: np.ndarray) -> dict[float, float]:
-    """Of n probabilities, the floor((1 - level)(n + 1))-th smallest, for each level that has one.
+    """For each level, the probability from which a class is in the conformal set.
 
-    Uneven weights count as their effective number of rows.
+    Of n held-out probabilities of the true class, that is the floor((1 - level)(n + 1))-th
+    smallest. A level for which that is 0 gets no cutoff. Uneven weights count as their effective
+    number of rows.
     """
     rows = effective_size(weights, are_counts(weights))
     order = np.argsort(of_true_class)
@@ -177,18 +190,20 @@ def _rounded_down(probability: float) -> float:
 
 
 def calibration_of(held: Predictions) -> Calibration:
-    """The one of the lowest log loss, with its numbers rounded so that they can be printed."""
+    """The calibration with the lowest log loss, its numbers rounded for printing."""
     assert held.probabilities is not None
     weights = held.weights / held.weights.sum()
     targets = _soft_targets(held) * weights[:, None]
-    candidates = (_fitted(held.probabilities, targets, smoothing) for smoothing in SMOOTHINGS)
+    candidates = (
+        _fit_with_smoothing(held.probabilities, targets, smoothing) for smoothing in SMOOTHINGS
+    )
     return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
 def _soft_targets(held: Predictions) -> np.ndarray:
-    """Platt's (1999): a row of a class of n rows is of that class with (n + 1) / (n + 2).
+    """Platt's (1999) targets: a row of a class of n rows gives it (n + 1) / (n + 2), and not 1.
 
-    Classes that the method tells apart without error would else get an infinite slope.
+    Otherwise, classes that the method tells apart without error would get an infinite slope.
     """
     classes, outcomes = len(held.classes), held.outcomes
     rows = effective_size(held.weights, are_counts(held.weights))
@@ -197,7 +212,7 @@ def _soft_targets(held: Predictions) -> np.ndarray:
     return np.where(outcomes[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
 
 
-def _fitted(
+def _fit_with_smoothing(
     probabilities: np.ndarray, targets: np.ndarray, smoothing: float
 ) -> tuple[float, Calibration]:
     """The log loss, and the calibration. `targets` include the rows' weights, and add up to 1."""

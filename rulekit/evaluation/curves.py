@@ -1,4 +1,7 @@
-"""Curves as data. They describe groups of rows, and never a single one."""
+"""The points of the curves on a model's page: gains, costs, net benefit and calibration.
+
+They describe groups of rows, and never a single one.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,7 +17,7 @@ MOST_BANDS, FEWEST_IN_A_BAND = 10, 20
 
 
 class Band(NamedTuple):
-    """Rows with like predictions: their mean prediction, and what came true."""
+    """Rows with similar predictions: their mean prediction, and their actual rate or mean."""
 
     predicted: float
     actual: Estimate
@@ -22,7 +25,7 @@ class Band(NamedTuple):
 
 def gains(held: Predictions, label: str, shares: np.ndarray) -> np.ndarray | None:
     """`Ranking.gains`, averaged over the folds that have rows of both kinds. None without any."""
-    curves = [own.gains(shares) for own in held.rankings(label) if own.negatives.any()]
+    curves = [ranking.gains(shares) for ranking in held.rankings(label) if ranking.negatives.any()]
     return np.mean(curves, axis=0) if curves else None
 
 
@@ -41,12 +44,10 @@ def costs(held: Predictions, label: str, miss_cost: float, thresholds: np.ndarra
 def net_benefits(
     held: Predictions, label: str, thresholds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each of the rising thresholds: of acting on the model, and on every row."""
+    """At each of the rising thresholds, the net benefit of the model and of flagging all rows."""
     misses, false_alarms = _mistakes(held, label, thresholds)
-    share, odds = (
-        np.average(held.is_class(label), weights=held.weights),
-        thresholds / (1 - thresholds),
-    )
+    share = np.average(held.is_class(label), weights=held.weights)
+    odds = thresholds / (1 - thresholds)
     return share - misses - odds * false_alarms, share - odds * (1 - share)
 
 
@@ -60,6 +61,7 @@ def _mistakes(held: Predictions, label: str, thresholds: np.ndarray) -> np.ndarr
 
 
 def calibration(held: Predictions, label: str) -> list[Band]:
+    """For each band of risk, the mean risk and the actual rate of the class."""
     counts = are_counts(held.weights)
     risk, positive, weights = held.risk(label), held.is_class(label), held.weights
     return [
@@ -69,11 +71,13 @@ def calibration(held: Predictions, label: str) -> list[Band]:
 
 
 def spread(held: Predictions) -> list[Band]:
-    """Of a number: each band's mean, and the range of its middle eight rows in ten."""
+    """For a number: each band's mean outcome, with its 10% and 90% quantiles as the interval."""
     found = []
-    for own in map(held.at, bands(held, held.predicted)):
-        predicted, actual = np.average([own.predicted, own.outcomes], 1, own.weights)
-        found.append(Band(predicted, Estimate(actual, *quantiles(own.outcomes, own, [0.1, 0.9]))))
+    for rows in bands(held, held.predicted):
+        band = held.at(rows)
+        means = np.average([band.predicted, band.outcomes], axis=1, weights=band.weights)
+        low, high = quantiles(band.outcomes, band, [0.1, 0.9])
+        found.append(Band(predicted=means[0], actual=Estimate(means[1], low, high)))
     return found
 
 
@@ -82,7 +86,10 @@ def quantiles(values: np.ndarray, held: Predictions, shares: list[float]) -> np.
 
 
 def bands(held: Predictions, scores: np.ndarray) -> list[np.ndarray]:
-    """Positions of the rows in bands of like size, by rank in their fold. Ties stay together."""
+    """The rows' positions in bands of similar size, by the rank of their score within their fold.
+
+    Tied rows stay together.
+    """
     ranks = np.empty(len(held))
     for rows in held.rows_by_fold():
         _, level, sizes = np.unique(scores[rows], return_inverse=True, return_counts=True)

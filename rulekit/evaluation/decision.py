@@ -16,10 +16,10 @@ SLACK = 1e-7
 
 @dataclass(frozen=True)
 class Decision:
-    """Without a `threshold`, the likeliest class.
+    """How probabilities become a class. Without a `threshold`, the likeliest class is chosen.
 
-    With one, `positive` wherever its probability reaches that, and else the likeliest other
-    class. `miss_cost` is what a missed positive costs, in false alarms.
+    With one, `positive` is chosen wherever its probability reaches that, and else the likeliest
+    other class. `miss_cost` is what a missed positive costs, in false alarms.
     """
 
     positive: str | None = None
@@ -40,7 +40,10 @@ class Decision:
         return cls(name, 1 / (1 + cost), cost)
 
     def among(self, classes: Sequence[str], sizes: Sequence[float]) -> "Decision":
-        """With `positive` spelt as one of `classes`. Of two, it has a `default_positive`."""
+        """The decision for these classes, with `positive` spelt as it is among them.
+
+        If none was named and there are two classes, it is their `default_positive`.
+        """
         if self == Decision():
             return self
         if not classes:
@@ -58,7 +61,10 @@ class Decision:
         return self if self.positive in classes else replace(self, positive=alike[0])
 
     def at(self, threshold: float | None, miss_cost: float | None = None) -> "Decision":
-        """With another threshold or cost, if one is given. With a threshold, the cost stays."""
+        """The decision with another threshold or cost, if one is given.
+
+        A new cost sets the threshold. A new threshold leaves the cost as it was.
+        """
         asked = self.asked(None, miss_cost, threshold)
         if asked.threshold is None:
             return self
@@ -133,7 +139,7 @@ def _plain(value: float) -> str:
 
 
 def default_positive(classes: Sequence[str], sizes: Sequence[float]) -> str:
-    """Of two classes, 1, yes or true, and else the rarer."""
+    """Of two classes, the one that reads as 1, yes or true, and else the rarer."""
     return yes_among(classes) or rarer_class(classes, sizes)
 
 

@@ -1,4 +1,7 @@
-"""Folds of a table: scikit-learn's own, so that anyone can check a figure by hand, or by time."""
+"""Cross-validation folds: at random, or in time order.
+
+Random folds are scikit-learn's, so that anyone can check a figure by hand.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -20,6 +23,7 @@ MAX_BALANCED_GROUPS = 10_000
 
 
 def rows_of(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """The data set with only the rows at these positions."""
     return replace(
         dataset,
         X=dataset.X.take(rows),
@@ -47,10 +51,10 @@ def most_folds(y: pd.Series, groups: np.ndarray | None) -> tuple[int, str]:
 def folds_of(
     dataset: Dataset, folds: int, seed: int, *, for_tuning: bool = False
 ) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-    """Positions to train and to test on: in time order if the rows have times, else at random.
+    """Each fold's positions to train and to test on: in time order if the rows have times.
 
-    In time order, no row is tested whose group was learnt from. Tuning reports no score, so it
-    makes do with however few rows that leaves.
+    In time order, no row is tested whose group was learnt from, and it is an error if too few rows
+    are left. `for_tuning` accepts however few, since tuning reports no score.
     """
     if dataset.times is None:
         return k_folds(dataset.y, dataset.groups, folds, seed)
@@ -65,9 +69,10 @@ def folds_of(
 
 
 def _in_time_order(times: np.ndarray, folds: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Of folds + 1 periods with about equally many rows, each but the first is tested.
+    """Cuts time into `folds` + 1 periods with about equally many rows.
 
-    Rows of one time stay together.
+    Each period but the first is tested, after training on all before it. Rows of one time stay
+    together.
     """
     distinct, rows = np.unique(times[~np.isnan(times)], return_counts=True)
     earlier = rows.cumsum()[:-1]
@@ -82,8 +87,9 @@ def _in_time_order(times: np.ndarray, folds: int) -> Iterator[tuple[np.ndarray, 
 def k_folds(
     y: pd.Series, groups: np.ndarray | None, folds: int, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Shuffled folds, which are stratified for classes and keep each group together."""
     if groups is not None and is_nominal(y) and len(pd.unique(groups)) > MAX_BALANCED_GROUPS:
-        # So many groups even out if each is taken for its first row.
+        # With so many groups, it is enough to stratify them by the class of their first rows.
         _, first, places = np.unique(groups, return_index=True, return_inverse=True)
         tested = (np.isin(places, test) for _, test in k_folds(y.take(first), None, folds, seed))
         return ((np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in tested)

@@ -1,4 +1,8 @@
-"""How far a figure would move on another sample of rows: its 95% interval."""
+"""Sampling error: 95% intervals of rates and means, and a test of whether shares have shifted.
+
+Wherever a function takes `counts`, it means that each weight says how often its row occurs.
+Otherwise only the weights' ratios matter.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,30 +11,30 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import betaincinv, chdtrc, ndtri, stdtrit, xlogy
 
-# A weighted rate or mean, with its 95% interval.
-# With `counts`, each weight says how often its row occurs. Otherwise only their ratios matter.
-
-
+# The 97.5% quantile of the standard normal distribution.
 Z = 1.959964
 
 
 class Estimate(NamedTuple):
+    """A figure and the ends of its 95% interval."""
+
     value: float
     low: float
     high: float
 
 
 def rate(hits: np.ndarray, weights: np.ndarray, counts: bool = False) -> Estimate:
-    """With Wilson's interval."""
+    """The weighted share of `hits`, with Wilson's interval."""
     share, size = float(np.average(hits, weights=weights)), effective_size(weights, counts)
     centre = (share + Z**2 / (2 * size)) / (1 + Z**2 / size)
     reach = Z * np.sqrt(share * (1 - share) / size + Z**2 / (4 * size**2)) / (1 + Z**2 / size)
-    low, high = centre - reach if share > 0 else 0.0, centre + reach if share < 1 else 1.0
+    low = centre - reach if share > 0 else 0.0
+    high = centre + reach if share < 1 else 1.0
     return Estimate(share, low, high)
 
 
 def mean(values: np.ndarray, weights: np.ndarray, counts: bool = False) -> Estimate:
-    """With Student's interval, which one row does not have."""
+    """The weighted mean, with Student's interval. A single row gives an interval of no width."""
     centre, size = float(np.average(values, weights=weights)), effective_size(weights, counts)
     if size < 1.5:
         return Estimate(centre, centre, centre)
@@ -40,35 +44,37 @@ def mean(values: np.ndarray, weights: np.ndarray, counts: bool = False) -> Estim
 
 
 def effective_size(weights: np.ndarray, counts: bool = False) -> float:
-    """So many rows of equal weight would be as precise (Kish 1965)."""
+    """The number of equally weighted rows that would be as precise (Kish 1965)."""
     return float(weights.sum() if counts else weights.sum() ** 2 / (weights @ weights))
 
 
-# How far the shares of some bands have moved since training: the population stability index.
+# Drift since training
 
 
-# By custom.
+# The customary limits of the population stability index (PSI).
 SHIFT, LARGE_SHIFT = 0.1, 0.25
 # How often chance alone may raise a flag, in all the columns or periods together.
 FALSE_ALARMS = 0.01
 
 
 class Shift(NamedTuple):
-    """`chance` is that of so large an index in two samples from one source."""
+    """A PSI, and the `chance` of one so large between two samples from one source."""
 
     psi: float
     chance: float
 
     def passes(self, least: float, tests: int) -> bool:
+        """Whether the PSI is over `least`, and beyond chance among so many `tests`."""
         return self.psi > least and self.chance * tests < FALSE_ALARMS
 
 
 def shift(old: np.ndarray, old_rows: float, new: np.ndarray, new_rows: float) -> Shift:
-    """From two sets of shares. A band without rows gets half a row, unless both lack it."""
-    shares, rows = (
-        np.array([old, new])[:, (old > 0) | (new > 0)],
-        np.array([[old_rows], [new_rows]]),
-    )
+    """The shift between the old and the new shares of some bands.
+
+    A band without rows gets half a row, unless both samples lack it.
+    """
+    shares = np.array([old, new])[:, (old > 0) | (new > 0)]
+    rows = np.array([[old_rows], [new_rows]])
     before, after = np.where(shares > 0, shares, 0.5 / rows)
     psi = float((after - before) @ np.log(after / before))
     # Half rows inflate the index of a small batch, so the G-test has to agree.
@@ -77,16 +83,17 @@ def shift(old: np.ndarray, old_rows: float, new: np.ndarray, new_rows: float) ->
     return Shift(psi, float(chdtrc(max(len(pooled) - 1, 1), max(statistic, 0))))
 
 
-# How far a figure would move on another sample of rows.
+# Intervals for rows that may have weights and groups
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """With `counts`, a weight says how often its row occurs. Rows of one group vary together.
+    """The weights and groups of some rows, from which any figure on them gets its interval.
 
     A figure's variance follows from each row's influence on it. For rows that count alike that
-    gives the textbook formulas; for weights and groups it is what a bootstrap would estimate.
-    `tests` is the number of samples, such as periods, that are judged side by side.
+    gives the textbook formulas; for weights and groups it is what a bootstrap would estimate. Rows
+    of one group vary together. `tests` is the number of samples, such as periods, that are judged
+    side by side.
     """
 
     weights: np.ndarray
@@ -99,10 +106,11 @@ class Sample:
         return replace(self, weights=self.weights[rows], groups=groups)
 
     def among(self, parts: int) -> Self:
+        """The same rows, as one of so many `parts` that are judged side by side."""
         return replace(self, tests=self.tests * max(parts, 1))
 
     def surely_differs(self, estimate: Estimate, ideal: float, margin: float) -> bool:
-        """By more than a margin that matters, and beyond chance in all tests together."""
+        """Whether the estimate is off by more than `margin`, and beyond chance in all `tests`."""
         gap, error = abs(estimate.value - ideal), (estimate.high - estimate.value) / Z
         return bool(gap > max(margin, -error * ndtri(FALSE_ALARMS / 2 / self.tests)))
 
@@ -116,13 +124,13 @@ class Sample:
 
     @cached_property
     def size(self) -> float:
-        """So many independent rows would be as precise, at least."""
+        """The effective number of independent rows. With groups it is a lower bound."""
         if self.groups is None:
             return effective_size(self.weights, self.counts)
         return effective_size(np.bincount(self.groups, self.weights))
 
     def estimate(self, value: float, influence: np.ndarray) -> Estimate:
-        """`influence` is what each unit of a row's weight adds to the figure's error."""
+        """`value` with its interval, from what each unit of a row's weight adds to its error."""
         if self.is_simple:
             return around(value, np.sqrt(self.weights @ influence**2))
         parts = self.weights * influence
@@ -134,7 +142,7 @@ class Sample:
         return self.estimate(centre, (values - centre) / self.total)
 
     def rate(self, hits: np.ndarray) -> Estimate:
-        """With Jeffreys' interval."""
+        """The weighted share of `hits`, with Jeffreys' interval."""
         share, size = float(self.weights @ hits / self.total), self.size
         if self.groups is not None and 0 < share < 1 and (reach := self.mean(hits).high - share):
             size = min(
@@ -147,4 +155,5 @@ class Sample:
 
 
 def around(value: float, error: float) -> Estimate:
+    """`value` with the normal interval for this standard error."""
     return Estimate(float(value), float(value - Z * error), float(value + Z * error))

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-# How well a score puts the positive rows first. Tied rows share their places.
-
 
 class Ranking(NamedTuple):
-    """For each distinct score, from the highest down, the weight of its rows of either kind."""
+    """How well a score puts the positive rows first. Tied rows share their places.
+
+    For each distinct score, from the highest down, it has the weight of the positive rows and that
+    of the negative rows.
+    """
 
     positives: np.ndarray
     negatives: np.ndarray
@@ -42,7 +44,7 @@ class Ranking(NamedTuple):
 
 
 class Detection(NamedTuple):
-    """One class against the rest, as sums of row weights."""
+    """The confusion matrix of one class against the rest, as sums of row weights."""
 
     hits: float
     misses: float
@@ -62,16 +64,18 @@ class Detection(NamedTuple):
         return sum(self)
 
     def costs(self, miss_cost: float) -> tuple[float, float, float]:
-        """In false alarms: of these answers, of flagging no row, and of flagging every row."""
-        own = miss_cost * self.misses + self.false_alarms
-        return own, miss_cost * self.present, self.false_alarms + self.rejections
+        """The costs, in false alarms, of these answers, of flagging no row and of flagging all."""
+        of_answers = miss_cost * self.misses + self.false_alarms
+        return of_answers, miss_cost * self.present, self.false_alarms + self.rejections
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """`outcomes` and `predicted` are positions in `classes`, or numbers. Weights are above 0.
+    """A model's answers for some rows, with the true outcomes and the rows' weights.
 
+    `outcomes` and `predicted` are positions in `classes`, or numbers. Weights are above 0.
     `probabilities` is rows by classes. Without them, `margins` of the same shape rank the rows.
+
     `folds` tells the rows of different models apart. Two models' probabilities are on different
     scales, so rows are only ever ranked within their fold.
     """
@@ -89,6 +93,7 @@ class Predictions:
 
     @classmethod
     def of_folds(cls, folds: Sequence[Self]) -> Self:
+        """The rows of all the folds together, each marked with its fold."""
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(fold, name) for fold in folds])
             for name in folds[0]._arrays()
@@ -97,7 +102,7 @@ class Predictions:
         return replace(folds[0], **joined)
 
     def at(self, rows: np.ndarray) -> Self:
-        """Those of a mask or of positions, such as a group or a bootstrap sample."""
+        """Only the rows of a mask or of some positions, such as a group or a bootstrap sample."""
         return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
 
     def rows_by_fold(self) -> list[Any]:
@@ -114,8 +119,8 @@ class Predictions:
         return self.probabilities[:, self.classes.index(label)]
 
     def detection(self, label: str) -> Detection:
-        cell = 2 * (self.predicted != self.classes.index(label)) + ~self.is_class(label)
-        hits, false_alarms, misses, rejections = np.bincount(cell, self.weights, 4).tolist()
+        quadrant = 2 * (self.predicted != self.classes.index(label)) + ~self.is_class(label)
+        hits, false_alarms, misses, rejections = np.bincount(quadrant, self.weights, 4).tolist()
         return Detection(hits, misses, false_alarms, rejections)
 
     def rankings(self, label: str) -> list[Ranking]:
@@ -123,17 +128,19 @@ class Predictions:
         scores = self.margins if self.probabilities is None else self.probabilities
         if scores is None:
             return []
-        own, positive = scores[:, self.classes.index(label)], self.is_class(label)
+        class_scores, positive = scores[:, self.classes.index(label)], self.is_class(label)
         folds = (rows for rows in self.rows_by_fold() if positive[rows].any())
-        return [Ranking.of(own[rows], positive[rows], self.weights[rows]) for rows in folds]
+        return [
+            Ranking.of(class_scores[rows], positive[rows], self.weights[rows]) for rows in folds
+        ]
 
     def confusion(self) -> pd.DataFrame:
         """Weights, true classes by predicted ones, of the classes that either side has."""
         used = np.union1d(pd.unique(self.outcomes), pd.unique(self.predicted))
-        cells = used.searchsorted(self.outcomes) * len(used) + used.searchsorted(self.predicted)
-        sums = np.bincount(cells, self.weights, len(used) ** 2).reshape(len(used), -1)
+        pairs = used.searchsorted(self.outcomes) * len(used) + used.searchsorted(self.predicted)
+        sums = np.bincount(pairs, self.weights, len(used) ** 2).reshape(len(used), -1)
         labels = [self.classes[place] for place in used]
         return pd.DataFrame(sums, labels, labels)
 
     def _arrays(self) -> dict[str, Any]:
-        return {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

@@ -1,7 +1,7 @@
-"""The figures, by their names in folds.csv. One that the rows leave undefined is NaN.
+"""The scores of some predictions, by their names in folds.csv. An undefined one is NaN.
 
-They equal scikit-learn's with `sample_weight`. Its checks of the input would cost more than many
-a fit, and a sweep scores every value.
+They equal scikit-learn's with `sample_weight`. They are computed here because its checks of the
+input would cost more than many a fit, and a sweep scores every value of a parameter.
 """
 
 from collections.abc import Iterable
@@ -16,9 +16,10 @@ Scores = dict[str, float]
 
 
 def all_scores(held: Predictions, decision: Decision, sought: str | None = None) -> Scores:
-    """With a positive class, precision, recall and F1 are its own, and else macro means.
+    """Every score that the predictions allow.
 
-    Average precision is that of the positive class, or of `sought`, or else a macro mean.
+    Precision, recall and F1 are those of the positive class if `decision` has one, and else macro
+    means. Average precision is that of the positive class, or of `sought`, or else a macro mean.
     """
     if not len(held):
         return {}
@@ -33,7 +34,10 @@ def all_scores(held: Predictions, decision: Decision, sought: str | None = None)
 
 
 def label_scores(held: Predictions) -> Scores:
-    """Macro means skip a class that neither side has."""
+    """The scores that need only the predicted classes.
+
+    Macro means skip a class that is neither true nor predicted of any row.
+    """
     weights, classes = held.weights, len(held.classes)
     actual = np.bincount(held.outcomes, weights, classes)
     claimed = np.bincount(held.predicted, weights, classes)
@@ -57,20 +61,22 @@ def label_scores(held: Predictions) -> Scores:
 
 
 def class_scores(found: Detection, miss_cost: float | None) -> Scores:
-    """The cost is in false alarms for each row."""
+    """The scores of one class. Its "cost" is the mean cost of a row, in false alarms."""
     either = found.present + found.flagged
     scores = {
         "precision": found.hits / (found.flagged or 1) if either else np.nan,
         "recall": found.hits / (found.present or np.nan),
         "f1": 2 * found.hits / (either or np.nan),
     }
-    return scores | ({"cost": found.costs(miss_cost)[0] / found.total} if miss_cost else {})
+    if miss_cost:
+        scores["cost"] = found.costs(miss_cost)[0] / found.total
+    return scores
 
 
 def ranking_scores(held: Predictions, sought: str | None) -> Scores:
     """Each class against the rest, averaged over the classes and the folds."""
     rankings = {label: held.rankings(label) for label in held.classes}
-    every = [ranking for own in rankings.values() for ranking in own]
+    every = [ranking for of_class in rankings.values() for ranking in of_class]
     searched = every if sought is None else rankings[sought]
     return {
         "roc_auc": _mean(ranking.auc for ranking in every),

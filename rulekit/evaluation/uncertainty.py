@@ -18,7 +18,10 @@ _FLOAT_NOISE = 1e-9
 
 
 class Bounds(NamedTuple):
-    """`lower` and `upper` are rows by classes. Only belief rules have a `conflict`."""
+    """Bounds on a model's support for each class, and its ignorance of each row.
+
+    `lower` and `upper` are rows by classes. Only belief rules have a `conflict`.
+    """
 
     lower: np.ndarray
     upper: np.ndarray
@@ -42,7 +45,7 @@ def no_bounds_for(method: str) -> InputError:
 
 
 def set_rule(given: object) -> SetRule:
-    """From what a user typed. A level is written as 0.9 or 90%."""
+    """The rule for sets of classes that a user typed. A level is written as 0.9 or 90%."""
     text = str(given).strip().casefold()
     if text == "utility":
         return "utility"
@@ -120,7 +123,10 @@ def rows_needed(level: float) -> int:
 
 
 def utility(discounted_accuracy: np.ndarray, of_a_pair: float) -> np.ndarray:
-    """Zaffalon, Corani and Mauá (2012): the parabola through (0, 0), (1/2, `of_a_pair`), (1, 1)."""
+    """The utility of a set (Zaffalon, Corani and Mauá 2012), such as u65 if `of_a_pair` is 0.65.
+
+    It is the parabola through (0, 0), (1/2, `of_a_pair`) and (1, 1).
+    """
     bend = 4 * of_a_pair - 2
     return (1 + bend) * discounted_accuracy - bend * discounted_accuracy**2
 

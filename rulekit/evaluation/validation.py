@@ -22,6 +22,8 @@ THRESHOLDS = np.arange(1, 100) / 100
 FEWEST_EVENTS, FEWEST_ROWS = 20, 40
 # With fewer rows of either kind, the spread of an AUC or of an error can't be estimated.
 FEWEST_FOR_INTERVAL = 5
+# With fewer rows, a number's bias and coverage are never flagged.
+FEWEST_FOR_FLAGS = 10
 # Up to this share, missing outcomes can't move a rate by as much as the margin below.
 MOST_MISSING = 0.1
 # Calibration is flagged beyond these: odds that are a quarter off, or a slope that is a fifth off.
@@ -39,7 +41,10 @@ class Undefined(Exception):
 def figures(
     held: Predictions, sample: Sample, positive: str | None, inside: np.ndarray | None
 ) -> Figures:
-    """`inside` marks the rows of a number that lie within their prediction intervals."""
+    """All the figures of some rows, with the flags that they raise.
+
+    For a number, `inside` marks the rows whose outcomes lie within their prediction intervals.
+    """
     if not len(held):
         flags = {"too_small": True, "miscalibrated": False, "no_better_than_guessing": False}
         return {"rows": 0, **flags, "undefined": {}}
@@ -51,7 +56,7 @@ def figures(
 
 
 def allowing_for_missing(found: Figures, held: Predictions, weights: np.ndarray) -> Figures:
-    """The figures, less each flag that the missing outcomes could explain.
+    """The figures, without the flags that the missing outcomes could explain.
 
     `held` has all rows, with weight 0 where the outcome is missing; `weights` has every row's.
     """
@@ -60,7 +65,7 @@ def allowing_for_missing(found: Figures, held: Predictions, weights: np.ndarray)
         return found | {"inconclusive": False}
 
     def level_is_off(label: str) -> bool:
-        """Even if the missing outcomes are those that suit the model best."""
+        """Whether the mean risk is off, even if the missing outcomes suit the model best."""
         expected = np.average(held.risk(label), weights=weights).clip(_LEAST_RISK, 1 - _LEAST_RISK)
         lowest = held.weights @ held.is_class(label) / weights.sum()
         nearest = np.clip(expected, lowest, lowest + missing)
@@ -121,12 +126,12 @@ def _of_classes(held: Predictions, sample: Sample, positive: str | None) -> Figu
         found["classes"] = each
     if positive is not None:
         return found | (each.get(positive) or _of_one_class(held, sample, positive))
-    areas = [own["auc"]["value"] for own in each.values() if own["auc"]]
+    areas = [of_class["auc"]["value"] for of_class in each.values() if of_class["auc"]]
     return found | {
         "auc": _plain(float(np.mean(areas))) if areas else None,
         "brier": _plain(probability_scores(held).get("brier")),
         "too_small": len(held) < FEWEST_ROWS,
-        "miscalibrated": any(own["miscalibrated"] for own in each.values()),
+        "miscalibrated": any(of_class["miscalibrated"] for of_class in each.values()),
         "undefined": {} if areas else {"auc": next(iter(each.values()))["undefined"]["auc"]},
     }
 
@@ -134,47 +139,67 @@ def _of_classes(held: Predictions, sample: Sample, positive: str | None) -> Figu
 def differences(
     one: Predictions, other: Predictions, sample: Sample, positive: str | None
 ) -> Figures:
-    """Of `one` minus `other`, on the same rows."""
-    both = one, other
+    """The figures of model `one` minus those of `other`, on the same rows."""
     if one.classes:
-        known = [positive] if positive else [c for c in one.classes if c in other.classes]
-        labels = [label for label in known if _has_enough_of_both(one.is_class(label), sample)]
-        is_enough, names = bool(labels), ["auc", "brier", "accuracy"]
-    else:
-        is_enough, names = sample.size >= FEWEST_FOR_INTERVAL, ["rmse", "mae"]
-    if not is_enough:
-        return dict.fromkeys(names) | {"undefined": dict.fromkeys(names, _TOO_FEW)}
-    if not one.classes:
-        errors = [own.predicted - own.outcomes for own in both]
-        rmse = [math.sqrt(sample.mean(own**2).value) for own in errors]
-        influence = [
-            (e**2 - r**2) / (2 * (r or 1) * sample.total) for e, r in zip(errors, rmse, strict=True)
-        ]
-        return {
-            "rmse": _plain(sample.estimate(rmse[0] - rmse[1], influence[0] - influence[1])),
-            "mae": _plain(sample.mean(np.abs(errors[0]) - np.abs(errors[1]))),
-        }
+        return _class_differences(one, other, sample, positive)
+    return _number_differences(one, other, sample)
 
-    def areas() -> Estimate:
-        each = [
-            [_placements(_risk(own, c), own.is_class(c), sample) for c in labels] for own in both
-        ]
-        gaps = [np.mean([a[n] - b[n] for a, b in zip(*each, strict=True)], axis=0) for n in (0, 1)]
-        return sample.estimate(*gaps)
 
-    def briers() -> Estimate:
+def _class_differences(
+    one: Predictions, other: Predictions, sample: Sample, positive: str | None
+) -> Figures:
+    known = [positive] if positive else [c for c in one.classes if c in other.classes]
+    labels = [label for label in known if _has_enough_of_both(one.is_class(label), sample)]
+    if not labels:
+        return _too_few_for("auc", "brier", "accuracy")
+
+    def auc() -> Estimate:
+        area_gaps, influence_gaps = [], []
+        for label in labels:
+            (area, influence), (other_area, other_influence) = (
+                _auc_and_influence(_risk(model, label), model.is_class(label), sample)
+                for model in (one, other)
+            )
+            area_gaps.append(area - other_area)
+            influence_gaps.append(influence - other_influence)
+        return sample.estimate(np.mean(area_gaps), np.mean(influence_gaps, axis=0))
+
+    def brier() -> Estimate:
         if positive is None:
             raise Undefined("no positive class is named")
-        first, second = ((_risk(own, positive) - own.is_class(positive)) ** 2 for own in both)
+        first, second = (
+            (_risk(model, positive) - model.is_class(positive)) ** 2 for model in (one, other)
+        )
         return sample.mean(first - second)
 
-    right = [1.0 * (own.outcomes == own.predicted) for own in both]
-    return _each(
-        {"auc": areas, "brier": briers, "accuracy": lambda: sample.mean(right[0] - right[1])}
-    )
+    def accuracy() -> Estimate:
+        first, second = (model.outcomes == model.predicted for model in (one, other))
+        return sample.mean(first.astype(float) - second)
+
+    return _defined_figures({"auc": auc, "brier": brier, "accuracy": accuracy})
+
+
+def _number_differences(one: Predictions, other: Predictions, sample: Sample) -> Figures:
+    if sample.size < FEWEST_FOR_INTERVAL:
+        return _too_few_for("rmse", "mae")
+    errors = [model.predicted - model.outcomes for model in (one, other)]
+    rmse = [math.sqrt(sample.mean(error**2).value) for error in errors]
+    influence = [
+        (error**2 - root**2) / (2 * (root or 1) * sample.total)
+        for error, root in zip(errors, rmse, strict=True)
+    ]
+    return {
+        "rmse": _plain(sample.estimate(rmse[0] - rmse[1], influence[0] - influence[1])),
+        "mae": _plain(sample.mean(np.abs(errors[0]) - np.abs(errors[1]))),
+    }
+
+
+def _too_few_for(*names: str) -> Figures:
+    return dict.fromkeys(names) | {"undefined": dict.fromkeys(names, _TOO_FEW)}
 
 
 def _of_one_class(held: Predictions, sample: Sample, label: str) -> Figures:
+    """The figures of one class against the rest. A row of that class is an `event`."""
     event, flagged = held.is_class(label), held.predicted == held.classes.index(label)
 
     def rate_among(rows: np.ndarray, hits: np.ndarray) -> Estimate:
@@ -183,17 +208,18 @@ def _of_one_class(held: Predictions, sample: Sample, label: str) -> Figures:
         return sample.at(rows).rate(hits[rows])
 
     def auc() -> Estimate | float:
-        found = sample.estimate(*_placements(_risk(held, label), event, sample))
+        found = sample.estimate(*_auc_and_influence(_risk(held, label), event, sample))
         # DeLong's variance is also 0 where the classes happen to be parted perfectly.
         if not _has_enough_of_both(event, sample) or np.isclose(abs(found.value - 0.5), 0.5):
             return float(np.clip(found.value, 0, 1))
         return Estimate(*np.clip(found, 0, 1).tolist())
 
     def ks() -> float:
-        ranking = Ranking.of(_risk(held, label), _of_both_kinds(event), sample.weights)
-        return float(np.abs(np.subtract(*(own.cumsum() / own.sum() for own in ranking))).max())
+        ranking = Ranking.of(_risk(held, label), _require_both_kinds(event), sample.weights)
+        positives, negatives = (weights.cumsum() / weights.sum() for weights in ranking)
+        return float(np.abs(positives - negatives).max())
 
-    found = _each(
+    found = _defined_figures(
         {
             "rate": lambda: sample.rate(event),
             "mean_risk": lambda: sample.mean(_risk(held, label)).value,
@@ -217,20 +243,22 @@ def _of_one_class(held: Predictions, sample: Sample, label: str) -> Figures:
     found["gini"] = found["auc"] and {
         end: None if area is None else 2 * area - 1 for end, area in found["auc"].items()
     }
-    found["undefined"] |= {} if found["gini"] else {"gini": found["undefined"]["auc"]}
+    if not found["gini"]:
+        found["undefined"]["gini"] = found["undefined"]["auc"]
     tests = ("calibration_intercept", 0, LEVEL_MARGIN), ("calibration_slope", 1, SLOPE_MARGIN)
     off = [
         name
-        for name, *ideal in tests
-        if found[name] and sample.surely_differs(Estimate(**found[name]), *ideal)
+        for name, ideal, margin in tests
+        if found[name] and sample.surely_differs(Estimate(**found[name]), ideal, margin)
     ]
     if found["mean_risk"] and not found["calibration_intercept"]:
-        # Without rows of one kind, the exact chance of that under the model decides.
-        own = np.abs(_risk(held, label) - ~event).clip(_LEAST_RISK)
-        off = ["calibration_intercept"] * bool(
-            sample.mean(np.log(own)).value * sample.size < math.log(FALSE_ALARMS / 2 / sample.tests)
-        )
-    sizes = (sample.weights @ own if sample.counts else own.sum() for own in (event, ~event))
+        # All rows are of one kind, so there is no intercept. The model's chance of that decides.
+        risk = _risk(held, label)
+        chances = np.abs(np.where(event, risk, 1.0 - risk)).clip(_LEAST_RISK)
+        log_chance = sample.mean(np.log(chances)).value * sample.size
+        is_unlikely = log_chance < math.log(FALSE_ALARMS / 2 / sample.tests)
+        off = ["calibration_intercept"] if is_unlikely else []
+    sizes = (sample.weights @ rows if sample.counts else rows.sum() for rows in (event, ~event))
     counts = {
         "class": label,
         "rows": len(held),
@@ -245,25 +273,22 @@ def curves_of(held: Predictions, sample: Sample, label: str) -> Figures:
     if held.probabilities is None:
         return {}
     risk, event = held.risk(label), held.is_class(label)
-    bands = [
-        {
-            "rows": len(rows),
-            "mean_risk": own.mean(risk[rows]).value,
-            "rate": _plain(own.rate(event[rows])),
-        }
-        for rows in curves.bands(held, risk)
-        for own in [sample.at(rows)]
-    ]
+    bands = []
+    for rows in curves.bands(held, risk):
+        band = sample.at(rows)
+        mean_risk, rate = band.mean(risk[rows]).value, band.rate(event[rows])
+        bands.append({"rows": len(rows), "mean_risk": mean_risk, "rate": _plain(rate)})
     benefits, of_all = curves.net_benefits(held, label, THRESHOLDS)
     points = zip(THRESHOLDS.tolist(), benefits.tolist(), of_all.tolist(), strict=True)
     curve = [
-        dict(zip(("threshold", "net_benefit", "treat_all"), own, strict=True)) for own in points
+        {"threshold": threshold, "net_benefit": benefit, "treat_all": treat_all}
+        for threshold, benefit, treat_all in points
     ]
     return {"calibration": bands, "decision_curve": curve}
 
 
 def quarters(held: Predictions, sample: Sample, inside: np.ndarray | None) -> list[Figures]:
-    """Of a number, by its predictions. Equal ones stay together."""
+    """For a number, the figures of each quarter of the predictions. Equal ones stay together."""
     edges = curves.quantiles(held.predicted, held, [0.25, 0.5, 0.75])
     places = np.searchsorted(edges, held.predicted)
     each, sample = (places == place for place in np.unique(places)), sample.among(4)
@@ -285,7 +310,7 @@ def _of_numbers(held: Predictions, sample: Sample, inside: np.ndarray | None) ->
             raise Undefined("this model gives no intervals")
         return sample.rate(inside)
 
-    found = _each(
+    found = _defined_figures(
         {
             "mean_prediction": lambda: sample.mean(held.predicted).value,
             "mean_outcome": lambda: sample.mean(held.outcomes),
@@ -297,16 +322,16 @@ def _of_numbers(held: Predictions, sample: Sample, inside: np.ndarray | None) ->
         }
     )
     is_small = sample.size < FEWEST_ROWS
-    off = ["bias"] * sample.surely_differs(
-        Estimate(**found["bias"]), 0, BIAS_MARGIN * found["rmse"]["value"]
-    )
+    off = []
+    if sample.surely_differs(Estimate(**found["bias"]), 0, BIAS_MARGIN * found["rmse"]["value"]):
+        off.append("bias")
     if inside is not None:
         share = found["coverage"]["value"]
         chance = around(share, math.sqrt(INTERVAL * (1 - INTERVAL) / sample.size))
-        off += ["coverage"] * (
-            share < INTERVAL and sample.surely_differs(chance, INTERVAL, COVERAGE_MARGIN)
-        )
-    off = off if sample.size >= 10 else []
+        if share < INTERVAL and sample.surely_differs(chance, INTERVAL, COVERAGE_MARGIN):
+            off.append("coverage")
+    if sample.size < FEWEST_FOR_FLAGS:
+        off = []
     if sample.size < FEWEST_FOR_INTERVAL:
         for name in ("mean_outcome", "rmse", "mae", "bias"):
             found[name] = _plain(found[name]["value"])
@@ -314,7 +339,8 @@ def _of_numbers(held: Predictions, sample: Sample, inside: np.ndarray | None) ->
     return counts | found | {"miscalibrated": bool(off), "flagged_figures": off}
 
 
-def _each(makers: Mapping[str, Callable[[], Estimate | float]]) -> Figures:
+def _defined_figures(makers: Mapping[str, Callable[[], Estimate | float]]) -> Figures:
+    """Computes each figure. One that is `Undefined` is None, with its reason under "undefined"."""
     found: Figures = {}
     undefined = {}
     for name, make in makers.items():
@@ -326,6 +352,7 @@ def _each(makers: Mapping[str, Callable[[], Estimate | float]]) -> Figures:
 
 
 def _plain(figure: Estimate | float | None) -> dict[str, float | None] | None:
+    """A figure as JSON has it: its value, and the ends of its interval if it has one."""
     if isinstance(figure, Estimate):
         return dict(figure._asdict())
     return None if figure is None else {"value": float(figure), "low": None, "high": None}
@@ -343,17 +370,19 @@ def _has_enough_of_both(event: np.ndarray, sample: Sample) -> bool:
     )
 
 
-def _of_both_kinds(event: np.ndarray) -> np.ndarray:
+def _require_both_kinds(event: np.ndarray) -> np.ndarray:
     if event.all() or not event.any():
         raise Undefined("all rows are of one class")
     return event
 
 
-def _placements(risk: np.ndarray, event: np.ndarray, sample: Sample) -> tuple[Any, np.ndarray]:
+def _auc_and_influence(
+    risk: np.ndarray, event: np.ndarray, sample: Sample
+) -> tuple[Any, np.ndarray]:
     """The AUC, and each row's influence on it (DeLong et al. 1988)."""
     _, level = np.unique(risk, return_inverse=True)
     events, others = (
-        np.bincount(level, sample.weights * own) for own in (_of_both_kinds(event), ~event)
+        np.bincount(level, sample.weights * rows) for rows in (_require_both_kinds(event), ~event)
     )
     beats = (others.cumsum() - others / 2) / others.sum()
     beaten = 1 - (events.cumsum() - events / 2) / events.sum()
@@ -378,14 +407,18 @@ def _observed_over_expected(risk: np.ndarray, event: np.ndarray, sample: Sample)
 
 def _calibration(risk: np.ndarray, event: np.ndarray, sample: Sample, *, slope: bool) -> Estimate:
     """A logistic regression on logit(risk): its slope, or its intercept with the slope at 1."""
-    _of_both_kinds(event)
+    _require_both_kinds(event)
     levels, level = np.unique(risk, return_inverse=True)
     rows, events = np.bincount(level, sample.weights), np.bincount(level, sample.weights * event)
     logits = logit(levels.clip(_LEAST_RISK, 1 - _LEAST_RISK))
-    design, offset = np.vstack([np.ones(len(levels)), *[logits] * slope]), logits * (not slope)
-    ends = [(own.min(), own.max()) for own in (logits[level[event]], logits[level[~event]])]
-    if slope and (ends[0][0] >= ends[1][1] or ends[1][0] >= ends[0][1]):
-        raise Undefined("all risks are equal, or they part the classes perfectly")
+    if slope:
+        of_events, of_others = logits[level[event]], logits[level[~event]]
+        if of_events.min() >= of_others.max() or of_others.min() >= of_events.max():
+            raise Undefined("all risks are equal, or they part the classes perfectly")
+        design, offset = np.vstack([np.ones(len(levels)), logits]), np.zeros(len(levels))
+    else:
+        design, offset = np.ones((1, len(levels))), logits
+    # Newton's method, with each step limited to 1 so that it can't overshoot.
     coefficients = np.zeros(len(design))
     for _ in range(200):
         fitted = expit(coefficients @ design + offset)

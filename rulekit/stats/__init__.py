@@ -1,4 +1,7 @@
-"""Pure functions from a table of scores to the results of statistical tests."""
+"""Pure functions from a table of scores to the results of statistical tests.
+
+`comparison.compare_methods` runs every test that a table allows, and is the place to start.
+"""
 
 from rulekit.stats.comparison import Comparison, compare_methods
 from rulekit.stats.multiplicity import holm

@@ -19,6 +19,7 @@ DRAWS = 50_000
 # The Dirichlet process's prior: a pseudo-observation of no difference, with this weight.
 PRIOR_STRENGTH = 0.5
 MOST_DIFFERENCES = 50_000  # pairs times data sets, which take about half a minute
+# With more pairs than this, the report draws no figure, so no draws are kept.
 MOST_PAIRS_DRAWN = 28
 DRAWS_KEPT = 1500  # for the figure
 _WEIGHTS_AT_ONCE = 200_000
@@ -26,7 +27,7 @@ _WEIGHTS_AT_ONCE = 200_000
 
 @dataclass(frozen=True)
 class Chances:
-    """That `a` is better than `b` by more than the rope, that it is within it, or worse."""
+    """The chances that `a` beats `b` by more than the rope, lies within it, or loses by more."""
 
     a: str
     b: str
@@ -53,7 +54,7 @@ class CorrelatedTChances(Chances):
 
 @dataclass(frozen=True)
 class Bayesian:
-    """Against the control or, where that is None, between all pairs."""
+    """One Bayesian test of each method against the control or, without one, of all pairs."""
 
     test: Literal["signed_rank", "correlated_t"]
     rope: float
@@ -70,7 +71,10 @@ def require_rope(rope: float) -> None:
 def correlated_t(
     fold_gains: pd.DataFrame, test_train_ratio: float, control: str | None, rope: float
 ) -> Bayesian:
-    """On the folds of one data set, indexed by repeat and fold. Higher is better."""
+    """The correlated t-test on one data set's folds, indexed by repeat and fold.
+
+    Higher `fold_gains` are better.
+    """
     df = len(fold_gains) - 1
     pairs = []
     for a, b in family(fold_gains.columns, control):
@@ -89,7 +93,10 @@ def correlated_t(
 
 
 def signed_rank(gains: pd.DataFrame, control: str | None, rope: float) -> Bayesian:
-    """Across data sets. Higher is better, and the order of rows and columns changes nothing."""
+    """The Bayesian signed-rank test across data sets. Higher `gains` are better.
+
+    The order of the rows and columns changes nothing.
+    """
     names, n = family(gains.columns, control), len(gains)
     if len(names) * n > MOST_DIFFERENCES:
         raise InputError(
@@ -111,10 +118,10 @@ def signed_rank(gains: pd.DataFrame, control: str | None, rope: float) -> Bayesi
             wins[place] += (largest / largest.sum(axis=0)).sum(axis=1)
             draws[place, start : start + step] = shares.T[: max(kept - start, 0)]
     pairs = []
-    for (a, b), counts, own in zip(names, wins, draws, strict=True):
+    for (a, b), counts, pair_draws in zip(names, wins, draws, strict=True):
         way = slice(None, None, 1 if a < b else -1)
         better, inside, worse = (counts[way] / DRAWS).tolist()
-        pairs.append(SignedRankChances(a, b, better, inside, worse, own[:, way]))
+        pairs.append(SignedRankChances(a, b, better, inside, worse, pair_draws[:, way]))
     return Bayesian("signed_rank", rope, control, tuple(pairs))
 
 
@@ -124,8 +131,11 @@ def _partners(leads: np.ndarray, rope: float) -> np.ndarray:
     The shape is (2, 2, n + 1): the borders -2·rope and 2·rope; under and up to; and the
     pseudo-observation before the leads.
     """
-    own = np.append(0, leads)
-    needed = [differences(np.full(len(own), border), own) for border in (-2 * rope, 2 * rope)]
+    with_prior = np.append(0, leads)
+    needed = [
+        differences(np.full(len(with_prior), border), with_prior)
+        for border in (-2 * rope, 2 * rope)
+    ]
     return np.array([[leads.searchsorted(x), leads.searchsorted(x, "right")] for x in needed])
 
 

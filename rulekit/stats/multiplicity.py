@@ -66,6 +66,7 @@ def _possibly_true(methods: int) -> np.ndarray:
 
 
 def _step_down(p_values: ArrayLike, adjust: Callable[[np.ndarray, int], np.ndarray]) -> np.ndarray:
+    """Adjusts the sorted p-values by `adjust`, keeps them rising, and restores their order."""
     raw = np.asarray(p_values, dtype=float)
     count = int(np.count_nonzero(~np.isnan(raw)))
     ascending = np.argsort(raw)[:count]

@@ -1,7 +1,8 @@
 """The tests on mean ranks (Demšar 2006).
 
 Friedman's test and Iman and Davenport's F form of it ask whether the methods differ at all.
-Bonferroni-Dunn, Holm and Nemenyi ask which do.
+Bonferroni-Dunn, Holm and Nemenyi ask which do. Aligned ranks and Quade's test, at the end, are made
+on request.
 """
 
 import math
@@ -55,7 +56,7 @@ class ZPair:
 
 @dataclass(frozen=True)
 class ZTests:
-    """Against the control or, where that is None, between all pairs."""
+    """z-tests of mean ranks: against the control or, where that is None, between all pairs."""
 
     control: str | None
     pairs: tuple[ZPair, ...]
@@ -150,7 +151,10 @@ def z_tests(
     control: str | None,
     alpha: float,
 ) -> ZTests:
-    """Shaffer's correction rests on the logic of all pairs, so it ignores the control."""
+    """z-tests of the differences of mean ranks, with one of the `CORRECTIONS`.
+
+    Shaffer's correction rests on the logic of all pairs, so it ignores the control.
+    """
     control = None if correction == "shaffer" else control
     names = family(average_ranks, control)
     z = np.array([average_ranks[b] - average_ranks[a] for a, b in names]) / error
@@ -164,7 +168,7 @@ def z_tests(
 
 
 def standard_error(methods: int, datasets: int) -> float:
-    """Of the difference between two mean ranks, when all methods are alike."""
+    """The standard error of the difference between two mean ranks, if all methods are alike."""
     return math.sqrt(methods * (methods + 1) / (6 * datasets))
 
 
@@ -262,9 +266,16 @@ def aligned_ranks(
     between = ((places.sum(axis=0) - n * (size + 1) / 2) ** 2).sum()
     within = size * (size + 1) * (2 * size + 1) / 6 - (places.sum(axis=1) ** 2).sum() / k
     statistic = float((k - 1) * between / within)
-    overall = statistic, k - 1, float(special.chdtrc(k - 1, statistic))
-    means = pd.Series(places.mean(axis=0), gains.columns)
-    return _ranking(overall, means, math.sqrt(k * (size + 1) / 6), corrections, control, alpha)
+    return _ranking(
+        statistic=statistic,
+        df=k - 1,
+        p_value=float(special.chdtrc(k - 1, statistic)),
+        means=pd.Series(places.mean(axis=0), gains.columns),
+        error=math.sqrt(k * (size + 1) / 6),
+        corrections=corrections,
+        control=control,
+        alpha=alpha,
+    )
 
 
 def quade(
@@ -287,25 +298,45 @@ def quade(
         p_value = float(special.fdtrc(*df, statistic))
     means = pd.Series(weights @ places / weights.sum(), gains.columns)
     error = math.sqrt(k * (k + 1) * (2 * n + 1) * (k - 1) / (18 * n * (n + 1)))
-    return _ranking((statistic, df, p_value), means, error, corrections, control, alpha)
+    return _ranking(
+        statistic=statistic,
+        df=df,
+        p_value=p_value,
+        means=means,
+        error=error,
+        corrections=corrections,
+        control=control,
+        alpha=alpha,
+    )
 
 
 def _chance_of_repeats(row: np.ndarray, rows: int) -> float:
-    """That all other rows repeat this one's ranks, if each of their arrangements is as likely."""
+    """The chance that all other rows repeat this one's ranks, if every arrangement is as likely."""
     _, tied = np.unique(row, return_counts=True)
     log_arrangements = special.gammaln(len(row) + 1) - special.gammaln(tied + 1).sum()
     return math.exp((1 - rows) * log_arrangements)
 
 
 def _ranking(
-    overall: tuple[float | None, int | tuple[int, int], float],
+    *,
+    statistic: float | None,
+    df: int | tuple[int, int],
+    p_value: float,
     means: pd.Series,
     error: float,
     corrections: Collection[str],
     control: str | None,
     alpha: float,
 ) -> Ranking:
-    statistic, df, p_value = overall
+    """An overall test, with the z-tests of its mean ranks under each correction."""
     average = MappingProxyType(means.to_dict())
     pairs = {name: z_tests(average, error, name, control, alpha) for name in corrections}
-    return Ranking(statistic, df, p_value, p_value < alpha, average, error, MappingProxyType(pairs))
+    return Ranking(
+        statistic=statistic,
+        df=df,
+        p_value=p_value,
+        rejects=p_value < alpha,
+        average_ranks=average,
+        standard_error=error,
+        corrections=MappingProxyType(pairs),
+    )

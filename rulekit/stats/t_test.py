@@ -1,7 +1,10 @@
-"""The corrected resampled t-test, for the folds of one data set (Nadeau and Bengio 2003)."""
+"""Tests on the folds of one data set.
+
+These are the corrected resampled t-test (Nadeau and Bengio 2003) and the two 5x2cv tests.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -123,7 +126,10 @@ def t_test_family(
 
 @dataclass(frozen=True)
 class FiveByTwoPair:
-    """Of `a - b`. All are None if the two folds of each repeat give the same difference."""
+    """The 5x2cv tests of `a - b`.
+
+    The figures are None if, in every repeat, the two folds give the same difference.
+    """
 
     a: str
     b: str
@@ -141,12 +147,27 @@ def is_five_by_two(fold_scores: pd.DataFrame, test_train_ratio: float | None) ->
 
 def five_by_two(fold_scores: pd.DataFrame, control: str | None) -> tuple[FiveByTwoPair, ...]:
     """Test the columns of a table that is indexed by repeat and fold."""
-    names, table, figures = family(fold_scores.columns, control), fold_scores.sort_index(), []
-    for a, b in names:
-        gaps = differences(table[a].to_numpy(), table[b].to_numpy()).reshape(5, 2)
-        variance = gaps.var(axis=1, ddof=1).sum() or np.nan
-        t, f = gaps[0, 0] / np.sqrt(variance / 5), (gaps**2).sum() / (2 * variance)
-        figures.append([t, 2 * special.stdtr(5, -abs(t)), f, special.fdtrc(10, 5, f)])
-    rows = np.column_stack([figures, holm(np.array(figures)[:, 3])]).tolist()
-    pairs = zip(names, rows, strict=True)
-    return tuple(FiveByTwoPair(a, b, *() if np.isnan(own[0]) else own) for (a, b), own in pairs)
+    table = fold_scores.sort_index()
+    pairs = [_five_by_two_pair(table, a, b) for a, b in family(table.columns, control)]
+    adjusted = holm(np.array([pair.f_p_value for pair in pairs], dtype=float)).tolist()
+    return tuple(
+        pair if pair.f_p_value is None else replace(pair, f_p_holm=p_holm)
+        for pair, p_holm in zip(pairs, adjusted, strict=True)
+    )
+
+
+def _five_by_two_pair(table: pd.DataFrame, a: str, b: str) -> FiveByTwoPair:
+    gaps = differences(table[a].to_numpy(), table[b].to_numpy()).reshape(5, 2)
+    variance = gaps.var(axis=1, ddof=1).sum()
+    if not variance:
+        return FiveByTwoPair(a, b)
+    t = float(gaps[0, 0] / np.sqrt(variance / 5))
+    f = float((gaps**2).sum() / (2 * variance))
+    return FiveByTwoPair(
+        a,
+        b,
+        t=t,
+        t_p_value=float(2 * special.stdtr(5, -abs(t))),
+        f=f,
+        f_p_value=float(special.fdtrc(10, 5, f)),
+    )

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rulekit.errors import InputError, suggest
 
+# Scores that agree to so many significant digits are tied, so that float noise makes no winner.
 DIGITS = 12
 
 

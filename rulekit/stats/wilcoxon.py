@@ -1,4 +1,4 @@
-"""Wilcoxon's signed-rank test, exact in the presence of ties, with Holm's adjustment."""
+"""Wilcoxon's signed-rank test, exact even with ties and adjusted by Holm, and effect sizes."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -125,6 +125,7 @@ def _normal_tail(ranks: np.ndarray, bound: float) -> float:
 
 
 def notes_on_power(pairs: Sequence[WilcoxonPair], alpha: float) -> Iterator[str]:
+    """Notes for the reader if there are too few data sets for the test to show anything."""
     needed = differences_needed(alpha)
     decided = [pair.wins + pair.losses for pair in pairs]
     short = sum(count < needed for count in decided)
@@ -142,12 +143,12 @@ def notes_on_power(pairs: Sequence[WilcoxonPair], alpha: float) -> Iterator[str]
         )
 
 
-# How large the differences are, whether or not they are significant.
+# Effect sizes: how large the differences are, whether or not they are significant.
 
 
 @dataclass(frozen=True)
 class EffectSize:
-    """Of `a - b`, in the scores' own direction. A control is always `b`.
+    """The size of `a - b`, in the scores' units and direction. A control is always `b`.
 
     `rank_biserial` (Kerby 2014) runs from -1 to 1, and `cohens_d` is the mean difference over the
     differences' standard deviation. Either is None where the differences leave it undefined.
