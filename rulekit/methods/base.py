@@ -1,4 +1,10 @@
-"""What the estimators share: input checks, and prediction from a rule set."""
+"""The base classes of the estimators.
+
+TableEstimator             checks its parameters, and turns X and y into a `Training` table
+  OwnEstimator             one of rulekit's methods: it predicts through `answer`, and can be saved
+    ProbabilityClassifier  adds probabilities, bounds and sets of classes
+    RuleEstimator          answers from `rules_`; RuleClassifier and RuleRegressor derive from it
+"""
 
 import inspect
 import warnings
@@ -54,7 +60,7 @@ class TableEstimator(BaseEstimator):
 
     # scikit-learn's estimator checks that the algorithm can't meet, each with its reason.
     expected_failed_checks: ClassVar[dict[str, str]] = {}
-    # Whether a regressor leaves out the rows whose target is wild.
+    # Whether a regressor leaves out the rows whose target is a gross outlier (`wild_targets`).
     drops_wild_targets: ClassVar[bool] = False
     # For a method that divides a column's range evenly: the share of it that the middle half of
     # the values must span, for the method to tell them apart.
@@ -65,12 +71,8 @@ class TableEstimator(BaseEstimator):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        hints = inspect.get_annotations(cls)
-        # A user's variant may declare a parameter with a plain type.
-        is_variant = not cls.__module__.startswith("rulekit.") and "__init__" not in vars(cls)
-        declares = any(get_origin(hint) is Annotated for hint in hints.values())
-        if declares or (is_variant and hints.keys() & vars(cls).keys()):
-            dataclass(cls, kw_only=True, eq=False, repr=False)
+        if _declares_parameters(cls):
+            dataclass(cls, kw_only=True, eq=False, repr=False)  # writes `__init__`
             hide_annotations(cls.__init__)
         document(cls)
 
@@ -85,7 +87,7 @@ class TableEstimator(BaseEstimator):
         check_values(type(self), self.get_params(deep=False))
 
     def users_sets(self: Any, X: ArrayLike) -> np.ndarray:
-        """What the `predict_sets` of a user's class gives, as truth values of rows by classes."""
+        """The result of a `predict_sets` that a user wrote, as a mask of rows by classes."""
         return checked_sets(self.predict_sets(X), self.classes_)
 
     def _training(
@@ -100,9 +102,12 @@ class TableEstimator(BaseEstimator):
         pool_rare: bool = False,
         given: Mapping[str, Feature] | None = None,
     ) -> Training:
-        """The first step of `fit`. Sets `features_` and `classes_`, and drops rows of weight 0."""
+        """The first step of `fit`. Sets `features_` and `classes_`, and drops rows of weight 0.
+
+        The keywords are those of `learn_features`.
+        """
         self.check_params()
-        self.__dict__.pop("held_out_fit_", None)  # that of an earlier fit
+        self.__dict__.pop("held_out_fit_", None)  # A new fit voids `calibrate_sets`.
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None")
         frame = self._frame(X, reset=True)
@@ -111,7 +116,7 @@ class TableEstimator(BaseEstimator):
         weights = decided_weights(_checked_weights(sample_weight, len(frame)), frame, target)
         name = str(getattr(y, "name", None) or ("class" if classes else "target"))
 
-        def of_rows(kept: np.ndarray) -> Training:
+        def training_from(kept: np.ndarray) -> Training:
             rows = frame if kept.all() else frame[kept]
             self.features_, matrix = learn_features(
                 rows,
@@ -124,14 +129,9 @@ class TableEstimator(BaseEstimator):
             )
             return Training(matrix, self.features_, target[kept], weights[kept], classes, name)
 
-        training = of_rows(weights > 0)
-        if self.least_spread and (squeezed := squeezed_columns(training, self.least_spread)):
-            warnings.warn(
-                f"a few far values take up most of the range of {listed(map(repr, squeezed), 3)}, "
-                "so this method can hardly tell the others apart; correct or empty those cells, "
-                "take logarithms, or use scorecard or rule-list.",
-                stacklevel=3,
-            )
+        training = training_from(weights > 0)
+        if self.least_spread:
+            _warn_of_squeezed_columns(training, self.least_spread)
         if self.drops_wild_targets and not classes:
             wild = wild_targets(training.y, training.matrix, training.counts)
             self.wild_targets_ = np.unique(training.y[wild])
@@ -141,11 +141,11 @@ class TableEstimator(BaseEstimator):
                     "values; such rows are left out of the fit. Correct the cells, or empty them.",
                     stacklevel=3,
                 )
-                training = of_rows((weights > 0) & ~np.isin(target, self.wild_targets_))
+                training = training_from((weights > 0) & ~np.isin(target, self.wild_targets_))
         return training
 
     def _encoded(self, X: ArrayLike) -> np.ndarray:
-        """Rows by `features_`."""
+        """X as a matrix of rows by `features_`, encoded as the training rows were."""
         return encode(self._fitted_frame(X), self.features_)
 
     def _fitted_frame(self, X: ArrayLike) -> pd.DataFrame:
@@ -154,10 +154,12 @@ class TableEstimator(BaseEstimator):
         return self._frame(X, reset=False)
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        """X as a DataFrame. With `reset` its columns are recorded; otherwise they are checked."""
         X = as_pandas(X)
         if isinstance(X, pd.DataFrame) and not reset:
             names = list(getattr(self, "feature_names_in_", ()))
-            X = X[names] if len(names) == X.shape[1] and set(names) == set(X.columns) else X
+            if len(names) == X.shape[1] and set(names) == set(X.columns):
+                X = X[names]  # The fit's columns may come in any order.
         if not isinstance(X, pd.DataFrame) or X.empty:
             # A list of mixed rows would otherwise become all text.
             dtype = object if isinstance(X, list) else None
@@ -172,6 +174,7 @@ class TableEstimator(BaseEstimator):
         return frame
 
     def _target(self, y: Any) -> tuple[np.ndarray, tuple[str, ...]]:
+        """Class positions and class names, setting `classes_`; or numbers, and no names."""
         y = column_or_1d(y if hasattr(y, "shape") and y.ndim > 1 else np.asarray(y), warn=True)
         if not is_classifier(self):
             return check_array(y, ensure_2d=False, dtype=float, input_name="y"), ()
@@ -182,6 +185,26 @@ class TableEstimator(BaseEstimator):
         check_classification_targets(labels[:20] if labels.dtype.kind in "OU" else y)
         self.classes_ = np.asarray(labels, dtype=y.dtype)
         return codes, tuple(map(label, self.classes_))
+
+
+def _declares_parameters(cls: type) -> bool:
+    """Whether the class body has `Annotated` attributes or, in a user's subclass, typed ones."""
+    hints = inspect.get_annotations(cls)
+    if any(get_origin(hint) is Annotated for hint in hints.values()):
+        return True
+    if cls.__module__.startswith("rulekit.") or "__init__" in vars(cls):
+        return False
+    return any(name in vars(cls) for name in hints)
+
+
+def _warn_of_squeezed_columns(training: Training, least_spread: float) -> None:
+    if squeezed := squeezed_columns(training, least_spread):
+        warnings.warn(
+            f"a few far values take up most of the range of {listed(map(repr, squeezed), 3)}, "
+            "so this method can hardly tell the others apart; correct or empty those cells, "
+            "take logarithms, or use scorecard or rule-list.",
+            stacklevel=4,
+        )
 
 
 def _checked_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray:
@@ -196,10 +219,11 @@ def _checked_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray:
 
 
 class OwnEstimator(TableEstimator, ABC):
-    """One of rulekit's own. Every prediction comes from `answer`."""
+    """One of rulekit's own methods. Every prediction comes from `answer`."""
 
     @abstractmethod
-    def answer(self, X: ArrayLike) -> Answer: ...
+    def answer(self, X: ArrayLike) -> Answer:
+        """The predictions, with whatever else the same pass gives: probabilities, bounds..."""
 
     @abstractmethod
     def saved_form(self, rows: TrainingRows) -> SavedForm:
@@ -209,20 +233,24 @@ class OwnEstimator(TableEstimator, ABC):
         return self.answer(X).prediction
 
     def _labelled(self, answer: Answer) -> Answer:
-        """With the classes' labels for their positions."""
+        """The answer, with each predicted class position replaced by its label."""
         labels = self.classes_[answer.prediction] if is_classifier(self) else answer.prediction
         return replace(answer, prediction=labels)
 
 
 def is_unchanged(estimator: Any, *methods: str) -> bool:
-    """Whether it is one of rulekit's own, or a subclass that overrides none of these methods."""
+    """Whether it is one of rulekit's estimators, with none of these methods overridden."""
+    if not isinstance(estimator, OwnEstimator):
+        return False
     found = (getattr(estimator, name) for name in methods if hasattr(estimator, name))
-    own = all(getattr(method, "__module__", "").startswith("rulekit.") for method in found)
-    return isinstance(estimator, OwnEstimator) and own
+    return all(getattr(method, "__module__", "").startswith("rulekit.") for method in found)
 
 
 def ask(estimator: Any, X: ArrayLike) -> Answer:
-    """In one pass if it can: a subclass's own `predict` has the last word."""
+    """Any estimator's predictions and probabilities.
+
+    rulekit's estimators give both in one pass, unless a subclass overrides how either is made.
+    """
     if is_unchanged(estimator, "predict", "predict_proba"):
         return estimator.answer(X)
     prediction = estimator.predict(X)
@@ -231,6 +259,8 @@ def ask(estimator: Any, X: ArrayLike) -> Answer:
 
 
 class ProbabilityClassifier(ClassifierMixin, OwnEstimator):
+    """A classifier whose `answer` has probabilities."""
+
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return np.asarray(self.answer(X).probabilities)
 
@@ -251,10 +281,11 @@ class ProbabilityClassifier(ClassifierMixin, OwnEstimator):
         check_consistent_length(probabilities, outcomes)
         weights = _checked_weights(sample_weight, len(outcomes))
         classes = tuple(map(label, self.classes_))
-        held = Predictions(outcomes, probabilities.argmax(axis=1), weights, classes, probabilities)
+        predicted = probabilities.argmax(axis=1)
+        held_out = Predictions(outcomes, predicted, weights, classes, probabilities)
         if len(np.unique(outcomes[weights > 0])) < 2:
             raise InputError("these rows have one class; calibrate on rows of two or more.")
-        self.held_out_fit_ = held_out_fit(held.at(weights > 0), calibrate=True)
+        self.held_out_fit_ = held_out_fit(held_out.at(weights > 0), calibrate=True)
         return self
 
     def predict_sets(self, X: ArrayLike, rule: str | float = "utility") -> pd.DataFrame:
@@ -278,6 +309,7 @@ class ProbabilityClassifier(ClassifierMixin, OwnEstimator):
         return pd.DataFrame(members, _index_of(X), self.classes_)
 
     def _positions(self, y: ArrayLike) -> np.ndarray:
+        """Each label's position in `classes_`."""
         labels = np.asarray(y).ravel()
         positions = pd.Index(self.classes_).get_indexer(labels)
         if (positions < 0).any():
@@ -301,7 +333,9 @@ class RuleEstimator(OwnEstimator):
 
     def saved_form(self, rows: TrainingRows) -> SavedForm:
         if len(wild := getattr(self, "wild_targets_", ())):
-            weights = ~rows.y.isin(wild).to_numpy() * (1 if rows.weights is None else rows.weights)
+            # The fit left these rows out, so the saved rules must not count them.
+            is_wild = rows.y.isin(wild).to_numpy()
+            weights = np.where(is_wild, 0, 1 if rows.weights is None else rows.weights)
             rows = rows._replace(weights=weights.astype(float))
         return SavedRules.of(self.rules_, rows)
 

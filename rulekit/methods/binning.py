@@ -1,4 +1,8 @@
-"""Round thresholds for a numeric column, and a table whose cells are bins."""
+"""Binning for the scorecard and the rule list.
+
+`round_cuts` finds thresholds for a numeric column that are round numbers, so that people can read
+them. `BinnedTable` holds each cell's bin, and gives the histograms that score conditions.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-# Shares of the rows, at either end, that get a cut of their own: rare extremes often matter.
+# Extra quantiles that get a cut at either end of a column, since rare extremes often matter.
 TAILS = (0.004, 0.01)
-# A wanted cut may move by this share of the column's spread, to be round.
+# A cut that the caller asks for may move by this share of the column's spread, to be round.
 FINEST = 0.005
 FLOAT_DIGITS = 17
 
@@ -22,10 +26,12 @@ def round_numbers(low: float, high: float, near: float) -> Iterator[tuple[float,
     Each comes with the decimal place of its last digit: tens are -1 and tenths are 1. A last digit
     of 5 counts half a place.
     """
-    first = -1 - math.floor(math.log10(max(abs(low), abs(high), 1e-290)))
-    for place in range(first, first + FLOAT_DIGITS):
-        for parts in (1, 2):
-            nearest, step = round(near * parts, place) / parts, 10.0**-place / parts
+    coarsest = -1 - math.floor(math.log10(max(abs(low), abs(high), 1e-290)))
+    for place in range(coarsest, coarsest + FLOAT_DIGITS):
+        for parts in (1, 2):  # whole units of this decimal place, then halves
+            step = 10.0**-place / parts
+            nearest = round(near * parts, place) / parts
+            # Adding 0.0 turns -0.0 into 0.0.
             numbers = [round(nearest + offset * step, place + 1) + 0.0 for offset in (0, -1, 1)]
             for number in sorted(numbers, key=lambda number: abs(number - near)):
                 if low <= number <= high:
@@ -43,11 +49,11 @@ def roundest(low: float, high: float) -> tuple[float, float]:
 
 
 class Cut(NamedTuple):
-    """Parts the values below `value` from those above. `value` itself goes above, if `opens`."""
+    """A threshold that splits a column's values in two."""
 
     value: float
-    opens: bool
-    digits: float  # that it takes to write `value`, beyond those of the column's spread
+    opens: bool  # whether `value` itself belongs to the upper side
+    digits: float  # how many more digits it takes to write `value` than the column's spread
 
 
 def round_cuts(
@@ -59,37 +65,43 @@ def round_cuts(
 ) -> list[Cut]:
     """About `bins` round cuts at quantiles, more in the tails, and one near each of `wanted`.
 
-    `values` has no NaN, and each stands for `counts` rows. The cuts rise, no two part the values
-    alike, and each leaves `fewest` rows on both sides.
+    `values` has no NaN, and each stands for `counts` rows. The cuts rise, no two split the values
+    in the same way, and each leaves at least `fewest` rows on both sides.
     """
-    distinct, places = np.unique(values, return_inverse=True)
+    distinct, inverse = np.unique(values, return_inverse=True)
     if len(distinct) < 2:
         return []
-    running = np.bincount(places, counts).cumsum()
+    running = np.bincount(inverse, counts).cumsum()  # the rows up to each distinct value
+    # The spread is the range of the middle 90% of the rows or, if that is 0, of all of them.
     margin = running[-1] // 20
-    low, high = running.searchsorted(margin, "right"), running.searchsorted(running[-1] - margin)
+    low = running.searchsorted(margin, "right")
+    high = running.searchsorted(running[-1] - margin)
     spread = distinct[high] - distinct[low] or distinct[-1] - distinct[0]
-    edges = _windows(running, bins)
+    # Each span of values gets one cut, at its roundest number.
+    edges = _span_edges(running, bins)
     spans = list(zip(distinct[edges[:-1]].tolist(), distinct[edges[1:]].tolist(), strict=True))
     spans += [(value - spread * FINEST, value + spread * FINEST) for value in wanted]
-    wide = max(3 * np.diff(distinct).min(), spread / 20)
+    wide_gap = max(3 * np.diff(distinct).min(), spread / 20)
 
-    cuts: dict[int, Cut] = {}
+    cuts: dict[int, Cut] = {}  # by the number of distinct values below the cut
     for start, end in spans:
         value, _ = roundest(start, end)
         below = int(distinct.searchsorted(value, "left" if value > start else "right"))
         if 0 < below < len(distinct) and below not in cuts:
             left, right = distinct[below - 1 : below + 1].tolist()
-            # In a wide gap, the middle serves new rows best.
-            inset = right / 4 - left / 4 if left != 0 and right - left > wide else 0
+            # Any number between these two splits the rows alike, so take the roundest. In a wide
+            # gap keep to the middle half, which serves new rows best, unless the gap starts at 0.
+            inset = right / 4 - left / 4 if left != 0 and right - left > wide_gap else 0
             value, place = roundest(left + inset, right - inset)
-            cuts[below] = Cut(value, value > left, max(0.0, place + math.log10(spread)))
+            cuts[below] = Cut(
+                value, opens=value > left, digits=max(0.0, place + math.log10(spread))
+            )
     smaller_side = np.minimum(running, running[-1] - running)
     return [cuts[below] for below in sorted(cuts) if smaller_side[below - 1] >= fewest]
 
 
-def _windows(running: np.ndarray, bins: int) -> np.ndarray:
-    """Positions of distinct values, each two of which get one cut. `running` counts their rows."""
+def _span_edges(running: np.ndarray, bins: int) -> np.ndarray:
+    """Positions among the distinct values, with one cut to come between each and the next."""
     gaps, rows = len(running) - 1, running[-1]
     if gaps <= bins:
         return np.arange(gaps + 1)
@@ -107,7 +119,9 @@ def bin_numbers(values: np.ndarray, cuts: Sequence[Cut]) -> np.ndarray:
 
 
 class BinnedTable:
-    """Bins are numbered through all columns, so that one histogram scores every condition.
+    """A table in which each cell is replaced by its bin.
+
+    Bin numbers run on from one column to the next, so that one histogram scores every condition.
 
     cells: (rows, columns), each cell's bin.
     offsets: (columns + 1,), each column's first bin, and then the number of bins.
@@ -140,17 +154,19 @@ class BinnedTable:
         """(bins, bins): the weight of the rows that lie in both bins."""
         pairs, columns = np.zeros((self.count, self.count)), self._by_column.astype(np.intp)
         for column, (start, stop) in enumerate(pairwise(self.offsets)):
-            own = (columns[column] - start) * self.count
+            # Where each row's bin of this column starts in the flat array `sums`.
+            row_starts = (columns[column] - start) * self.count
             sums = np.zeros((stop - start) * self.count)
             for other in columns[column + 1 :]:
-                np.add.at(sums, own + other, weights)
+                np.add.at(sums, row_starts + other, weights)
             pairs[start:stop] = sums.reshape(-1, self.count)
         return pairs + pairs.T + np.diag(self.histogram(weights))
 
     def _indicators(self, cells: np.ndarray) -> sparse.csc_array:
+        """(bins, rows): 1 where the row lies in the bin."""
         starts = np.arange(len(cells) + 1, dtype=np.int32) * cells.shape[1]
-        parts = self._ones[: cells.size], cells.ravel(), starts
-        return sparse.csc_array(parts, (self.count, len(cells)))
+        ones = self._ones[: cells.size]
+        return sparse.csc_array((ones, cells.ravel(), starts), shape=(self.count, len(cells)))
 
     @cached_property
     def _ones(self) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""Parameters are declared once, as annotations, and checked and shown from there."""
+"""An estimator's parameters, which are declared once, as annotated class attributes.
+
+From those declarations this module checks and converts values, and writes the text for `help()`.
+It also checks the results of hooks, the methods that a user's subclass may replace.
+"""
 
 import inspect
 import pkgutil
@@ -23,6 +27,8 @@ Seed = Annotated[
 
 
 class Parameter(NamedTuple):
+    """One declared parameter. `hint` is its annotation, and `choices` the words that it takes."""
+
     default: Any
     description: str
     choices: tuple[str, ...]
@@ -52,12 +58,14 @@ def _validator(estimator_class: type, name: str) -> TypeAdapter:
 
 
 def _choices(hint: Any) -> tuple[str, ...]:
+    """The strings of every `Literal` within the annotation."""
     if typing.get_origin(hint) is typing.Literal:
         return tuple(choice for choice in typing.get_args(hint) if isinstance(choice, str))
     return tuple(choice for part in typing.get_args(hint) for choice in _choices(part))
 
 
 def require_parameters(given: Iterable[str], valid: Iterable[str]) -> None:
+    """Refuse a name that is not among the valid ones."""
     for name in given:
         if name not in valid:
             raise InputError(f"no parameter {name!r}; {suggest(name, valid)}")
@@ -72,7 +80,8 @@ def converted(estimator_class: type, name: str, value: Any) -> Any:
     elif isinstance(value, str) and value.casefold() == "none" and parameter.default is None:
         value = None
     if isinstance(value, str):
-        value = next((c for c in parameter.choices if c.casefold() == value.casefold()), value)
+        matches = (choice for choice in parameter.choices if choice.casefold() == value.casefold())
+        value = next(matches, value)
     try:
         result = _validator(estimator_class, name).validate_python(value)
     except ValidationError as error:
@@ -85,7 +94,10 @@ def converted(estimator_class: type, name: str, value: Any) -> Any:
 
 
 def warn_if_set(estimator: Any, names: Iterable[str], circumstance: str) -> None:
-    """For parameters that can have no effect. A refusal would shut out stored models."""
+    """Warn of each named parameter that is not at its default, since it can have no effect.
+
+    It is not an error, because stored models that set the parameter must still open.
+    """
     estimator_class: type = type(estimator)
     declared = declared_parameters(estimator_class)
     for name in names:
@@ -94,7 +106,10 @@ def warn_if_set(estimator: Any, names: Iterable[str], circumstance: str) -> None
 
 
 def check_values(estimator_class: type, values: Mapping[str, Any]) -> None:
-    """Refuse what `converted` would refuse or change: `fit` uses the values as they are."""
+    """Refuse a value that `converted` would refuse, or would have to change.
+
+    scikit-learn forbids an estimator to alter its parameters, so `fit` uses them as they are.
+    """
     for name, value in values.items():
         result = converted(estimator_class, name, value)
         reworded = isinstance(value, str | None) and result != value
@@ -110,23 +125,26 @@ _SECTION = re.compile(r"\n\s*(?:Parameters|References)\n\s*-{10}")
 
 
 def summary(estimator_class: type) -> str:
-    """The class's docstring, or the one that it inherits, without the two sections."""
+    """The class's docstring, perhaps inherited, without its Parameters and References."""
     return _SECTION.split(inspect.getdoc(estimator_class) or "")[0]
 
 
 def document(estimator_class: type) -> None:
-    """Add the sections to a new class's docstring, unless its author has written them."""
+    """Add Parameters and References to a class's docstring, unless its author wrote them."""
     if _SECTION.search(estimator_class.__doc__ or ""):
         return
     try:
         parameters = declared_parameters(estimator_class)
     except NameError:  # an annotation names what is defined further down
         return
-    lines = [summary(estimator_class), *(["\nParameters\n----------"] if parameters else [])]
+    lines = [summary(estimator_class)]
+    if parameters:
+        lines.append("\nParameters\n----------")
     for name, parameter in parameters.items():
         lines.append(f"{name} : default={parameter.default!r}")
         lines += textwrap.wrap(parameter.help, initial_indent="    ", subsequent_indent="    ")
-    # An import would put the table, and so each new method, into every method's fingerprint.
+    # Stored results are reused while the modules that a method imports are unchanged. Were the
+    # table imported, adding one method would make the results of all the others stale.
     for name, method in pkgutil.resolve_name("rulekit.methods.table:METHODS").items():
         in_module = estimator_class.__module__ == f"rulekit.methods.{method.module}"
         if in_module and estimator_class.__name__ in method.tasks.values():
@@ -135,17 +153,20 @@ def document(estimator_class: type) -> None:
 
 
 def hide_annotations(function: Callable[..., None]) -> None:
-    """`help()` would spell each one out in the signature, with all its checks."""
+    """Take the annotations out of a signature, where `help()` would spell out all their checks."""
     parameters = inspect.signature(function).parameters.values()
     plain = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
     vars(function)["__signature__"] = inspect.Signature(plain)
 
 
-# The parts of a built-in method that a user's subclass may replace.
+# Checks on the results of hooks
 
 
 def checked(hook: str, result: Any, shape: tuple[int, ...], low: float, high: float) -> np.ndarray:
-    """What a hook gave. A wrong shape or range would else fail far away, or silently."""
+    """A hook's result as an array, refused unless it has this shape and lies in [low, high].
+
+    Otherwise a wrong result would fail far from its cause, or not at all.
+    """
     values = np.asarray(result, dtype=float)
     if values.shape != shape:
         raise InputError(f"{hook} gave the shape {values.shape}; return one of {shape}.")
@@ -155,14 +176,19 @@ def checked(hook: str, result: Any, shape: tuple[int, ...], low: float, high: fl
 
 
 def checked_sets(result: Any, classes: Any) -> np.ndarray:
-    """Rows by classes, from such a table of truth values or from each row's own labels."""
+    """The result of a user's `predict_sets`, as a mask of rows by classes.
+
+    It may be such a mask already, or a collection of labels for each row.
+    """
     labels = np.asarray(classes).tolist()
     fault = InputError(
         "predict_sets must return a set of y's labels for each row, or an array of true and "
         "false with a column for each of `classes_`."
     )
     if isinstance(result, pd.DataFrame):
-        result = (result[labels] if set(result.columns) == set(labels) else result).to_numpy()
+        if set(result.columns) == set(labels):
+            result = result[labels]
+        result = result.to_numpy()
     if isinstance(result, np.ndarray) and result.ndim == 2:
         if result.shape[1] != len(labels) or not np.isin(result, (0, 1)).all():
             raise fault

@@ -1,4 +1,4 @@
-"""What an estimator can say of its doubt: calibrated probabilities, bounds, or sets of its own."""
+"""What any estimator offers beside a prediction: calibrated probabilities, bounds or sets."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from rulekit.methods.table import (
     is_trained_for_probabilities,
 )
 
-# scikit-learn's that are fitted by their likelihood, or are calibrated already.
+# scikit-learn's classifiers that are fitted by their likelihood, or are calibrated already.
 _TRAINED_IN_SKLEARN = frozenset(
     {
         "CalibratedClassifierCV",
@@ -33,6 +33,7 @@ def depends_on_density(estimator: Any) -> bool:
 
 
 def has_bounds(estimator: Any) -> bool:
+    """Whether its answers have a lower and an upper bound for each class."""
     method = method_behind(estimator)
     if not is_unchanged(method, "predict", "predict_proba"):
         return False
@@ -48,12 +49,12 @@ def has_users_sets(estimator: Any) -> bool:
 
 
 def needs_calibration(estimator: Any) -> bool:
-    """Whether it has probabilities on which a cost or a threshold can't act as they are."""
+    """Whether its probabilities must be calibrated before a cost or a threshold acts on them."""
     if not hasattr(estimator, "predict_proba"):
         return False
     method = method_behind(estimator)
     if method is not estimator and any(step.changes_rows for _, step in estimator.steps):
-        return True
+        return True  # Resampling changes the classes' shares.
     if isinstance(method, Prepared):
         method = method.estimator
     if hasattr(method, "trained_for_probabilities"):
@@ -64,5 +65,5 @@ def needs_calibration(estimator: Any) -> bool:
     if not is_unchanged(method, "answer", "predict_proba"):
         return True
     name = built_in_behind(method)
-    # A card's table of risks is the model, and no export of it has room for a further step.
+    # A scorecard's table of risks is the model, and its exports have no room for a calibration.
     return name != "scorecard" and not is_trained_for_probabilities(name, method.get_params())

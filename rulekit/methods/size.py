@@ -22,20 +22,26 @@ class _SizedRule(Protocol):
 
 
 def model_size(estimator: Any, count: Callable[[Any], Any] | None = None) -> dict[str, float]:
-    """`count` is a config's function of the fitted estimator. Empty if the size is unknown."""
+    """The counts of `rules` and `conditions` with `rule_length`, or of `leaves`; {} if unknown.
+
+    `count` is a function of the fitted estimator, which a config may give as its `size`.
+    """
     model = estimator
     while isinstance(model, Prepared | Stepped):
         model = model.estimator_
-    if count or callable(getattr(model, "model_size", None)):
-        size = _checked(count(model) if count else model.model_size())
+    if count:
+        size = _checked(count(model))
+    elif callable(getattr(model, "model_size", None)):
+        size = _checked(model.model_size())
     else:
-        size = _rules(model) or _leaves(model)
+        size = _count_rules(model) or _count_leaves(model)
     if size.get("rules") and "conditions" in size:
         size["rule_length"] = size["conditions"] / size["rules"]
     return size
 
 
 def _checked(size: Any) -> dict[str, float]:
+    """A size that a user's code gave: a number of rules, or a mapping with the counts."""
     counts = dict(size) if isinstance(size, Mapping) else {"rules": size}
     are_counts = all(isinstance(n, Real) and 0 <= float(n) < np.inf for n in counts.values())
     if not (are_counts and "rules" in counts and counts.keys() <= _COUNTS):
@@ -43,7 +49,7 @@ def _checked(size: Any) -> dict[str, float]:
     return counts
 
 
-def _rules(model: Any) -> dict[str, float]:
+def _count_rules(model: Any) -> dict[str, float]:
     if (rules := getattr(model, "rules_", None)) is None:
         return {}
     if isinstance(rules, str) or not (isinstance(rules, Sized) and isinstance(rules, Iterable)):
@@ -55,8 +61,8 @@ def _rules(model: Any) -> dict[str, float]:
     return size
 
 
-def _leaves(model: Any) -> dict[str, float]:
-    """Of a scikit-learn tree, or of all the trees in an ensemble."""
+def _count_leaves(model: Any) -> dict[str, float]:
+    """The leaves of a scikit-learn tree, or of all the trees in an ensemble."""
     trees = np.array(getattr(model, "estimators_", [model]), dtype=object).ravel()
     if len(trees) and all(hasattr(tree, "get_n_leaves") for tree in trees):
         return {"leaves": sum(tree.get_n_leaves() for tree in trees)}

@@ -1,4 +1,4 @@
-"""The table of names. A method is one module and one line here."""
+"""The table of methods by name, and how to make an estimator from a name and parameters."""
 # ruff: noqa: E501
 
 import inspect
@@ -22,6 +22,7 @@ class Method:
 
     @property
     def tasks(self) -> dict[str, str]:
+        """The class's name for each task that the method can do."""
         classes = {"classification": self.classifier, "regression": self.regressor}
         return {task: name for task, name in classes.items() if name}
 
@@ -65,18 +66,24 @@ METHODS = {
 }
 # fmt: on
 
-# Those that are trained to give probabilities. The others give shares of a vote.
+# The methods that are trained to give probabilities. The others give shares of a vote.
 CALIBRATED = frozenset({"scorecard", "rule-list", "cbrbcs-refined", "linear", "lda", "mlp"})
 
 
 def is_trained_for_probabilities(method: str | None, params: Mapping[str, Any]) -> bool:
-    """Of one of rulekit's methods. The others give shares of a vote, or weigh the classes anew."""
+    """Whether the named method's probabilities need no calibration, with these parameters.
+
+    Class weights undo such training, since they change the classes' shares.
+    """
     is_trained = method in CALIBRATED or params.get("vote") == "fitted"
     return is_trained and not params.get("class_weight")
 
 
 def gives_bounds(method: str | None, params: Mapping[str, Any]) -> bool:
-    """Approximations, or belief and plausibility. A fitted vote replaces Dempster's rule."""
+    """Whether the named method gives rough approximations, or belief and plausibility.
+
+    A fitted vote replaces Dempster's rule, and so has no belief or plausibility.
+    """
     is_rough = method in ("frnn-frs", "frnn-vqrs", "frnn-owa")
     is_belief = method in ("cbrbcs", "cbrbcs-refined", "brbcs")
     return is_rough or (is_belief and params.get("vote") != "fitted")
@@ -94,6 +101,7 @@ def make_method(method: str, task: str = "classification", /, **params: Any) -> 
 
 
 def find_class(method: str, task: str) -> type:
+    """The estimator class for a name in the table, or for an import path."""
     name = canonical_name(method)
     if name in METHODS:
         if task not in METHODS[name].tasks:
@@ -107,7 +115,9 @@ def find_class(method: str, task: str) -> type:
         module = pkgutil.resolve_name(f"{module_name}:")
     except (ImportError, ValueError) as error:
         raise InputError(f"can't import {name!r}: {error}; correct or install it.") from None
-    return class_in(vars(module) | {class_name: getattr(module, class_name, None)}, class_name)
+    # A module that imports lazily gives the class only to `getattr`.
+    namespace = vars(module) | {class_name: getattr(module, class_name, None)}
+    return class_in(namespace, class_name)
 
 
 def class_in(namespace: Mapping[str, Any], name: str) -> type:
@@ -123,28 +133,33 @@ def class_in(namespace: Mapping[str, Any], name: str) -> type:
 
 
 def built_in_behind(estimator: Any) -> str | None:
-    """The name of the method whose class the estimator has, or has for a parent."""
+    """The name of the built-in method that the estimator is, or is a subclass of."""
     names = {
         (f"rulekit.methods.{method.module}", class_name): name
         for name, method in METHODS.items()
         for class_name in method.tasks.values()
     }
-    parents = ((own.__module__, own.__name__) for own in type(estimator).__mro__)
-    return next((names[parent] for parent in parents if parent in names), None)
+    for parent in type(estimator).__mro__:
+        if name := names.get((parent.__module__, parent.__name__)):
+            return name
+    return None
 
 
 def with_checked_params(kind: type, params: Mapping[str, Any]) -> Any:
     """An instance of one of rulekit's own classes, or of a subclass."""
     require_parameters(params, inspect.signature(kind).parameters)
-    made = kind(**{name: converted(kind, name, value) for name, value in params.items()})
-    made.check_params()
-    return made
+    estimator = kind(**{name: converted(kind, name, value) for name, value in params.items()})
+    estimator.check_params()
+    return estimator
 
 
 def configure(
     estimator_class: type, task: str, params: Mapping[str, Any], *, prepare: bool = True
 ) -> Any:
-    """An estimator with checked parameters. One from elsewhere gets numbers, if `prepare`."""
+    """An estimator with checked parameters.
+
+    With `prepare`, a class from outside rulekit gets its table filled and one-hot encoded.
+    """
     from rulekit.methods.base import TableEstimator
     from rulekit.methods.prepared import foreign_estimator
 
@@ -156,5 +171,9 @@ def configure(
 def seeded(estimator: Any, seed: int) -> Any:
     """The estimator, with each `random_state` that is unset now `seed`."""
     params = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    unset = [k for k, v in params.items() if k.split("__")[-1] == "random_state" and v is None]
+    unset = [
+        name
+        for name, value in params.items()
+        if name.split("__")[-1] == "random_state" and value is None
+    ]
     return estimator.set_params(**dict.fromkeys(unset, seed)) if unset else estimator
