@@ -75,9 +75,7 @@ class C45(RuleClassifier):
         training = self._training(X, y, sample_weight, fill=None, unseen_is_missing=True)
         if not self.prune:
             warn_if_set(self, ["confidence"], "without pruning")
-        # Fractional weights, which empty cells also make, would round by the order of the rows.
-        if (training.weights % 1).any() or np.isnan(training.matrix).any():
-            training = training.with_sorted_rows()
+        training = training.with_sorted_rows()
         tree = TreeLearner(training, self.min_cases, self.confidence).learn(prune=self.prune)
         rules = _leaf_rules(tree, {}, training.features) if tree.split else ()
         self.rules_ = training.rule_set(rules, Reasoning(conjunction="product"))
