@@ -33,7 +33,7 @@ def _inside_the_folder(name: str) -> str:
     return name
 
 
-OwnFile = Annotated[str, AfterValidator(_inside_the_folder)]
+FileInFolder = Annotated[str, AfterValidator(_inside_the_folder)]
 # By metric, then method, then data set.
 PublishedFigures = dict[str, dict[str, dict[str, float]]]
 # A data set and a method.
@@ -56,7 +56,7 @@ class DatasetRecord(BaseModel):
         None, gt=0, description="Test rows for each training row, over all splits."
     )
     overlap: str | None = Field(None, description="How many test rows belong with training rows.")
-    predictions: OwnFile | None = Field(None, description="The file that keeps them, if any.")
+    predictions: FileInFolder | None = Field(None, description="The file that keeps them, if any.")
 
 
 class KeptScores(BaseModel):
@@ -72,7 +72,10 @@ class KeptScores(BaseModel):
     versions: dict[str, str]
 
     def change_in(self, now: "Manifest") -> Outdated | None:
-        """A parameter that only one release has is no sign of a change, nor is rulekit's source."""
+        """What has changed in the method since these scores were made, if anything.
+
+        A parameter that only one release has is no sign of a change, nor is rulekit's source.
+        """
         parameters = now.parameters.get(self.method, {})
         if self.settings != now.settings_of(self.method) or any(
             parameters.get(name, value) != value for name, value in self.parameters.items()
@@ -96,7 +99,7 @@ class Manifest(BaseModel):
     published: PublishedFigures = Field({}, description="The figures of the paper's tables.")
     kept: list[KeptScores] = Field([], description="The scores that come from earlier runs.")
     config_hash: str = Field("", description="Of config.yaml as rulekit wrote it.")
-    files: list[OwnFile] = Field(description="All that a later run may replace or remove.")
+    files: list[FileInFolder] = Field(description="All that a later run may replace or remove.")
 
     def settings_of(self, method: str) -> dict[str, Any]:
         """The keys of the config that decide this method's scores."""
@@ -105,7 +108,9 @@ class Manifest(BaseModel):
         settings = _method_keys(spec, config)
         settings["cv"] = config.cv.model_dump(exclude={"splits"}, exclude_defaults=True)
         settings |= config.model_dump(mode="json", exclude=_NO_SETTINGS, exclude_defaults=True)
-        return settings | ({"metric": config.chosen_metric} if spec.tune else {})
+        if spec.tune:
+            settings["metric"] = config.chosen_metric
+        return settings
 
     def origin_of(self, dataset: str, method: str) -> KeptScores:
         """What one of the folder's scores was made with."""
@@ -142,8 +147,8 @@ class Manifest(BaseModel):
 
 
 def installed_versions() -> dict[str, str]:
-    own = {"rulekit": rulekit.__version__, "python": platform.python_version()}
-    return own | {name: metadata.version(name) for name in _LIBRARIES}
+    versions = {"rulekit": rulekit.__version__, "python": platform.python_version()}
+    return versions | {name: metadata.version(name) for name in _LIBRARIES}
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -187,18 +192,20 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
 
 
 def _folds_on_the_same_data(old: Manifest, new: Manifest) -> Iterator[dict[str, str]]:
+    """For each manifest, the hashes of the splits of the data sets that both have unchanged."""
     same = set.intersection(*({(d.name, d.content_hash) for d in m.datasets} for m in (old, new)))
     for manifest in old, new:
         records = (d for d in manifest.datasets if (d.name, d.content_hash) in same)
-        yield {own.name: own.splits_hash for own in records if own.splits_hash}
+        yield {record.name: record.splits_hash for record in records if record.splits_hash}
 
 
 def _parts(manifest: Manifest) -> tuple[dict[str, Any], ...]:
+    """What `changes` compares: the data sets, the methods, and the config's other keys."""
     config = manifest.config
     apart = {"datasets", "methods", "format_version", "published"}
     rest = config.model_dump(mode="json", exclude=apart)
     rest["cv"]["splits"] = bool(config.cv.splits)
-    rest["metrics"] = [(name, entry.lower_is_better) for name, entry in config.own_metrics]
+    rest["metrics"] = [(name, entry.lower_is_better) for name, entry in config.user_metrics]
     return (
         {dataset.name: dataset.content_hash for dataset in manifest.datasets},
         {str(spec.name): (_method_keys(spec, config), spec.skip) for spec in config.methods},
@@ -207,7 +214,7 @@ def _parts(manifest: Manifest) -> tuple[dict[str, Any], ...]:
 
 
 def _method_keys(spec: MethodSpec, config: Config) -> dict[str, Any]:
-    """Without the paths to its code, since a folder's config.yaml names copies of those files."""
+    """The method's keys without the paths to its code, for which config.yaml names copies."""
 
     def without_path(reference: str) -> str:
         return re.split("[.:]", reference)[-1]

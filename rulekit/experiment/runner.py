@@ -1,4 +1,4 @@
-"""A run, from a plan to its results folder."""
+"""Running a plan: find the stored jobs, compute the others, and write the results folder."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -22,6 +22,7 @@ from rulekit.experiment.workers.local import Finished, run_locally
 from rulekit.methods.table import METHODS
 from rulekit.presentation.wording import counted, listed
 
+# So many of each method's warnings are printed. All are in the results folder.
 MAX_WARNINGS = 3
 
 # Takes the number of jobs done, and the number to do in all.
@@ -40,26 +41,32 @@ def run_plan(
     progress: Progress,
     draw_sweeps: DrawSweeps,
 ) -> Results:
-    """`notices` gets what a user should know of the data and methods; `status`, how it goes."""
+    """Compute what `out` lacks of the plan, on local `workers` or a `scheduler`'s cluster.
+
+    `notices` gets what a user should know about the data and methods, and `status` gets a line
+    before the work and perhaps one after it. With `force`, stored jobs are computed anew.
+    """
     with ExitStack() as stack:
         # An unreachable scheduler is bad input, and so leaves no folder behind.
         compute = stack.enter_context(_computer(plan, workers, scheduler, notices.add))
         stack.enter_context(locked(out))
         store = stack.enter_context(stores.open_store(out))
         asked = plan.narrowed()
-        plan = plan.narrowed(store.find(plan).outcomes) if plan.selection else plan
+        if plan.selection:
+            plan = plan.narrowed(store.find(plan).outcomes)
         folder = Folder(out, plan, store, force=force)
         # Notices wait until all is known to be good, so that an error stands alone.
         for notice in _first_notices(plan, folder):
             notices.add(notice)
         store.set_note("name", plan.config.name)
+
         if force:
             store.forget(asked.keys)
         outcomes = _stored(plan, out, store, notices.add)
         stored = f"{len(outcomes):,} already stored"
         if not force and (sources := _take_from_beside(plan, out, store, outcomes)):
             stored += f", {_taken_text(sources)}"
-        kept, total = len(outcomes), len(plan.keys) - len(outcomes)
+        at_start, total = len(outcomes), len(plan.keys) - len(outcomes)
         work = f"{plan.config.name}: {counted(total, 'job')} to compute, {stored}."
         status(f"{work} {_since_the_last_run(folder)}".rstrip())
         if total:
@@ -70,10 +77,11 @@ def run_plan(
                     pairs = list(zip(group.keys, found, strict=True))
                     store.add((key, outcome) for key, outcome in pairs if outcome.status == "ok")
                     outcomes.update((key, outcome.without_bulk()) for key, outcome in pairs)
-                    progress(len(outcomes) - kept, total)
+                    progress(len(outcomes) - at_start, total)
+
         # A reproduction's methods and data sets are the paper's, so advice on them is no use.
         is_reproduction = plan.config.published is not None
-        _add_warnings(plan, outcomes, notices, of_built_in_aloud=not is_reproduction)
+        _add_warnings(plan, outcomes, notices, prints_built_in=not is_reproduction)
         for note in plan.background:
             notices.add(note, aloud=not is_reproduction)
         results = folder.write(outcomes, notices.text(), draw_sweeps)
@@ -97,7 +105,7 @@ def preview(plan: Plan, out: Path, *, force: bool, notify: Notify) -> pd.DataFra
         if beside:
             notify(f"Counted as stored: {_taken_text(Counter(beside.values()))}.")
         stored.update(beside)
-    lines = [(c.dataset.name, c.method.label, c.key in stored) for c in asked.jobs]
+    lines = [(job.dataset.name, job.method.label, job.key in stored) for job in asked.jobs]
     table = pd.DataFrame(lines, columns=["dataset", "method", "stored"])
     table["to_do"] = ~table["stored"]
     return table.groupby(["dataset", "method"], sort=False, as_index=False).sum()
@@ -106,21 +114,22 @@ def preview(plan: Plan, out: Path, *, force: bool, notify: Notify) -> pd.DataFra
 def run_in_foreground(plan: Plan, out: Path, notify: Notify) -> int:
     """Compute the jobs that failed, in this process, so that an exception reaches the caller.
 
-    Without a run that has failed jobs, those that are not stored. It returns how many passed,
-    and stores none.
+    If none failed, it computes those that are not stored. It returns how many passed, and stores
+    none.
     """
     with stores.open_store(out, create=False) as store:
         groups = plan.job_groups(store.find(plan).outcomes)
     datasets = {dataset.content_hash: dataset for dataset in plan.datasets}
     failures = Results(out).failures if is_results_folder(out) else pd.DataFrame()
-    failed = {
-        tuple(own) for own in failures.filter(["dataset", "method", "repeat", "fold"]).to_numpy()
-    }
-    places = [(datasets[j.data_hash].name, j.method.label, *j.split[:2]) for j in groups]
-    chosen = [pair for pair in zip(places, groups, strict=True) if pair[0] in failed]
-    for (name, label, repeat, fold), group in (
-        chosen := chosen or [*zip(places, groups, strict=True)]
-    ):
+    failed = set(map(tuple, failures.filter(["dataset", "method", "repeat", "fold"]).to_numpy()))
+
+    def place_of(group: JobGroup) -> tuple[str, str, int, int]:
+        name = datasets[group.data_hash].name
+        return name, group.method.label, group.split.repeat, group.split.fold
+
+    chosen = [group for group in groups if place_of(group) in failed] or groups
+    for group in chosen:
+        name, label, repeat, fold = place_of(group)
         notify(f"Running {label} on {name}, repeat {repeat}, fold {fold}.")
         compute_here(group, datasets[group.data_hash])
     return len(chosen)
@@ -130,6 +139,7 @@ def run_in_foreground(plan: Plan, out: Path, notify: Notify) -> int:
 def _computer(
     plan: Plan, workers: int | None, scheduler: str | None, notify: Notify
 ) -> Iterator[Callable[[list[JobGroup]], Finished]]:
+    """A function that computes groups of jobs, on this machine or on the cluster."""
     datasets = {dataset.content_hash: dataset for dataset in plan.datasets}
     if not scheduler:
         yield lambda groups: run_locally(groups, datasets, workers or joblib.cpu_count())
@@ -143,7 +153,7 @@ def _computer(
 def _first_notices(plan: Plan, folder: Folder) -> Iterator[str]:
     kept = {dataset for dataset, _ in folder.kept.pairs}
     for name, reason in plan.left_out.items():
-        if not plan.selection or name in plan.selection[0]:
+        if not plan.selection or name in plan.selection.datasets:
             yield f"{'Not run, so its scores stay' if name in kept else 'Left out'}: {reason}"
     if folder.holds_edited_config:
         yield f"{SAVED_CONFIG} in the results folder has edits, so it stays, but was not run."
@@ -151,6 +161,7 @@ def _first_notices(plan: Plan, folder: Folder) -> Iterator[str]:
 
 
 def _since_the_last_run(folder: Folder) -> str:
+    """A line on what has changed since the folder was last written, or ""."""
     if not folder.previous:
         return ""
     # A data set whose scores are kept has not been removed.
@@ -191,9 +202,12 @@ def _taken_text(sources: Counter[Path]) -> str:
 
 
 def _add_warnings(
-    plan: Plan, outcomes: dict[str, Outcome], notices: Notices, *, of_built_in_aloud: bool
+    plan: Plan, outcomes: dict[str, Outcome], notices: Notices, *, prints_built_in: bool
 ) -> None:
-    """What the methods said while fitting: each thing once, and a few of each method's aloud."""
+    """Add each distinct warning of the fits once, with the methods and data sets that gave it.
+
+    Without `prints_built_in`, those of rulekit's methods go only to the results folder.
+    """
     where: dict[str, list[Job]] = defaultdict(list)
     for job in plan.jobs:
         for warning in outcomes[job.key].warnings:
@@ -202,8 +216,9 @@ def _add_warnings(
     for warning, jobs in where.items():
         methods = listed(dict.fromkeys(job.method.label for job in jobs), 5)
         datasets = listed(dict.fromkeys(job.dataset.name for job in jobs), 5)
-        aloud = of_built_in_aloud or any(c.method.spec.method not in METHODS for c in jobs)
-        said[methods] += int(aloud)
+        aloud = prints_built_in or any(job.method.spec.method not in METHODS for job in jobs)
+        if aloud:
+            said[methods] += 1
         aloud = aloud and said[methods] <= MAX_WARNINGS
         notices.add(f"{methods} on {datasets}: {warning}", aloud=aloud)
     for methods, count in said.items():

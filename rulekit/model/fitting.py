@@ -25,11 +25,11 @@ from rulekit.methods.extensions.scorecard.steering import likely_codes, steering
 from rulekit.methods.prepared import takes_weights
 from rulekit.methods.probabilities import depends_on_density, needs_calibration
 from rulekit.methods.saved.base import TrainingRows, distinct
-from rulekit.methods.steps.base import shared_out, short_name
+from rulekit.methods.steps.base import short_name
 from rulekit.methods.steps.foreign import ForeignStep
-from rulekit.methods.steps.stepped import method_behind, with_steps
-from rulekit.methods.steps.table import find_step, make_step
-from rulekit.methods.table import METHODS, built_in_behind, canonical_name, make_method
+from rulekit.methods.steps.stepped import method_behind
+from rulekit.methods.steps.table import find_step, make_with_steps
+from rulekit.methods.table import METHODS, built_in_behind, canonical_name, find_class
 from rulekit.model.arguments import TableSource, dataset_of, require_task, spec_of
 from rulekit.model.card_source import inherited_decision, with_card_read
 from rulekit.model.file import (
@@ -169,9 +169,9 @@ def _named_steps(steps: Any, params: Mapping[str, Any]) -> tuple[list[str], dict
 
 
 def unfitted(method: str, task: str, params: Mapping[str, Any], steps: Sequence[str]) -> Any:
-    *each, own = shared_out(params, steps)
-    made = [(n, make_step(find_step(n), task, given)) for n, given in zip(steps, each, strict=True)]
-    return with_steps(make_method(method, task, **own), made, SEED)
+    """The estimator of a built-in method after its steps, if any, ready to fit."""
+    step_classes = [(name, find_step(name)) for name in steps]
+    return make_with_steps(find_class(method, task), step_classes, task, params, seed=SEED)
 
 
 def held_out_fit_for(estimator: Any, training: Dataset) -> HeldOutFit:

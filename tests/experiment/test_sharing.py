@@ -61,6 +61,16 @@ def test_a_check_takes_nothing(cli, run, computed):
     assert len(computed) == 4 + 2
 
 
+def test_jobs_that_run_a_users_code_are_not_taken(cli, write, run, computed):
+    write(
+        "guess.py", "from sklearn.dummy import DummyClassifier\nclass Guess(DummyClassifier): ..."
+    )
+    config = f"{{{DATA}, methods: ['guess.py:Guess']}}"
+    cli("run", write("second.yaml", config))
+    run(config)
+    assert len(computed) == 2 + 2
+
+
 def test_damaged_and_foreign_stores_are_passed_over(run, computed):
     Path("results/another").mkdir()
     Path("results/another/store.sqlite").write_text("not a database")

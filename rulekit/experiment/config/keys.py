@@ -25,7 +25,7 @@ from rulekit.experiment.config.values import (
 from rulekit.experiment.metrics import DEFAULT_METRIC, METRICS, OF_ONE_CLASS, OF_SETS, Metric
 from rulekit.methods.steps.base import short_name
 
-# The config's `vary` key: the one thing that a robustness study changes, and its levels.
+# `vary`: the one thing that a robustness study changes, and its levels.
 
 
 MAX_LEVELS = 100
@@ -92,6 +92,9 @@ class Vary(KeyGroup):
         return sorted({self.plain, *map(float, getattr(self, self.factor))})
 
 
+# The entries of `datasets`, `metrics` and `methods`, then `cv`, and last the config itself.
+
+
 FORMAT_VERSION: Final = 4
 MAX_FOLDS = 100_000
 MAX_SWEPT_PAIRS = 2_500
@@ -155,8 +158,8 @@ class MetricEntry(KeyGroup):
     lower_is_better: bool = Field(False, description="True for a loss.")
 
     @property
-    def is_own(self) -> bool:
-        """A built-in metric may be listed too, though each is computed anyway."""
+    def is_users(self) -> bool:
+        """Whether it names a user's function. A built-in metric may be listed too, needlessly."""
         return ":" in self.function
 
 
@@ -237,23 +240,29 @@ class MethodSpec(KeyGroup):
         return self.method.strip().casefold().endswith(".json")
 
     def gets_positions(self, default: str) -> bool:
-        """Whether the run numbers the categories for it. A parameter of that name decides alone."""
+        """Whether the run replaces categories by their positions for this method.
+
+        Never if it is given a parameter `categories`, which then decides.
+        """
         if self.is_model_file:
             return False
         has_parameter = any("categories" in getattr(self, key) for key in _SETTINGS)
         return (self.categories or default) == "positions" and not has_parameter
 
     def flattened(self) -> Self:
-        """With the steps' parameters among the method's own, as STEP.PARAMETER."""
+        """With the steps' parameters among the method's, as STEP.PARAMETER."""
         joined: dict[str, Any] = {key: dict(self._with_steps(key)) for key in _SETTINGS}
         return self.model_copy(
             update=joined | {"steps": [StepSpec(step=s.step) for s in self.steps]}
         )
 
     def _with_steps(self, key: str) -> list[tuple[str, Any]]:
-        of_steps = ((own.step, item) for own in self.steps for item in getattr(own, key).items())
-        named = ((f"{short_name(step)}.{name}", value) for step, (name, value) in of_steps)
-        return [*getattr(self, key).items(), *named]
+        """The names and values under `params`, `tune` or `sweep`, with those of the steps."""
+        items = list(getattr(self, key).items())
+        for entry in self.steps:
+            prefix = short_name(entry.step)
+            items += [(f"{prefix}.{name}", value) for name, value in getattr(entry, key).items()]
+        return items
 
 
 class CrossValidation(KeyGroup):
@@ -369,7 +378,7 @@ class Config(KeyGroup):
             needs |= dict.fromkeys(OF_SETS, "a rule for `sets`")
         if not self.most_unseen_classes:
             needs["novelty_auc"] = "a level of `unseen_classes` under `vary`"
-        users = {name for name, _ in self.own_metrics}
+        users = {name for name, _ in self.user_metrics}
         return {name: key for name, key in needs.items() if name not in users}
 
     @property
@@ -377,33 +386,34 @@ class Config(KeyGroup):
         return bool(self.positive) or any(entry.positive for entry in self.datasets)
 
     @property
-    def own_metrics(self) -> list[tuple[str, MetricEntry]]:
-        """The user's own, each with its name. `metric` may give one that `metrics` lacks."""
-        entries = [entry for entry in self.metrics if entry.is_own]
+    def user_metrics(self) -> list[tuple[str, MetricEntry]]:
+        """The user's metrics, each with its name. `metric` may give one that `metrics` lacks."""
+        entries = [entry for entry in self.metrics if entry.is_users]
         chosen = MetricEntry(function=self.metric or "")
-        if chosen.is_own and chosen.function not in [entry.function for entry in entries]:
+        if chosen.is_users and chosen.function not in [entry.function for entry in entries]:
             entries.append(chosen)
         return [(_function_name(entry.function), entry) for entry in entries]
 
     @property
     def metric_table(self) -> dict[str, Metric]:
-        """METRICS as this config means them, and then the user's own."""
+        """The built-in metrics, with their titles under this config, and then the user's."""
         table = dict(METRICS)
         if self.has_positive or self.has_cost:
             classes = {entry.positive or self.positive for entry in self.datasets}
             subject = repr(*classes) if len(classes) == 1 and all(classes) else "the positive class"
             for name, title in OF_ONE_CLASS.items():
                 table[name] = replace(table[name], title=f"{title} of {subject}")
-        own = {name: Metric(name, self.task, e.lower_is_better) for name, e in self.own_metrics}
-        return table | own
+        for name, entry in self.user_metrics:
+            table[name] = Metric(name, self.task, entry.lower_is_better)
+        return table
 
     def plain(self) -> dict[str, Any]:
-        """As JSON's own types. The entries of its lists hold only what is set."""
+        """The config for the manifest's JSON. The entries of its lists hold only what is set."""
         sparse = {"datasets", "methods", "published", "vary"}
         given = self.model_dump(mode="json", include=sparse, exclude_defaults=True)
         return self.model_dump(mode="json") | given | {"format_version": FORMAT_VERSION}
 
 
 def file_safe(name: str) -> str:
-    """A name as one harmless step of a path."""
+    """The name, made safe to use as the name of one file or folder."""
     return re.sub(r"[^\w.+-]+|^\.", "_", name)[:80]

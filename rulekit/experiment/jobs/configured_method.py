@@ -1,4 +1,4 @@
-"""A method as one experiment enters it: its label, its code and its parameters."""
+"""One entry of a config's `methods`, checked: its label, its code and its parameters."""
 
 import copy
 import hashlib
@@ -33,12 +33,12 @@ from rulekit.methods.parameters import converted
 from rulekit.methods.prepared import Prepared
 from rulekit.methods.probabilities import has_bounds, has_users_sets
 from rulekit.methods.steps.base import shared_out, short_name
-from rulekit.methods.steps.stepped import method_behind, with_steps
-from rulekit.methods.steps.table import find_step, make_step
-from rulekit.methods.table import canonical_name, class_in, configure, find_class
+from rulekit.methods.steps.stepped import method_behind
+from rulekit.methods.steps.table import find_step, make_with_steps
+from rulekit.methods.table import canonical_name, class_in, find_class
 
 MAX_CANDIDATES = 10_000
-# Beside the rules: the sets of a user's `predict_sets`, or the predicted class alone.
+# Where a method's sets of classes come from: a rule, a user's `predict_sets`, or the prediction.
 SetSource = SetRule | Literal["predict_sets", "prediction"]
 
 
@@ -56,7 +56,11 @@ ModelReader = Callable[[Path], SavedModel]
 
 @dataclass(frozen=True)
 class ConfiguredMethod:
-    """Plain data, so that any worker can build the estimator without a shared disk."""
+    """All that it takes to build the estimator, as plain data that can be sent to any worker.
+
+    `user_code` and each of `step_code` are None for a class that is installed. With
+    `gets_positions`, categories are replaced by their positions before the method sees them.
+    """
 
     label: str
     spec: MethodSpec
@@ -71,15 +75,17 @@ class ConfiguredMethod:
 
     @property
     def swept(self) -> str | None:
+        """The first swept parameter, if any."""
         return next(iter(self.spec.sweep), None)
 
     @property
     def settings(self) -> list[dict[str, Any]]:
-        """The parameters that tell this method's jobs on one split apart."""
+        """Each combination of the swept values, which is a job on every split. At least {}."""
         return _combinations(self.spec.sweep)
 
     @property
     def candidates(self) -> list[dict[str, Any]]:
+        """Each combination of the values that tuning picks from. At least {}."""
         return _combinations(self.spec.tune)
 
     def estimator_class(self) -> type:
@@ -100,40 +106,41 @@ class ConfiguredMethod:
 
     @property
     def steps(self) -> list[str]:
-        return [own.step for own in self.spec.steps]
+        return [entry.step for entry in self.spec.steps]
 
     @property
     def user_code_hash(self) -> str | None:
-        """None if none of its code is in a user's file."""
+        """A hash of the user's files that it runs or reads, or None if there are none."""
         if self.saved_model:
             return _content_hash(self.saved_model)[:12]
         files = (self.user_code, *self.step_code, self.size.code if self.size else None)
-        hashes = [code.own_hash for code in files if code]
+        hashes = [code.files_hash for code in files if code]
         return digest(hashes)[:12] if hashes else None
 
-    def build(self, extra: Mapping[str, Any], seed: int) -> Any:
+    def build(self, varied: Mapping[str, Any], seed: int) -> Any:
+        """An unfitted estimator, with these values for the swept and tuned parameters."""
         if self.saved_model:
             return copy.copy(self.saved_model)
-        *each, params = shared_out({**self.spec.params, **extra}, self.steps)
-        estimator = configure(self.estimator_class(), self.task, params, prepare=self.spec.prepare)
-        given = zip(self.steps, self.step_classes(), each, strict=True)
-        steps = [(name, make_step(kind, self.task, own)) for name, kind, own in given]
-        return with_steps(estimator, steps, seed)
+        return make_with_steps(
+            self.estimator_class(),
+            list(zip(self.steps, self.step_classes(), strict=True)),
+            self.task,
+            {**self.spec.params, **varied},
+            seed=seed,
+            prepare=self.spec.prepare,
+        )
 
     def parameters(self, seed: int) -> dict[str, Any]:
-        """All that are fixed, with the defaults, as JSON's own types."""
+        """Those that are neither swept nor tuned, defaults included, for the manifest."""
         built = self.build(self.settings[0] | self.candidates[0], seed)
-        steps = built.steps if self.steps else ()
-        parts = [("", method_behind(built)), *((f"{short_name(n)}.", own) for n, own in steps)]
-        found: dict[str, Any] = {}
-        for prefix, part in parts:
-            own = part.estimator if isinstance(part, Prepared) else getattr(part, "step", part)
-            params = own.get_params(deep=False) if hasattr(own, "get_params") else {}
-            found |= {prefix + name: value for name, value in params.items()}
+        params = _params_of(method_behind(built))
+        for step_name, step in built.steps if self.steps else ():
+            prefix = short_name(step_name)
+            params |= {f"{prefix}.{name}": value for name, value in _params_of(step).items()}
         varied = {name.replace("__", ".", 1) for name in (*self.spec.tune, *self.spec.sweep)}
-        fixed = {name: value for name, value in found.items() if name not in varied}
+        fixed = {name: value for name, value in params.items() if name not in varied}
         return to_jsonable_python(
-            fixed, fallback=lambda v: type(v).__name__, inf_nan_mode="strings"
+            fixed, fallback=lambda value: type(value).__name__, inf_nan_mode="strings"
         )
 
     def example(self) -> Any:
@@ -141,13 +148,18 @@ class ConfiguredMethod:
         return self.build(self.settings[0] | self.candidates[0], 0)
 
     def sweeps_in_one_fit(self) -> bool:
+        """Whether one fit can answer for every value of the sweep."""
+        if len(self.spec.sweep) != 1 or self.spec.tune:
+            return False
         estimator = self.example()
-        able = isinstance(estimator, Sweepable) and self.swept in estimator.sweep_parameters
-        own = is_unchanged(estimator, "fit", "answer", "predict", "predict_proba")
-        return able and own and len(self.spec.sweep) == 1 and not self.spec.tune
+        return (
+            isinstance(estimator, Sweepable)
+            and self.swept in estimator.sweep_parameters
+            and is_unchanged(estimator, "fit", "answer", "predict", "predict_proba")
+        )
 
     def key(self, setting: Mapping[str, Any]) -> str:
-        """All that decides what this method computes. Its label does not."""
+        """A hash of all that decides what this method computes, and so not of its label."""
         classes = [*self.step_classes(), self.estimator_class()]
         given = shared_out({**self.spec.params, **setting}, self.steps)
         params = list(map(_without_defaults, classes, given))
@@ -155,6 +167,12 @@ class ConfiguredMethod:
         tune = list(self.spec.tune.items())
         code = (self.code_fingerprint, self.size and self.size.fingerprint)
         return digest(code, names, self.task, params, tune, self.spec.prepare, self.sets)
+
+
+def _params_of(part: Any) -> dict[str, Any]:
+    """Those of a method or step, or of the class from elsewhere that it wraps."""
+    inner = part.estimator if isinstance(part, Prepared) else getattr(part, "step", part)
+    return inner.get_params(deep=False) if hasattr(inner, "get_params") else {}
 
 
 def _without_defaults(kind: type, params: Mapping[str, Any]) -> dict[str, Any]:
@@ -179,6 +197,7 @@ def _combinations(grid: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
 
 
 def read_methods(file: ConfigFile, read_model: ModelReader | None = None) -> list[ConfiguredMethod]:
+    """The config's methods. Any fault in one is raised with its line."""
     methods: dict[str, ConfiguredMethod] = {}
     for place, spec in enumerate(file.config.methods):
         if spec.is_model_file:
@@ -207,11 +226,12 @@ def _of_model_file(file: ConfigFile, spec: MethodSpec, model: SavedModel) -> Con
 
 
 def _content_hash(model: SavedModel) -> str:
-    """The same after git has changed the line ends."""
+    """A hash of the model file that stays the same if git changes its line ends."""
     return hashlib.sha256(model.content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> ConfiguredMethod:
+    """The method with its code read, after building it once with each combination of values."""
     with file.at("methods", place, "method"):
         reference = canonical_name(spec.method)
         if reference.endswith(".py"):
@@ -223,7 +243,8 @@ def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> ConfiguredMethod
         estimator_class = method.estimator_class()
     with file.at("methods", place, "steps"):
         codes = tuple(find_code(step, file.path_of) for step in method.steps)
-        step_classes = (method := replace(method, step_code=codes)).step_classes()
+        method = replace(method, step_code=codes)
+        step_classes = method.step_classes()
     if math.prod(map(len, spec.tune.values())) > MAX_CANDIDATES:
         problem = f"more than {MAX_CANDIDATES:,} combinations; list fewer values."
         raise file.error(("methods", place, "tune"), problem)
@@ -238,9 +259,13 @@ def _checked(file: ConfigFile, place: int, spec: MethodSpec) -> ConfiguredMethod
     if file.config.has_sets:
         with file.at("methods", place):
             method = replace(method, sets=_set_source(method, file.config.sets))
-    spec = _in_own_types(spec, estimator_class)
-    method = replace(method, gets_positions=spec.gets_positions(file.config.categories))
-    return replace(method, spec=spec, code_fingerprint=fingerprint, size=size)
+    return replace(
+        method,
+        spec=_in_declared_types(spec, estimator_class),
+        code_fingerprint=fingerprint,
+        size=size,
+        gets_positions=spec.gets_positions(file.config.categories),
+    )
 
 
 def _set_source(method: ConfiguredMethod, default: SetRule | None) -> SetSource:
@@ -248,7 +273,8 @@ def _set_source(method: ConfiguredMethod, default: SetRule | None) -> SetSource:
     if method.spec.sets is None and has_users_sets(example):
         return "predict_sets"
     grid = itertools.product(method.settings, method.candidates)
-    if rule == "dominance" and not all(has_bounds(method.build(a | b, 0)) for a, b in grid):
+    estimators = (method.build(setting | candidate, 0) for setting, candidate in grid)
+    if rule == "dominance" and not all(map(has_bounds, estimators)):
         raise InputError(
             f"{method.label} has no bounds, which `sets: dominance` needs; give this method "
             "`sets: utility` or a level."
@@ -256,25 +282,26 @@ def _set_source(method: ConfiguredMethod, default: SetRule | None) -> SetSource:
     return rule if rule and hasattr(example, "predict_proba") else "prediction"
 
 
-def _in_own_types(spec: MethodSpec, estimator_class: type) -> MethodSpec:
-    """So that `k: 10` and `k: 10.0` are one job, with one label."""
+def _in_declared_types(spec: MethodSpec, estimator_class: type) -> MethodSpec:
+    """With each value in its parameter's type, so that `k: 10` and `k: 10.0` are one job."""
     if not issubclass(estimator_class, TableEstimator):
         return spec
 
     def typed(key: str, value: Any) -> Any:
-        is_own = key in inspect.signature(estimator_class).parameters
-        return converted(estimator_class, key, value) if is_own else value
+        is_declared = key in inspect.signature(estimator_class).parameters
+        return converted(estimator_class, key, value) if is_declared else value
 
-    def grid(values: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        return {key: [typed(key, value) for value in own] for key, own in values.items()}
+    def typed_grid(grid: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        return {key: [typed(key, value) for value in values] for key, values in grid.items()}
 
     params = {key: typed(key, value) for key, value in spec.params.items()}
-    update = {"params": params, "tune": grid(spec.tune), "sweep": grid(spec.sweep)}
+    update = {"params": params, "tune": typed_grid(spec.tune), "sweep": typed_grid(spec.sweep)}
     return spec.model_copy(update=update)
 
 
 def _fingerprint(estimator_class: type, user_code: UserCode | None) -> str:
+    """A hash of the code of the class and of its parents."""
     modules = {parent.__module__ for parent in estimator_class.__mro__}
-    own = user_code.modules if user_code else {}
-    others = (name for name in modules if name not in own and not name.startswith("_rulekit"))
+    users = user_code.modules if user_code else {}
+    others = (name for name in modules if name not in users and not name.startswith("_rulekit"))
     return digest(sorted(set(map(module_fingerprint, others))), user_code and user_code.fingerprint)

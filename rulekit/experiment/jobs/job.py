@@ -1,4 +1,4 @@
-"""One unit of work: a method on one split of one data set."""
+"""Computing a job: tune, fit, predict and score one method on one split of one data set."""
 
 import random
 import time
@@ -30,14 +30,18 @@ from rulekit.methods.probabilities import depends_on_density, needs_calibration
 from rulekit.methods.size import model_size
 from rulekit.presentation.wording import listed
 
+MAX_WARNINGS = 5
+MAX_WARNING_LENGTH = 400
+
 Status = Literal["ok", "error", "timeout", "crashed"]
-# From a fitted estimator, its training rows, decision, positions and held-out fit to a model file.
+# Gives a model file's text, or None, from a fitted estimator, its training rows, the decision,
+# the categories' positions and what was fitted on held-out rows.
 ModelWriter = Callable[[Any, Dataset, Decision, Positions, HeldOutFit], str | None]
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """What all jobs of a run share."""
+    """The settings that all jobs of a run share. `write_model` is None unless models are kept."""
 
     seed: int
     metric: str
@@ -50,7 +54,11 @@ class Protocol:
 
 @dataclass(frozen=True)
 class JobGroup:
-    """The jobs that one fit answers: one, or a job for each of a sweep's `settings`."""
+    """The jobs that one fit serves, as they are sent to a worker.
+
+    Most groups are a single job. A sweep that needs only one fit, such as one over the number of
+    neighbours, has a job for each of `settings`, stored under the matching one of `keys`.
+    """
 
     data_hash: str
     method: ConfiguredMethod
@@ -59,7 +67,7 @@ class JobGroup:
     keys: Sequence[str]
     protocol: Protocol
     scoring: Scoring
-    damage: Perturbation | None = None
+    perturbation: Perturbation | None = None
 
     def failed(self, status: Status, error: str) -> list["Outcome"]:
         return [Outcome(status, error=error) for _ in self.keys]
@@ -67,9 +75,10 @@ class JobGroup:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What a job found. A `model` of "" means that the method has no model file.
+    """What a job found, or why it failed.
 
-    The seconds are on the clock, and those of the fit include tuning. `cpu` has each of TIMES.
+    `fit_seconds` and `predict_seconds` are wall-clock times, and the first includes tuning. `cpu`
+    has each of `metrics.TIMES`. A `model` of "" means that the method has no model file.
     """
 
     status: Status
@@ -86,11 +95,12 @@ class Outcome:
     model: str | None = None
 
     def without_bulk(self) -> "Outcome":
-        """What a run holds in memory; the store has the rest."""
+        """Without predictions and model, which are large, and so stay in the store alone."""
         return replace(self, predictions=None, model=None)
 
 
 def run_group(group: JobGroup, dataset: Dataset) -> list[Outcome]:
+    """Compute the jobs. An exception or a warning becomes a part of their outcomes."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("default", UserWarning)
@@ -98,17 +108,19 @@ def run_group(group: JobGroup, dataset: Dataset) -> list[Outcome]:
             outcomes = compute(group, dataset)
         except (Exception, SystemExit) as error:
             return group.failed("error", cause_of(error))
-    said = list(dict.fromkeys(" ".join(str(warning.message).split())[:400] for warning in caught))
-    return [replace(outcome, warnings=said[:5]) for outcome in outcomes]
+    messages = (" ".join(str(warning.message).split())[:MAX_WARNING_LENGTH] for warning in caught)
+    distinct = list(dict.fromkeys(messages))[:MAX_WARNINGS]
+    return [replace(outcome, warnings=distinct) for outcome in outcomes]
 
 
 def compute(group: JobGroup, dataset: Dataset) -> list[Outcome]:
+    """An outcome for each job of the group. Exceptions reach the caller."""
     # An estimator that draws from the global generators must not see what ran before it.
     random.seed(group.protocol.seed)
     np.random.seed(group.protocol.seed)  # noqa: NPY002
     method, protocol = group.method, group.protocol
-    if group.damage:
-        training, test = group.damage.parts(dataset, group.split, protocol.seed)
+    if group.perturbation:
+        training, test = group.perturbation.parts(dataset, group.split, protocol.seed)
     else:
         training, test = rows_of(dataset, group.split.train), rows_of(dataset, group.split.test)
     as_read = training
@@ -116,37 +128,51 @@ def compute(group: JobGroup, dataset: Dataset) -> list[Outcome]:
     if method.gets_positions:
         positions, training_rows, test_rows = with_numbered_categories(training.X, test.X)
         training, test = replace(training, X=training_rows), replace(test, X=test_rows)
-    start, clock = time.perf_counter(), [time.process_time()]
-    tuned = _tune(group, training) if method.spec.tune else {}
-    clock.append(time.process_time() if tuned else clock[0])
+
+    start, cpu_at_start = time.perf_counter(), time.process_time()
+    tuned, cpu_when_tuned = {}, cpu_at_start
+    if method.spec.tune:
+        tuned = _tune(group, training)
+        cpu_when_tuned = time.process_time()
+
     settings = [setting | tuned for setting in group.settings]
     estimator = _fit(method, settings[0], training, protocol)
     held_out_fits = _held_out_fits(group, settings, estimator, training, method.sets)
-    fitted, clock = time.perf_counter(), [*clock, time.process_time()]
+    fitted, cpu_when_fitted = time.perf_counter(), time.process_time()
+
     answers = _answers(method, settings, estimator, test.X)
-    spent = (np.diff([*clock, time.process_time()]) / len(answers)).tolist()
+    cpu = {
+        "tune_cpu": cpu_when_tuned - cpu_at_start,
+        "fit_cpu": cpu_when_fitted - cpu_when_tuned,
+        "predict_cpu": time.process_time() - cpu_when_fitted,
+    }
+    # The jobs of a group share its time equally.
     shared = Outcome(
         "ok",
-        cpu=dict(zip(("tune_cpu", "fit_cpu", "predict_cpu"), spent, strict=True)),
+        cpu={name: seconds / len(answers) for name, seconds in cpu.items()},
         steps=estimator.kept_ if method.steps else [],
         fit_seconds=(fitted - start) / len(answers),
         predict_seconds=(time.perf_counter() - fitted) / len(answers),
         tuned=tuned,
         search=getattr(estimator, "search_", []) if isinstance(estimator, TableEstimator) else [],
     )
-    if protocol.write_model:
-        model = not method.swept and protocol.write_model(
+    if protocol.write_model and method.swept:
+        shared = replace(shared, model="")
+    elif protocol.write_model:
+        model = protocol.write_model(
             estimator, as_read, group.scoring.decision, positions, held_out_fits[0]
         )
         shared = replace(shared, model=model or "")
     size = model_size(estimator, method.size.load() if method.size else None)
-    for last in shared.steps[-1:]:
+    if shared.steps:
+        last = shared.steps[-1]
         size |= {"columns_kept": len(last["columns"]), "rows_kept": last["rows"]}
+
     outcomes = []
     for answer, fit in zip(answers, held_out_fits, strict=True):
         scored = group.scoring.of_answer(estimator, answer, test, fit, method.sets)
         figures = scored.scores | size | answer.measures
-        if group.damage and group.damage.factor == "unseen_classes":
+        if group.perturbation and group.perturbation.factor == "unseen_classes":
             figures.setdefault("novelty_auc", novelty_score(answer, scored, training, test))
         scores = {name: float(value) for name, value in figures.items() if np.isfinite(value)}
         predictions = scored.answers() if protocol.keep_predictions else None
@@ -166,7 +192,7 @@ def _fit(
 def _answers(
     method: ConfiguredMethod, settings: Sequence[Mapping[str, Any]], estimator: Any, X: pd.DataFrame
 ) -> list[Answer]:
-    """For each of the settings. Several are those of a sweep that one fit serves."""
+    """The fitted estimator's answer under each setting of its sweep, or its single answer."""
     if len(settings) == 1:
         return [ask(estimator, X)]
     values = [setting[str(method.swept)] for setting in settings]
@@ -180,12 +206,15 @@ def _held_out_fits(
     training: Dataset,
     sets: SetSource | None,
 ) -> list[HeldOutFit]:
-    """For each of the settings. Only a run with a cost, a threshold or sets pays for any."""
+    """For each setting, the calibration and conformal cutoffs, fitted on inner folds.
+
+    They are empty, and cost nothing, unless the run has a cost, a threshold or sets that need them.
+    """
     level = sets if isinstance(sets, float) else None
-    is_asked = (
+    uses_probabilities = (
         group.scoring.decision.threshold is not None or sets == "utility" or level is not None
     )
-    calibrate = is_asked and needs_calibration(estimator)
+    calibrate = uses_probabilities and needs_calibration(estimator)
     if not (hasattr(estimator, "classes_") and (calibrate or level)):
         return [HeldOutFit()] * len(settings)
     fit = partial(_fit, group.method, settings[0], protocol=group.protocol)
@@ -204,17 +233,17 @@ def _held_out_fits(
     )
     classes = list(map(label, estimator.classes_))
     held = (held_out(fits, classes, place) for place in range(len(settings)))
-    found = [held_out_fit(rows, calibrate=calibrate) for rows in held]
-    if calibrate and any(each.calibration is None for each in found):
+    fitted = [held_out_fit(rows, calibrate=calibrate) for rows in held]
+    if calibrate and any(each.calibration is None for each in fitted):
         notice = "inner folds gave nothing to calibrate on, so its raw probabilities are used."
         warnings.warn(notice, stacklevel=2)
-    if level and any(each.cutoff(level) is None for each in found):
+    if level and any(each.cutoff(level) is None for each in fitted):
         warnings.warn(
             f"a level of {level:g} takes {rows_needed(level):,} held-out rows or more; with "
             "fewer, every set holds all classes.",
             stacklevel=2,
         )
-    return found
+    return fitted
 
 
 def _tune(group: JobGroup, training: Dataset) -> dict[str, Any]:
@@ -238,22 +267,24 @@ def _tune(group: JobGroup, training: Dataset) -> dict[str, Any]:
     scores = scores[:, np.isfinite(scores[scored_folds.argmax()])]
     is_complete = np.isfinite(scores).all(axis=1)
     if losers := np.flatnonzero(~is_complete).tolist():
-        # No error's own words, which differ from fold to fold and would each make a notice.
-        causes = (
-            f"{_worded(candidates[n])} ({'failed' if n in errors else f'no {protocol.metric}'})"
-            for n in losers
-        )
+        # The errors' texts are left out: they differ between folds, and each would make a notice.
+        causes = []
+        for loser in losers:
+            cause = "failed" if loser in errors else f"no {protocol.metric}"
+            causes.append(f"{_worded(candidates[loser])} ({cause})")
         notice = f"tuning passed over {listed(causes, 5)}; run such a setting alone to see why."
         warnings.warn(notice, stacklevel=2)
     contenders = np.flatnonzero(is_complete)
-    means = scores[contenders].mean(axis=1) * (-1 if protocol.lower_is_better else 1)
-    return candidates[contenders[np.isclose(means, means.max(), rtol=1e-12, atol=0).argmax()]]
+    means = scores[contenders].mean(axis=1)
+    best = means.min() if protocol.lower_is_better else means.max()
+    first_best = np.isclose(means, best, rtol=1e-12, atol=0).argmax()
+    return candidates[contenders[first_best]]
 
 
 def _inner_scores(
     group: JobGroup, training: Dataset, folds: Sequence[tuple[np.ndarray, np.ndarray]]
 ) -> tuple[np.ndarray, dict[int, Exception]]:
-    """Candidates by folds, and the error of each candidate that failed. Its row is all NaN."""
+    """The scores as candidates by folds, and the error of each that failed, whose row is NaN."""
     scoring, candidates = replace(group.scoring, pooled=False), group.method.candidates
     scores = np.full((len(candidates), len(folds)), np.nan)
     errors: dict[int, Exception] = {}

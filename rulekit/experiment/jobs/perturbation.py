@@ -1,7 +1,7 @@
 """What a robustness study does to the rows of one split, at one level.
 
-The random draws depend on the seed and the split alone. So all methods get the same damage, and
-a higher level holds the damage of every lower one.
+The random draws depend on the seed and the split alone. So all methods get the same rows, and
+the changes at a higher level include those at every lower one.
 """
 
 import zlib
@@ -16,12 +16,12 @@ from rulekit.data import Dataset, Split
 from rulekit.data.dataset import is_nominal
 from rulekit.evaluation.folds import rows_of
 
-# From a name, such as a column's, to a random stream of its own.
+# From a name, such as a column's, to a separate random stream.
 Streams = Callable[[object], np.random.Generator]
 
 
 class Perturbation(NamedTuple):
-    """`factor` is a key of the config's `vary`."""
+    """One level of a `factor` of the config's `vary`. With `test_rows`, those are changed too."""
 
     factor: str
     level: float
@@ -31,15 +31,17 @@ class Perturbation(NamedTuple):
         """The rows to train on and to test on."""
         training, test = rows_of(dataset, split.train), rows_of(dataset, split.test)
 
-        def damaged(rows: Dataset, positions: np.ndarray) -> Dataset:
-            start = [seed, zlib.crc32(positions.astype("<i8").tobytes())]
+        def perturbed(rows: Dataset, positions: np.ndarray) -> Dataset:
+            split_seed = [seed, zlib.crc32(positions.astype("<i8").tobytes())]
 
             def streams(name: object) -> np.random.Generator:
-                return np.random.default_rng([*start, zlib.crc32(ascii(name).encode())])
+                return np.random.default_rng([*split_seed, zlib.crc32(ascii(name).encode())])
 
             return _FACTORS[self.factor](rows, training, self.level, streams)
 
-        return damaged(training, split.train), damaged(test, split.test) if self.test_rows else test
+        if self.test_rows:
+            test = perturbed(test, split.test)
+        return perturbed(training, split.train), test
 
 
 def _drawn(rows: int, share: float, random: np.random.Generator) -> np.ndarray:
@@ -58,7 +60,7 @@ def _class_noise(rows: Dataset, training: Dataset, level: float, streams: Stream
 
 
 def _attribute_noise(rows: Dataset, training: Dataset, level: float, streams: Streams) -> Dataset:
-    """Drawn values become uniform over the training rows' range or categories. Gaps stay."""
+    """Drawn values become uniform over the training rows' range or categories. NaN stays."""
 
     def noisy(column: pd.Series) -> pd.Series:
         known, random = training.X[column.name].dropna(), streams(column.name)
@@ -75,7 +77,7 @@ def _attribute_noise(rows: Dataset, training: Dataset, level: float, streams: St
 
 
 def _missing(rows: Dataset, training: Dataset, level: float, streams: Streams) -> Dataset:
-    """Missing completely at random, in each column on its own."""
+    """Missing completely at random, in each column independently."""
     X = {name: c.mask(_drawn(len(c), level, streams(name))) for name, c in rows.X.items()}
     return replace(rows, X=pd.DataFrame(X))
 
@@ -85,13 +87,14 @@ def _train_share(rows: Dataset, training: Dataset, level: float, streams: Stream
     order = streams(rows.y.name).permutation(len(rows.y))
     strata = rows.y.array.codes[order] if is_nominal(rows.y) else np.zeros(len(order))
     by_class = pd.Series(strata).groupby(strata)
+    # How far into its class each row comes, from 0 to 1. Taking the lowest keeps the shares.
     depth = (by_class.cumcount() / by_class.transform("size")).to_numpy()
     count = max(round(level * len(order)), by_class.ngroups)
     return rows_of(rows, np.sort(order[np.argsort(depth, kind="stable")[:count]]))
 
 
 def _unseen_classes(rows: Dataset, training: Dataset, level: float, streams: Streams) -> Dataset:
-    """Without the rows of so many classes, each equally likely."""
+    """Without the rows of `level` classes, which are drawn with equal chances."""
     codes = rows.y.array.codes
     unseen = streams(rows.y.name).permutation(np.unique(codes))[: int(level)]
     return rows_of(rows, np.flatnonzero(~np.isin(codes, unseen)))

@@ -20,12 +20,15 @@ from rulekit.experiment.jobs.configured_method import SetSource
 from rulekit.experiment.jobs.source_code import UserFunction
 from rulekit.methods.base import Answer
 
-# Room for probabilities that were rounded.
-_SLACK = 0.01
+# How far rounded probabilities may lie below 0, and their sum from 1.
+_TOLERANCE = 0.01
 
 
 class Scored(NamedTuple):
-    """`prediction` holds labels or numbers. The other arrays are rows by the categories of y."""
+    """An answer with its scores.
+
+    `prediction` holds labels or numbers. The other arrays have a column for each category of y.
+    """
 
     scores: dict[str, float]
     prediction: np.ndarray
@@ -33,7 +36,7 @@ class Scored(NamedTuple):
     sets: np.ndarray | None = None
 
     def answers(self) -> dict[str, Any]:
-        """As JSON's own types."""
+        """The arrays as lists, for the store."""
         probabilities = None if self.probabilities is None else self.probabilities.tolist()
         answers = {"prediction": self.prediction.tolist(), "probabilities": probabilities}
         return answers if self.sets is None else answers | {"sets": self.sets.astype(int).tolist()}
@@ -49,13 +52,14 @@ class Scoring:
 
     decision: Decision = field(default_factory=Decision)
     rarer: str | None = None
-    own: dict[str, UserFunction] = field(default_factory=dict)
+    user_metrics: dict[str, UserFunction] = field(default_factory=dict)
     pooled: bool = False
 
     @property
     def key(self) -> list[Any]:
-        own = {name: function.fingerprint for name, function in self.own.items()}
-        return [astuple(self.decision), self.pooled, own]
+        """What a job's key holds of this."""
+        code = {name: function.fingerprint for name, function in self.user_metrics.items()}
+        return [astuple(self.decision), self.pooled, code]
 
     def of_answer(
         self,
@@ -65,16 +69,20 @@ class Scoring:
         fit: HeldOutFit | None = None,
         set_source: SetSource | None = None,
     ) -> Scored:
-        """Sets always use the calibration of `fit`, and the other scores only under a cost."""
+        """Score the estimator's answer on the test `rows`.
+
+        Sets always use the calibration in `fit`. The other scores use it only under a cost or a
+        threshold. A row on which the method abstains counts as wrong.
+        """
         fit, uncalibrated = fit or HeldOutFit(), answer
         if self.decision.threshold is not None and answer.probabilities is not None:
             answer = replace(answer, probabilities=fit.calibrated(answer.probabilities))
         prediction, y = np.asarray(answer.prediction).ravel(), rows.y
         if len(prediction) != len(y):
             raise InputError(f"predict gave {len(prediction)} answers for {len(y)} rows.")
-        probabilities = ranking = sets = None
+        probabilities = margins = sets = None
         if is_nominal(y):
-            probabilities, ranking = _probabilities_and_margins(estimator, answer, rows.X, y)
+            probabilities, margins = _probabilities_and_margins(estimator, answer, rows.X, y)
             prediction = self._decided(prediction, probabilities, y.cat.categories.tolist())
             if set_source is not None:
                 sets = _sets(set_source, estimator, uncalibrated, fit, prediction, rows)
@@ -84,21 +92,21 @@ class Scoring:
                 )
         elif not np.isfinite(prediction := prediction.astype(float)).all():
             raise InputError("predict gave a value that is not a finite number.")
-        scores = self._built_in_scores(rows, prediction, probabilities, ranking, sets)
+        scores = self._built_in_scores(rows, prediction, probabilities, margins, sets)
         if self.pooled:
             scores = {name: scores[name] for name in scores if name in metrics.OF_EACH_ROW}
         else:
-            scores |= self._own_scores(rows, prediction, probabilities)
+            scores |= self._user_scores(rows, prediction, probabilities)
         return Scored(scores, prediction, probabilities, sets)
 
     def of_pooled(self, rows: Dataset, answers: list[dict[str, Any]]) -> dict[str, float]:
-        """From each fold's `Scored.answers()`, and their rows in the same order."""
+        """Score all folds at once, from each one's `Scored.answers()` and their rows in order."""
         prediction = np.concatenate([part["prediction"] for part in answers])
         parts = [part["probabilities"] for part in answers]
         probabilities = None if None in parts else np.concatenate(parts)
         sets = np.concatenate([part["sets"] for part in answers]) if "sets" in answers[0] else None
         scores = self._built_in_scores(rows, prediction, probabilities, None, sets)
-        return scores | self._own_scores(rows, prediction, probabilities)
+        return scores | self._user_scores(rows, prediction, probabilities)
 
     def _built_in_scores(
         self,
@@ -123,7 +131,7 @@ class Scoring:
             curve = RejectionCurve(held)
             scores["aurc"] = curve.area
             scores |= {name: curve.accuracy(share) for name, share in metrics.REJECTED.items()}
-        return {name: score for name, score in scores.items() if name not in self.own}
+        return {name: score for name, score in scores.items() if name not in self.user_metrics}
 
     def _decided(
         self, prediction: np.ndarray, probabilities: np.ndarray | None, labels: list[str]
@@ -135,27 +143,28 @@ class Scoring:
             return prediction
         return np.array(labels, dtype=object)[self.decision.choose(probabilities, labels)]
 
-    def _own_scores(
+    def _user_scores(
         self, rows: Dataset, prediction: np.ndarray, probabilities: np.ndarray | None
     ) -> dict[str, float]:
         scores, y = {}, rows.y
-        for name, own in self.own.items():
-            function, more = own.load(), {}
+        for name, metric in self.user_metrics.items():
+            function, keywords = metric.load(), {}
             takes = inspect.signature(function).parameters
             if "sample_weight" in takes:
-                more["sample_weight"] = rows.weights
+                keywords["sample_weight"] = rows.weights
             elif rows.weights is not None:
                 warnings.warn(
-                    f"{own.name} takes no `sample_weight`, so it ignores the weights.", stacklevel=2
+                    f"{metric.name} takes no `sample_weight`, so it ignores the weights.",
+                    stacklevel=2,
                 )
             if "probabilities" in takes:
                 if probabilities is None:
                     continue
-                more["probabilities"] = pd.DataFrame(probabilities, columns=y.cat.categories)
+                keywords["probabilities"] = pd.DataFrame(probabilities, columns=y.cat.categories)
             actual = np.array(y)
-            value = function(actual, prediction.astype(actual.dtype), **more)
+            value = function(actual, prediction.astype(actual.dtype), **keywords)
             if not isinstance(value, Real | np.bool_):
-                raise InputError(f"{own.name} gave {value!r:.40}; a metric returns one number.")
+                raise InputError(f"{metric.name} gave {value!r:.40}; a metric returns one number.")
             scores[name] = float(value)
         return scores
 
@@ -168,7 +177,7 @@ def _sets(
     prediction: np.ndarray,
     rows: Dataset,
 ) -> np.ndarray:
-    """Rows by the categories of y. A row on which the method abstains has an empty set."""
+    """Whether each row's set holds each category of y. An abstention is an empty set."""
     labels = rows.y.cat.categories.tolist()
     if source == "prediction":
         members = _positions(prediction, labels)[:, None] == np.arange(len(labels))
@@ -179,11 +188,11 @@ def _sets(
             if len(members) != len(rows.y):
                 raise InputError(f"predict_sets gave {len(members)} sets for {len(rows.y)} rows.")
         else:
-            if not _are_shares(answer.probabilities, len(rows.y), len(classes)):
+            if not _are_probabilities(answer.probabilities, len(rows.y), len(classes)):
                 raise InputError("predict_proba gives no probabilities to make sets from; mend it.")
             predicted, probabilities = _positions(prediction, classes), answer.probabilities
             members = fit.sets(source, predicted, np.asarray(probabilities), answer.bounds)
-        members = _spread(members, _positions(classes, labels), len(labels)).astype(bool)
+        members = _for_all_classes(members, _positions(classes, labels), len(labels)).astype(bool)
     return members if answer.abstained is None else members & ~answer.abstained[:, None]
 
 
@@ -204,7 +213,7 @@ def novelty_score(answer: Answer, scored: Scored, training: Dataset, test: Datas
 
 
 def _wrong_classes(y: pd.Series, probabilities: np.ndarray | None) -> np.ndarray:
-    """For each row, the most probable class that is not its own."""
+    """For each row, the most probable class other than its true one."""
     labels = np.array(y.cat.categories, dtype=object)
     is_true_class = y.array.codes[:, None] == np.arange(len(labels))
     ranking = np.where(is_true_class, -1, 0 if probabilities is None else probabilities)
@@ -219,22 +228,24 @@ def _probabilities_and_margins(
         return None, None
     labels = y.cat.categories.tolist()
     columns = _positions(estimator.classes_, labels)
-    if answer.probabilities is not None and _are_shares(answer.probabilities, len(y), len(columns)):
-        return _spread(answer.probabilities, columns, len(labels)), None
+    if answer.probabilities is not None and _are_probabilities(
+        answer.probabilities, len(y), len(columns)
+    ):
+        return _for_all_classes(answer.probabilities, columns, len(labels)), None
     if hasattr(estimator, "decision_function") and len(columns) > 1:
         margins = np.asarray(estimator.decision_function(X))
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
         if margins.shape[1] == len(columns) and not np.isnan(margins).any():
-            return None, _spread(margins, columns, len(labels))
+            return None, _for_all_classes(margins, columns, len(labels))
     return None, None
 
 
-def _are_shares(probabilities: Any, rows: int, classes: int) -> bool:
-    """Warns if not. The labels can be scored all the same."""
+def _are_probabilities(probabilities: Any, rows: int, classes: int) -> bool:
+    """Whether these are valid probabilities. If not it warns, and only the labels are scored."""
     values = np.asarray(probabilities, dtype=float)
     if values.shape != (rows, classes):
         fault = "does not give a column for each of `classes_`"
-    elif not (values.min() > -_SLACK and np.abs(values.sum(axis=1) - 1).max() < _SLACK):
+    elif not (values.min() > -_TOLERANCE and np.abs(values.sum(axis=1) - 1).max() < _TOLERANCE):
         fault = "gives NaN, or rows that are not shares of 1"
     else:
         return True
@@ -250,7 +261,7 @@ def _positions(values: Any, labels: list[str]) -> np.ndarray:
         raise InputError(f"{error} is no class of y; predict must return y's own labels.") from None
 
 
-def _spread(values: Any, columns: np.ndarray, width: int) -> np.ndarray:
+def _for_all_classes(values: Any, columns: np.ndarray, width: int) -> np.ndarray:
     """Scores for all classes, with 0 for those that the training fold lacked."""
     spread = np.zeros((len(values), width))
     spread[:, columns] = values

@@ -1,4 +1,8 @@
-"""A method's source code: hashed for the store's keys, and carried to workers if it is a user's."""
+"""Source code, as a run handles it.
+
+A method's code is hashed for the store's keys, so that an edit recomputes its jobs. A user's files
+are also read once and carried to the workers, which may share no disk with this machine.
+"""
 
 import ast
 import hashlib
@@ -23,8 +27,10 @@ import rulekit
 from rulekit.errors import InputError, suggest
 
 _LIBRARIES = ("numpy", "scipy", "sklearn", "pandas")
-# These decide no score. A key has the data's content and the config's values, however they were
-# read; the others make messages; and `rulekit/__init__.py` names the whole package, lazily.
+# Modules that are left out of the keys, since they decide no score:
+# - `data` and `experiment.config`: a key holds the data and settings, however they were read;
+# - `errors` and `presentation` only make messages;
+# - `rulekit/__init__.py` imports the whole package, lazily.
 _OUTSIDE_KEYS = re.compile(
     r"rulekit(\.(data(?!\.values|\.weights)|experiment\.config|errors|presentation)(\..*)?)?"
 )
@@ -33,16 +39,22 @@ _OUTSIDE_KEYS = re.compile(
 Modules = dict[str, tuple[str, bytes]]
 
 
+# Fingerprints.
+
+
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def modules_under(root: Path, start: str, counts: Callable[[str], object]) -> Modules:
-    """`start` and what it imports from below `root`, even lazily, through modules that count."""
+def modules_under(root: Path, start: str, includes: Callable[[str], object]) -> Modules:
+    """The module `start` and all that it imports from below `root`, even inside functions.
+
+    A module whose name `includes` rejects is left out, and its imports are not followed.
+    """
     found: Modules = {}
     waiting, tried = [start], set()
     while waiting:
-        if (name := waiting.pop()) in tried or not counts(name):
+        if (name := waiting.pop()) in tried or not includes(name):
             continue
         tried.add(name)
         stem = name.replace(".", "/")
@@ -65,7 +77,7 @@ def _imports(source: bytes, package: str) -> tuple[str, ...]:
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """At any depth. `ast.walk` would visit every expression too, which takes ten times as long."""
+    """The statements at any depth. `ast.walk` is slower, since it visits expressions too."""
     for block in ("body", "orelse", "finalbody", "handlers", "cases"):
         for statement in getattr(node, block, ()):
             yield statement
@@ -75,14 +87,17 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 def _imported_by(node: ast.AST, package: str) -> Iterator[str]:
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and node.level <= len(package and package.split(".")):
+    elif isinstance(node, ast.ImportFrom):
+        depth = len(package.split(".")) if package else 0
+        if node.level > depth:  # a relative import from above the root
+            return
         module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
         yield module
         yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
 def module_fingerprint(name: str) -> str:
-    """Changes whenever an imported module's behaviour may have."""
+    """The version of an installed library, or else a hash of the module and its imports."""
     top = name.partition(".")[0]
     version = str(getattr(sys.modules.get(top), "__version__", ""))
     location = getattr(sys.modules.get(top), "__file__", None)
@@ -98,8 +113,12 @@ def module_fingerprint(name: str) -> str:
 
 def deciding_modules(root: Path, start: str) -> Modules:
     """`start`, and those of its package's modules that can change what it computes."""
-    own = re.compile(rf"{start.partition('.')[0]}(\..*)?")
-    return modules_under(root, start, lambda n: own.fullmatch(n) and not _OUTSIDE_KEYS.fullmatch(n))
+    package = start.partition(".")[0]
+
+    def decides_scores(name: str) -> bool:
+        return name.partition(".")[0] == package and not _OUTSIDE_KEYS.fullmatch(name)
+
+    return modules_under(root, start, decides_scores)
 
 
 def _is_rulekit(module: str) -> bool:
@@ -121,6 +140,9 @@ def _hashed(modules: Modules) -> str:
     return digest({name: hashlib.sha256(code).hexdigest() for name, (_, code) in modules.items()})
 
 
+# Users' files, which a config names as FILE.py:NAME.
+
+
 @dataclass(frozen=True)
 class UserCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """A user's file, and those beside it that it imports, as they were when the run began."""
@@ -135,18 +157,18 @@ class UserCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return cls(str(file.parent.resolve()), file.stem, modules)
 
     @property
-    def own_hash(self) -> str:
-        """Of these files alone."""
+    def files_hash(self) -> str:
+        """A hash of the user's files alone."""
         return _hashed(self.modules)
 
     @property
     def fingerprint(self) -> str:
-        """Code that imports rulekit can reach any of it, as through `make_method`."""
+        """A hash of the files and, if they import rulekit, of all of it, which they can reach."""
         names = (name for _, source in self.modules.values() for name in _imports(source, ""))
         return digest(_hashed(self.modules), any(map(_is_rulekit, names)) and package_fingerprint())
 
     def load(self) -> ModuleType:
-        # A name of its own, since the file may be called random.py or test.py.
+        # Under another name, since the file may be called random.py or test.py.
         alias = f"_rulekit_user_{_hashed(self.modules)[:16]}"
         if self not in sys.meta_path[:1]:
             self._take_over_imports()
@@ -182,40 +204,6 @@ class UserCode(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         exec(compile(source, module.__file__, "exec", dont_inherit=True), vars(module))
 
 
-# Why a job failed, in one line that is the same on every run.
-
-
-_VARYING = [
-    (re.compile(r"(?<![\w.:/])(?:[A-Za-z]:\\|/)(?:[^\s/\\'\"]+[/\\])+"), ""),  # folders
-    (re.compile(r"\b0x[0-9a-fA-F]{6,}"), "0x..."),
-    (re.compile(r"(?i)\b(pid|process(?: id)?)[ =:]+\d+"), r"\1 ..."),
-    (re.compile(r"\b(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?"), "..."),
-]
-
-
-def cause_of(error: BaseException) -> str:
-    """The error's words and, if it passed through a user's own file, its last line there."""
-    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-    words = _steady(f"{kind}{error}".removesuffix(": "))
-    notes = "".join(f" {_steady(note)}" for note in getattr(error, "__notes__", ()))
-    places = [
-        f" ({PurePath(frame.f_code.co_filename).name}, line {line})"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if isinstance(frame.f_globals.get("__loader__"), UserCode)
-    ]
-    return words + (places[-1] if places else "") + notes
-
-
-def _steady(text: str) -> str:
-    words = " ".join(text.split())
-    for pattern, replacement in _VARYING:
-        words = pattern.sub(replacement, words)
-    return words[:300]
-
-
-# What a config names in a file beside it, as FILE.py:NAME: an estimator's class, or a function.
-
-
 def file_and_name(reference: str) -> tuple[str, str]:
     """Both `mine.py:Mine` and `mine.Mine` give mine.py and Mine."""
     module, _, name = reference.rpartition(":" if ":" in reference else ".")
@@ -223,7 +211,7 @@ def file_and_name(reference: str) -> tuple[str, str]:
 
 
 def find_code(reference: str, path_of: Callable[[str], Path]) -> UserCode | None:
-    """None if the reference may be to something that is installed."""
+    """The user's file that the reference names, or None if it may name something installed."""
     file = path_of(file_and_name(reference)[0])
     if file.is_file() and not reference.startswith("rulekit."):
         if "." in file.stem or file.stem == "rulekit":
@@ -236,6 +224,7 @@ def find_code(reference: str, path_of: Callable[[str], Path]) -> UserCode | None
 
 
 def contents(code: UserCode) -> dict[str, Any]:
+    """The names that the user's file defines."""
     try:
         return vars(code.load())
     except (Exception, SystemExit) as error:
@@ -244,7 +233,7 @@ def contents(code: UserCode) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class UserFunction:
-    """Plain data, so that any worker can call it without a shared disk."""
+    """A function in a user's file. It holds the source, so that any worker can call it."""
 
     code: UserCode
     name: str
@@ -272,3 +261,34 @@ class UserFunction:
     @property
     def fingerprint(self) -> str:
         return f"{self.code.fingerprint}:{self.name}"
+
+
+# Errors, as one line that is the same on every run.
+
+
+_VARYING = [
+    (re.compile(r"(?<![\w.:/])(?:[A-Za-z]:\\|/)(?:[^\s/\\'\"]+[/\\])+"), ""),  # folders
+    (re.compile(r"\b0x[0-9a-fA-F]{6,}"), "0x..."),
+    (re.compile(r"(?i)\b(pid|process(?: id)?)[ =:]+\d+"), r"\1 ..."),
+    (re.compile(r"\b(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:\.\d+)?"), "..."),
+]
+
+
+def cause_of(error: BaseException) -> str:
+    """The error's words and, if it passed through a user's file, its last line there."""
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    words = _without_varying_parts(f"{kind}{error}".removesuffix(": "))
+    notes = "".join(f" {_without_varying_parts(note)}" for note in getattr(error, "__notes__", ()))
+    places = [
+        f" ({PurePath(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if isinstance(frame.f_globals.get("__loader__"), UserCode)
+    ]
+    return words + (places[-1] if places else "") + notes
+
+
+def _without_varying_parts(text: str) -> str:
+    words = " ".join(text.split())
+    for pattern, replacement in _VARYING:
+        words = pattern.sub(replacement, words)
+    return words[:300]

@@ -72,7 +72,7 @@ def resolve_published(
 
 
 def _with_borrowed_claims(published: Published, folder: Path) -> Published:
-    """With those of `claims_of`: a config beside this one, or one that comes with rulekit."""
+    """With the claims of `claims_of`: a config beside this one, or one that comes with rulekit."""
     name = str(published.claims_of)
     beside = [path for end in ("", ".yaml", ".yml") if (path := folder / f"{name}{end}").is_file()]
     other = read_config(beside[0] if beside else name)
@@ -95,6 +95,11 @@ def _with_borrowed_claims(published: Published, folder: Path) -> Published:
 
 @dataclass
 class _Resolver:
+    """Checks each entry under `published`, and returns it with the names as the run spells them.
+
+    The tables' scores gather in `figures`. Each `place` is the entry's position in its list.
+    """
+
     file: ConfigFile
     config: Config
     datasets: Sequence[str]
@@ -130,8 +135,10 @@ class _Resolver:
             if method in self.figures.setdefault(metric, {}):
                 problem = f"an earlier table gives the {metric} of {method!r} too"
                 raise self.file.error(at, f"{problem}; set `metric` or `columns`.")
-            own = scores[column].dropna()
-            self.figures[metric][method] = {d: own[row] for d, row in rows.items() if row in own}
+            printed = scores[column].dropna()
+            self.figures[metric][method] = {
+                dataset: printed[row] for dataset, row in rows.items() if row in printed
+            }
         name = table.name or Path(table.path).stem
         return table.model_copy(update={"name": name, "metric": metric, "columns": columns})
 
@@ -158,8 +165,8 @@ class _Resolver:
     def reading(self, place: int, reading: Reading) -> Reading:
         with self.file.at("published", "readings", place, "use"):
             use = {
-                find_name(own, self.methods, "methods"): find_name(other, self.methods, "methods")
-                for own, other in reading.use.items()
+                find_name(name, self.methods, "methods"): find_name(other, self.methods, "methods")
+                for name, other in reading.use.items()
             }
             if same := [name for name, other in use.items() if name == other]:
                 raise InputError(f"{same[0]!r} stands in for itself; name another method.")
@@ -173,7 +180,7 @@ class _Resolver:
         return figure.model_copy(update={"metric": metric, "methods": list(dict.fromkeys(methods))})
 
     def _check_subject(self, claim: Claim, metric: str) -> None:
-        """Whether the run will have what the claim is about."""
+        """Refuse a claim about a curve or a published figure that the run will not have."""
         swept = {method.name for method in self.config.methods if method.sweep}
         unswept = [method for method in (*claim.methods, *claim.against) if method not in swept]
         if claim.check in CURVE_CHECKS and not claim.search and unswept:
@@ -209,10 +216,10 @@ class _Resolver:
         bundled = {path.name: path for path in sorted(shipped.PUBLISHED.glob("*.csv"))}
         path = self.file.path_of(name)
         if not path.exists():
-            if (own := name.removeprefix("published/")) not in bundled:
+            if (bare_name := name.removeprefix("published/")) not in bundled:
                 beside = [other.name for other in self.file.folder.glob("*.csv")]
                 raise InputError(f"{path}: no such file; {suggest(name, [*beside, *bundled])}")
-            path = bundled[own]
+            path = bundled[bare_name]
         # Only the rows and columns that the run names are used, so the others need no notice.
         with warnings.catch_warnings(action="ignore"):
             scores = read_score_file(path, metric=metric).scores
@@ -224,7 +231,7 @@ class _Resolver:
     def _note_unpaired(
         self, path: str, key: str, ours: Sequence[str], theirs: list[str], pairs: dict[str, str]
     ) -> None:
-        """Names left over on both sides may be two spellings of one thing."""
+        """Note names that are left over on both sides, which may be two spellings of one thing."""
         lacking = [name for name in ours if name not in pairs]
         unused = [name for name in theirs if name not in pairs.values()]
         if lacking and unused:
@@ -250,6 +257,6 @@ def _renamed(
     given: Mapping[str, str], ours: Sequence[str], theirs: Sequence[str], kind: str
 ) -> dict[str, str]:
     return {
-        find_name(own, ours, kind): find_name(other, theirs, f"table's {kind}")
-        for own, other in given.items()
+        find_name(name, ours, kind): find_name(other, theirs, f"table's {kind}")
+        for name, other in given.items()
     }

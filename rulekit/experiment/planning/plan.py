@@ -28,7 +28,7 @@ from rulekit.experiment.jobs.source_code import (
 )
 from rulekit.experiment.manifest import PublishedFigures
 from rulekit.experiment.planning.claims import resolve_published
-from rulekit.experiment.planning.datasets import gather, own_metrics, with_task
+from rulekit.experiment.planning.datasets import gather, read_user_metrics, with_task
 from rulekit.experiment.selection import Names, selected
 from rulekit.methods.prepared import takes_weights
 
@@ -52,14 +52,31 @@ class Job(NamedTuple):
         return self.dataset.name, self.method.label, self.level, self.split.repeat, self.split.fold
 
 
+class Selection(NamedTuple):
+    datasets: list[str]
+    methods: list[str]
+
+
 @dataclass(frozen=True)
 class Plan:
-    """Each of `datasets` has its `splits`. `left_out` gives the reason for each optional one.
+    """A config with its data loaded and split, and its methods checked.
 
-    `attachments` are files for the results folder; `source` is the config as it was read.
-    `origin` is where the data's paths start. `selection` has the data sets and methods to
-    compute, if not all. `notices` has the weightiest first, and `background` those that only
-    describe a named data set.
+    Attributes
+    ----------
+    source
+        The config as it was read. `config` has its names, metric and control filled in.
+    scoring
+        How to score the answers, by the data set's name.
+    left_out
+        For each optional data set that can't be had, the reason.
+    notices, background
+        What to tell the user, the most important first; and what only describes a named data set.
+    attachments
+        Further files for the results folder, by their paths in it.
+    origin
+        The folder at which the data's paths start, if the config has any.
+    selection
+        The data sets and methods to compute, if not all.
     """
 
     source: ConfigFile
@@ -74,9 +91,10 @@ class Plan:
     published: PublishedFigures
     attachments: dict[str, bytes] = field(default_factory=dict)
     origin: Path | None = None
-    selection: tuple[list[str], list[str]] | None = None
+    selection: Selection | None = None
 
     def chosen(self, methods: Names, datasets: Names) -> "Plan":
+        """With the `selection` that --methods and --datasets ask for."""
         known = [*(dataset.name for dataset in self.datasets), *self.left_out]
         names = selected(datasets, known, "data sets")
         if names.keys() <= self.left_out.keys():
@@ -84,49 +102,41 @@ class Plan:
         labels = selected(methods, [method.label for method in self.methods], "methods")
         if any(name != shown for name, shown in (names | labels).items()):
             raise InputError("a run takes its names from the config; give NAME=SHOWN to `report`.")
-        return replace(self, selection=([*names], [*labels])) if methods or datasets else self
+        if not (methods or datasets):
+            return self
+        return replace(self, selection=Selection(list(names), list(labels)))
 
     def narrowed(self, stored: Container[str] = ()) -> "Plan":
-        """To the selection, and to whatever else is wholly `stored`, so that its scores stay."""
+        """The plan with only the selected jobs, and those that need no work.
+
+        A method on a data set that is not selected stays in if all its keys are `stored`.
+        """
         if not self.selection:
             return self
         names, labels = self.selection
         lacking = {job.place[:2] for job in self.jobs if job.key not in stored}
-        idle = {
+        skipped = {
             (name, label) for name, label in lacking if name not in names or label not in labels
         }
         methods = []
-        for own in self.methods:
-            skip = [*own.spec.skip, *(name for name, label in idle if label == own.label)]
-            methods.append(replace(own, spec=own.spec.model_copy(update={"skip": skip})))
+        for method in self.methods:
+            skip = [*method.spec.skip, *(name for name, label in skipped if label == method.label)]
+            methods.append(replace(method, spec=method.spec.model_copy(update={"skip": skip})))
         if not (plan := replace(self, methods=methods)).jobs:
             raise InputError("the config skips these methods on these data sets; choose others.")
         return plan
 
     @cached_property
     def jobs(self) -> list[Job]:
-        """By data set, method, level, split and setting."""
-        shared = (
-            module_fingerprint(JobGroup.__module__),
-            libraries_fingerprint(),
-            self.protocol.seed,
-        )
-        tuning = (self.protocol.metric, self.protocol.lower_is_better, self.protocol.inner_folds)
-
-        def key_of(method: ConfiguredMethod, setting: dict[str, Any]) -> str:
-            # A sweep saves no models, so it can't stand in for a method whose models are kept.
-            lacks_model = bool(method.swept and self.protocol.write_model)
-            how_tuned = tuning if method.spec.tune else None
-            return digest(shared, method.key(setting), how_tuned, lacks_model)
-
-        method_keys = [[(s, key_of(e, s)) for s in e.settings] for e in self.methods]
+        """Every job with its key, in order of data set, method, level, split and setting."""
+        method_keys = [self._keys_of_settings(method) for method in self.methods]
         levels: Sequence[float | None] = self.config.vary.levels if self.config.vary else [None]
         jobs = []
         for dataset in self.datasets:
             scoring = self.scoring[dataset.name].key
             splits = [(split, _split_key(dataset, split)) for split in dataset.splits or ()]
             data_keys = [
-                (level, split, digest(split_key, scoring, self._damage(level)))
+                (level, split, digest(split_key, scoring, self._perturbation(level)))
                 for level in levels
                 for split, split_key in splits
             ]
@@ -140,26 +150,50 @@ class Plan:
                     jobs.append(Job(dataset, method, split, setting, key, level))
         return jobs
 
+    def _keys_of_settings(self, method: ConfiguredMethod) -> list[tuple[dict[str, Any], str]]:
+        """Each of the method's settings, with the part of a key that is the same on all data."""
+        protocol = self.protocol
+        tuning = (protocol.metric, protocol.lower_is_better, protocol.inner_folds)
+        # A sweep saves no models, so it can't stand in for a method whose models are kept.
+        lacks_model = bool(method.swept and protocol.write_model)
+        shared = self._engine_key, protocol.seed, tuning if method.spec.tune else None, lacks_model
+        return [(setting, digest(shared, method.key(setting))) for setting in method.settings]
+
+    @cached_property
+    def _engine_key(self) -> str:
+        """Of the code and libraries that fit and score any method."""
+        return digest(module_fingerprint(JobGroup.__module__), libraries_fingerprint())
+
     @cached_property
     def keys(self) -> set[str]:
         return {job.key for job in self.jobs}
 
     def job_groups(self, stored: Container[str]) -> list[JobGroup]:
         """The work left, largest tables first, so that no long job runs alone at the end."""
-        together = {e.label for e in self.methods if e.swept and e.sweeps_in_one_fit()}
+        in_one_fit = {method.label for method in self.methods if method.sweeps_in_one_fit()}
         size = {dataset.name: dataset.X.size for dataset in self.datasets}
         left = {job.key: job for job in self.jobs if job.key not in stored}
-        jobs = sorted(left.values(), key=lambda job: -size[job.dataset.name])
-        batches = groupby(jobs, lambda c: c.place if c.method.label in together else c.key)
-        return [self._job(list(batch)) for _, batch in batches]
+        largest_first = sorted(left.values(), key=lambda job: -size[job.dataset.name])
 
-    def _job(self, jobs: list[Job]) -> JobGroup:
-        dataset, method, split, *_ = jobs[0]
-        settings, keys = [job.setting for job in jobs], [job.key for job in jobs]
-        how = self.protocol, self.scoring[dataset.name], self._damage(jobs[0].level)
-        return JobGroup(dataset.content_hash, method, split, settings, keys, *how)
+        def fit_of(job: Job) -> object:
+            return job.place if job.method.label in in_one_fit else job.key
 
-    def _damage(self, level: float | None) -> Perturbation | None:
+        return [self._group_of(list(jobs)) for _, jobs in groupby(largest_first, fit_of)]
+
+    def _group_of(self, jobs: list[Job]) -> JobGroup:
+        first = jobs[0]
+        return JobGroup(
+            data_hash=first.dataset.content_hash,
+            method=first.method,
+            split=first.split,
+            settings=[job.setting for job in jobs],
+            keys=[job.key for job in jobs],
+            protocol=self.protocol,
+            scoring=self.scoring[first.dataset.name],
+            perturbation=self._perturbation(first.level),
+        )
+
+    def _perturbation(self, level: float | None) -> Perturbation | None:
         """None at the plain level, whose jobs are those of a run without `vary`."""
         if not (vary := self.config.vary) or level is None or level == vary.plain:
             return None
@@ -177,26 +211,33 @@ def make_plan(
     loaded: Dataset | None = None,
     read_model: ModelReader | None = None,
 ) -> Plan:
-    """`loaded` spares reading the config's first data set again."""
+    """Check the config, load and split its data, and gather the notices.
+
+    `loaded` is the config's first data set, if the caller has read it already. `write_model` and
+    `read_model` are passed in, since this package does not import the code for saved models.
+    """
     if not loaded:
         file, loaded = with_task(file)
-    config, methods, own = file.config, read_methods(file, read_model), own_metrics(file)
+    config = file.config
+    methods = read_methods(file, read_model)
+    user_metrics = read_user_metrics(file)
     labels = [method.label for method in methods]
     with file.at("control"):
         control = config.control and find_name(config.control, labels, "methods")
     folds = 1 if config.cv.folds == LEAVE_ONE_OUT else config.cv.folds * config.cv.repeats
+    # Once before the splits are made, which could fill the memory, and then with their real number.
     _require_few_jobs(file, methods, folds * len(config.datasets))
-    found = gather(file, own, loaded)
+    found = gather(file, user_metrics, loaded)
     _require_few_jobs(file, methods, sum(len(data.splits or ()) for data in found.datasets))
     names = [*found.scoring, *found.left_out]
-    methods = [_with_skips(file, place, e, names) for place, e in enumerate(methods)]
+    methods = [_with_skips(file, place, method, names) for place, method in enumerate(methods)]
     positives = {scoring.decision.positive for scoring in found.scoring.values()}
     resolved = {
         "positive": positives.pop() if len(positives) == 1 else config.positive,
-        "methods": [e.spec.model_copy(update={"name": e.label}) for e in methods],
+        "methods": [method.spec.model_copy(update={"name": method.label}) for method in methods],
         "control": control,
         "metric": config.chosen_metric,
-        "metrics": [entry for _, entry in config.own_metrics],
+        "metrics": [entry for _, entry in config.user_metrics],
     }
     config, figures, remarks = resolve_published(file, config.model_copy(update=resolved), names)
     notices = [
@@ -207,11 +248,11 @@ def make_plan(
         *found.notices,
     ]
     protocol = Protocol(
-        config.cv.seed,
-        config.chosen_metric,
-        config.metric_table[config.chosen_metric].lower_is_better,
-        config.cv.inner_folds,
-        config.time_limit,
+        seed=config.cv.seed,
+        metric=config.chosen_metric,
+        lower_is_better=config.metric_table[config.chosen_metric].lower_is_better,
+        inner_folds=config.cv.inner_folds,
+        time_limit=config.time_limit,
         keep_predictions="predictions" in config.keep or config.cv.folds == LEAVE_ONE_OUT,
         write_model=write_model if "models" in config.keep else None,
     )
@@ -227,7 +268,7 @@ def make_plan(
         notices=notices,
         background=found.background,
         published=figures,
-        attachments=dict(_copies(file, config, methods, own)),
+        attachments=dict(_copies(file, config, methods, user_metrics)),
         origin=file.folder if has_paths else None,
     )
 
@@ -238,17 +279,20 @@ def _copies(
     methods: list[ConfiguredMethod],
     metrics: dict[str, UserFunction],
 ) -> Iterator[tuple[str, bytes]]:
-    """All that the config names but the data, so that the folder can repeat the run."""
-    code = [(entry.function, metrics[name].code) for name, entry in config.own_metrics]
-    named: list[tuple[str, UserCode | None]] = [*code]
-    for own in methods:
-        named += [(own.spec.method, own.user_code), *zip(own.steps, own.step_code, strict=True)]
-        named += [(str(own.spec.size), own.size.code)] if own.size else []
-    for reference, found in named:
-        folder = PurePosixPath(COPIES, copy_name(file_and_name(reference)[0])).parent
-        yield from (
-            (str(folder / n), text) for n, text in (found.modules.values() if found else ())
-        )
+    """Copies of the files that the config names, except the data, for repeating the run."""
+    references: list[tuple[str, UserCode | None]] = [
+        (entry.function, metrics[name].code) for name, entry in config.user_metrics
+    ]
+    for method in methods:
+        references.append((method.spec.method, method.user_code))
+        references += zip(method.steps, method.step_code, strict=True)
+        if method.size:
+            references.append((str(method.spec.size), method.size.code))
+    for reference, code in references:
+        if code:
+            folder = PurePosixPath(COPIES, copy_name(file_and_name(reference)[0])).parent
+            for path, source in code.modules.values():
+                yield str(folder / path), source
     for method in methods:
         if method.saved_model:
             yield f"{COPIES}/{copy_name(method.spec.method)}", method.saved_model.content
@@ -261,7 +305,7 @@ def _copies(
 def _checked_model_files(
     file: ConfigFile, methods: list[ConfiguredMethod], datasets: list[Dataset]
 ) -> Iterator[str]:
-    """Refuses one that does not suit a data set, and yields the doubts about the others."""
+    """Refuse a model file that does not suit a data set, and yield any doubts about the others."""
     for (place, method), dataset in product(enumerate(methods), datasets):
         if method.saved_model and dataset.name not in method.spec.skip:
             subject = f"{method.spec.method} on {dataset.name}"
@@ -282,10 +326,11 @@ def _require_few_jobs(file: ConfigFile, methods: list[ConfiguredMethod], splits:
 def _notices(
     config: Config, methods: list[ConfiguredMethod], datasets: list[Dataset]
 ) -> Iterable[str]:
-    weighted = any(dataset.weights is not None for dataset in datasets)
-    if blind := ", ".join(e.label for e in methods if weighted and not takes_weights(e.example())):
-        yield f"Fitted without the weights, which they can't take: {blind}."
-    if single := ", ".join(e.label for e in methods if e.sets == "prediction"):
+    if any(dataset.weights is not None for dataset in datasets):
+        unweighted = [method.label for method in methods if not takes_weights(method.example())]
+        if unweighted:
+            yield f"Fitted without the weights, which they can't take: {', '.join(unweighted)}."
+    if single := ", ".join(method.label for method in methods if method.sets == "prediction"):
         yield f"Scored with one class in each set, for want of a rule or probabilities: {single}."
     if (vary := config.vary) and vary.plain not in getattr(vary, vary.factor):
         yield f"{vary.factor} {vary.plain:g} is run too, since losses are measured against it."
@@ -294,7 +339,7 @@ def _notices(
 def _with_skips(
     file: ConfigFile, place: int, method: ConfiguredMethod, datasets: list[str]
 ) -> ConfiguredMethod:
-    """With the data sets that it skips spelt as the run spells them."""
+    """The method, with the names under its `skip` spelt as the data sets' are."""
     with file.at("methods", place, "skip"):
         skip = [find_name(name, datasets, "data sets") for name in method.spec.skip]
         if set(skip) == set(datasets):

@@ -19,6 +19,7 @@ MAX_LEFT_OUT_ROWS = 5000
 
 
 def make_splits(dataset: Dataset, cv: CrossValidation) -> list[Split]:
+    """Folds in time order, leave-one-out, or repeated stratified folds that keep groups whole."""
     rows = _sample(dataset.y, cv)
     y, groups = dataset.y.take(rows), None if dataset.groups is None else dataset.groups[rows]
     if dataset.times is not None:
@@ -29,14 +30,18 @@ def make_splits(dataset: Dataset, cv: CrossValidation) -> list[Split]:
     if cv.folds == LEAVE_ONE_OUT:
         return _each_left_out(dataset.name, rows, groups)
     most, limit = most_folds(y, groups)
-    # Groups that nobody asked for are no reason to refuse a config: each then makes a fold.
-    if (folds := cv.folds) > (most_folds(y, None)[0] if dataset.grouping and most > 1 else most):
+    allowed = most
+    if dataset.grouping and most > 1:
+        # Groups that rulekit found by itself are no reason to refuse: each then makes a fold.
+        allowed, _ = most_folds(y, None)
+    if cv.folds > allowed:
         remedy = f"set `folds` to {most} or fewer" if most > 1 else "cross-validation needs more"
         raise InputError(f"{dataset.name} has {limit}, too few for {cv.folds} folds; {remedy}.")
+    folds = min(cv.folds, most)
     return [
         Split(repeat, fold, rows[train], rows[test])
         for repeat in range(cv.repeats)
-        for fold, (train, test) in enumerate(k_folds(y, groups, min(folds, most), cv.seed + repeat))
+        for fold, (train, test) in enumerate(k_folds(y, groups, folds, cv.seed + repeat))
     ]
 
 
@@ -67,7 +72,7 @@ def _sample(y: pd.Series, cv: CrossValidation) -> np.ndarray:
 
 
 def without_recurrences(splits: Iterable[Split]) -> list[Split]:
-    """A split that recurs gives the same scores again, which the tests would take as evidence."""
+    """Each distinct split once. A repeated one would count as new evidence in the tests."""
     first: dict[str, Split] = {}
     for split in splits:
         first.setdefault(splits_digest([split._replace(repeat=0, fold=0)]), split)
@@ -113,9 +118,6 @@ def parted_group(dataset: Dataset, splits: list[Split]) -> str | None:
 
 
 # Splits as a CSV file, so that other tools can use the very same folds.
-# A line puts one `row` of one `dataset`, counted from 1, into one `fold` of one `repeat`. With a
-# `part` column, a split is just the rows listed as `train` and as `test`. Without, the rows listed
-# are the test part, and all others are for training.
 
 
 _NUMBERS = ["repeat", "fold", "row"]
@@ -135,10 +137,18 @@ def splits_table(datasets: Iterable[Dataset]) -> pd.DataFrame:
 
 
 class SplitFile:
+    """The file that `cv.splits` names.
+
+    A line puts one `row` of one `dataset`, counted from 1, into one `fold` of one `repeat`. With a
+    `part` column, a split is just the rows listed as `train` and as `test`. Without, the rows
+    listed are the test part, and all others are for training.
+    """
+
     def __init__(self, path: Path) -> None:
         self._path = path
         table = read_cells(path).rename(columns=lambda name: str(name).strip().casefold())
-        for column in table.columns.difference(_COLUMNS):
+        if unknown := list(table.columns.difference(_COLUMNS)):
+            column = unknown[0]
             raise InputError(f"{path}: unknown column {column!r}; {suggest(column, _COLUMNS)}")
         if table.columns.has_duplicates or not {"fold", "row"} <= set(table.columns):
             raise InputError(f"{path}: needs one column `fold` and one column `row`.")

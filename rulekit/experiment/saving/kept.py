@@ -27,8 +27,9 @@ class CannotKeep(InputError):
 
 
 class Kept:
-    """`pairs` are the data sets and methods whose scores come from `earlier`, not from `plan`.
+    """The scores that a run carries over, and the means to merge them with its own.
 
+    `pairs` are the data sets and methods whose scores come from `earlier`, not from `plan`.
     `current` is the manifest that the plan would have alone. Without `earlier`, nothing is kept.
     """
 
@@ -61,12 +62,16 @@ class Kept:
         return kept
 
     def _unavailable(self, old: Manifest) -> Collection[str]:
-        """The data sets of a suite that can't be had are unknown, so any absent one may be its."""
+        """The data sets that may be missing from the plan only because they can't be had.
+
+        If a whole suite can't be had, its members are unknown, so any earlier one may be a member.
+        """
         if self._plan.left_out.keys() <= {*self._old_records, *old.left_out}:
             return self._plan.left_out
         return self._old_records
 
     def _require_one_table(self, old: Manifest) -> None:
+        """Refuse earlier scores that could not be compared with this run's."""
         before, now = old.config, self._current.config
         for key in ("task", "vary", "sets"):
             if getattr(before, key) != getattr(now, key):
@@ -80,17 +85,17 @@ class Kept:
 
     def _change_of_data(self, dataset: str) -> Outdated | None:
         old, new = self._old_records[dataset], self._new_records.get(dataset)
-        if new and old.content_hash != new.content_hash:
+        if new is None:
+            return None
+        if old.content_hash != new.content_hash:
             return "data"
-        if new and (old.splits_hash or new.splits_hash, old.splits) != (
-            new.splits_hash,
-            new.splits,
-        ):
+        # An older folder has no hash of its splits.
+        if old.splits != new.splits or (old.splits_hash and old.splits_hash != new.splits_hash):
             return "folds"
         return None
 
     def _read_tables(self, earlier: Results) -> None:
-        """Now, so that a damaged one stops the run before its work."""
+        """Read the earlier tables at once, so that a damaged one stops the run before its work."""
         for file in earlier.manifest.files:
             is_table = file.endswith(".csv") and not file.startswith(f"{COPIES}/")
             is_scores = file.removesuffix(".csv") in earlier.metrics
@@ -100,19 +105,24 @@ class Kept:
             if is_table and (earlier.folder / file).exists():
                 self._tables[file] = _as_text(earlier.folder / file, earlier, ["dataset"])
 
+    def _untouched_datasets(self) -> set[str]:
+        """Those that have kept scores, and no job in this run."""
+        return {name for name, _ in self.pairs} - {name for name, _ in self._planned}
+
     def _records(self) -> list[DatasetRecord]:
         """A data set on which nothing is computed keeps its earlier record, and its place."""
-        untouched = {name for name, _ in self.pairs} - {name for name, _ in self._planned}
+        untouched = self._untouched_datasets()
         names, place = list(self._new_records), 0
         for name in self._old_records:
             if name in untouched and name not in names:
                 names.insert(place, name)
             if name in names:
                 place = names.index(name) + 1
-        return [(self._old_records if n in untouched else self._new_records)[n] for n in names]
+        records = self._new_records | {name: self._old_records[name] for name in untouched}
+        return [records[name] for name in names]
 
     def merged(self, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-        """The run's tables by file name, and any that only the kept scores have, with those."""
+        """The run's tables, by file name, with the kept scores added to them."""
         if not self.pairs:
             return tables
         merged = {}
@@ -135,13 +145,13 @@ class Kept:
         return table.reset_index()
 
     def merged_lines(self, file: str, new: pd.DataFrame | None) -> pd.DataFrame | None:
-        """A table with a line for each fold or row, in the order in which a whole run writes it."""
+        """Merge a table that has a line for each fold or row, in the order of a whole run."""
         if (old := self._tables.get(file)) is None:
             return new
         if "method" in old:
             old = old[pd.MultiIndex.from_frame(old[["dataset", "method"]]).isin(self.pairs)]
         else:  # splits.csv
-            untouched = {name for name, _ in self.pairs} - {name for name, _ in self._planned}
+            untouched = self._untouched_datasets()
             old = old[old["dataset"].isin(untouched)]
             new = None if new is None else new[~new["dataset"].isin(untouched)]
         if old.empty or new is None:
@@ -157,7 +167,10 @@ class Kept:
         )
 
     def provenance(self, changed_methods: Collection[str]) -> list[KeptScores]:
-        """`changed_methods` are those that were found to score differently now."""
+        """What the kept scores were made with, for the manifest; those alike are listed together.
+
+        `changed_methods` are those whose recomputed scores differ from their earlier ones.
+        """
         groups: dict[str, list[str]] = defaultdict(list)
         for method, record in product(self._methods, self.records):
             if (pair := (record.name, method)) in self.pairs:
@@ -203,7 +216,7 @@ class Kept:
         return moved_scores(before, after)
 
     def summary(self, checked: int, moved: pd.Series, kept: list[KeptScores]) -> str:
-        """One line on how the new scores stand to the folder's earlier ones."""
+        """One line that compares the new scores with the folder's earlier ones."""
         parts = []
         if len(moved):
             methods = listed(moved.index.unique(1), 3)
@@ -219,7 +232,7 @@ def _as_text(path: Path, results: Results, columns: list[str]) -> pd.DataFrame:
     """Every cell as it was written, but for the apostrophe before a name like a formula."""
     try:
         table = pd.read_csv(path, dtype=str, keep_default_na=False).astype(object)
-        table[columns]
+        table[columns]  # a KeyError if one is missing
     except (OSError, ValueError, KeyError):
         raise CannotKeep(f"its {path.name} is missing or damaged") from None
     names = {safe_cell(name): name for name in (*results.datasets, *results.methods)}

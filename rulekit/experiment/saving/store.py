@@ -1,4 +1,8 @@
-"""Finished jobs, each committed at once under a key made from all that decides its result."""
+"""store.sqlite: the finished jobs of a results folder.
+
+Each is committed as soon as it ends, under a key made from all that decides its result. The table
+of jobs is called `cells`, as in every store that has been written.
+"""
 
 import json
 import os
@@ -15,7 +19,7 @@ from pydantic import TypeAdapter
 from rulekit.data.dataset import is_nominal
 from rulekit.errors import InputError
 from rulekit.experiment.jobs.job import Outcome
-from rulekit.experiment.manifest import OwnFile
+from rulekit.experiment.manifest import FileInFolder
 from rulekit.experiment.planning.plan import Job, Plan
 
 FILE_NAME = "store.sqlite"
@@ -29,7 +33,10 @@ _TABLES = (
 _SCHEMA = f"BEGIN; {'; '.join(_TABLES)}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
 _SMALL_FIELDS = [f.name for f in fields(Outcome) if f.name not in ("predictions", "model")]
 _OUTCOME = TypeAdapter(Outcome)
-_NOTES: dict[str, TypeAdapter] = {"name": TypeAdapter(str), "files": TypeAdapter(list[OwnFile])}
+_NOTES: dict[str, TypeAdapter] = {
+    "name": TypeAdapter(str),
+    "files": TypeAdapter(list[FileInFolder]),
+}
 # Only a dry run, which is brief, is worth waiting for.
 _WAIT_SECONDS = 1
 # What reading a damaged row can raise.
@@ -37,7 +44,7 @@ _DAMAGED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 
 class Stored(NamedTuple):
-    """By key. The `damaged` jobs count as not stored."""
+    """The outcomes by key, and the keys of the damaged rows, which count as not stored."""
 
     outcomes: dict[str, Outcome]
     damaged: list[str]
@@ -65,12 +72,21 @@ class Store:
             self._connection.executemany("DELETE FROM cells WHERE key = ?", zip(keys))
 
     def find(self, plan: Plan) -> Stored:
-        """The plan's jobs that have all that it keeps. Those bulky parts stay in the store."""
-        answers, models = plan.protocol.keep_predictions, plan.protocol.write_model is not None
+        """The plan's jobs that are stored with the predictions and models that it keeps.
+
+        Those two are checked, but not returned, since they are large.
+        """
         rows = self._connection.execute(
-            "SELECT key, outcome, CASE WHEN :a THEN predictions END, CASE WHEN :m THEN model END"
-            " FROM cells WHERE (predictions NOT NULL OR NOT :a) AND (model NOT NULL OR NOT :m)",
-            {"a": answers, "m": models},
+            """
+            SELECT key, outcome,
+                CASE WHEN :predictions THEN predictions END, CASE WHEN :models THEN model END
+            FROM cells
+            WHERE (predictions NOT NULL OR NOT :predictions) AND (model NOT NULL OR NOT :models)
+            """,
+            {
+                "predictions": plan.protocol.keep_predictions,
+                "models": plan.protocol.write_model is not None,
+            },
         )
         jobs, found = {job.key: job for job in plan.jobs}, Stored({}, [])
         for key, *parts in rows:
@@ -100,7 +116,7 @@ class Store:
         return self._one("SELECT model FROM cells WHERE key = ?", key)
 
     def note(self, name: str) -> Any:
-        """None if it is absent or damaged; the manifest then says the same."""
+        """The config's "name", or the "files" written. If it is None, ask the manifest."""
         text = self._one("SELECT value FROM notes WHERE name = ?", name)
         try:
             return _NOTES[name].validate_json(text or "")
@@ -120,17 +136,20 @@ class Store:
 def _checked(job: Job, text: str, answers: str | None, model: str | None) -> Outcome:
     """A row of the store, or an error if any part of it is not what rulekit writes."""
     outcome = _OUTCOME.validate_json(text, strict=True)
-    whole = outcome.status == "ok" and bool(outcome.scores)
+    is_sound = outcome.status == "ok" and bool(outcome.scores)
     if answers is not None:
         kept, y, rows = json.loads(answers), job.dataset.y, len(job.split.test)
-        whole &= np.shape(kept["prediction"]) == (rows,)
+        is_sound &= np.shape(kept["prediction"]) == (rows,)
         if is_nominal(y):
-            whole &= set(kept["prediction"]) <= set(y.cat.categories)
+            is_sound &= set(kept["prediction"]) <= set(y.cat.categories)
         if kept["probabilities"] is not None:
-            whole &= np.array(kept["probabilities"], float).shape == (rows, len(y.dtype.categories))
+            is_sound &= np.array(kept["probabilities"], float).shape == (
+                rows,
+                len(y.dtype.categories),
+            )
     if model:
-        whole &= isinstance(model, str) and isinstance(json.loads(model), dict)
-    if not whole:
+        is_sound &= isinstance(model, str) and isinstance(json.loads(model), dict)
+    if not is_sound:
         raise ValueError("a damaged job")
     return outcome
 
@@ -163,7 +182,13 @@ def finished_beside(
     # A repeat is a check too, and no key holds the time limit or the code that writes models.
     if plan.source.repeated or plan.protocol.time_limit or plan.protocol.write_model:
         return
-    wanted = {job.key: job for job in plan.jobs if job.key not in stored}
+    # Nor does a key hold the files that a user's code opens.
+    if plan.config.user_metrics:
+        return
+    users = {method.label for method in plan.methods if method.user_code_hash}
+    wanted = {
+        job.key: job for job in plan.jobs if job.key not in stored and job.method.label not in users
+    }
     folder = folder.resolve()
     for path in sorted(folder.parent.glob(f"*/{FILE_NAME}")):
         if not wanted:
@@ -189,6 +214,7 @@ def _may_be_shared(path: Path) -> bool:
 
 
 def _connected(path: Path, create: bool) -> sqlite3.Connection:
+    """A connection to the store, whose tables are made if it is new."""
     exists = path.exists() and _holds_a_store(path)
     connection = _connect(path if create or exists else ":memory:")
     if create:
@@ -201,7 +227,7 @@ def _connected(path: Path, create: bool) -> sqlite3.Connection:
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=_WAIT_SECONDS)
-    # So that bytes which are no text spoil their own row, and not the whole query.
+    # So that bytes which are no text spoil their own row, and not the is_sound query.
     connection.text_factory = lambda raw: raw.decode(errors="replace")
     # Exclusive locking lets the write-ahead log do without shared memory, as on NFS.
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -209,7 +235,7 @@ def _connect(path: Path | str) -> sqlite3.Connection:
 
 
 def _holds_a_store(path: Path) -> bool:
-    """False for an empty database. It only reads, and refuses one that is another program's."""
+    """Whether the database is a store, and not empty. Any other database is refused."""
     with closing(_connect(path)) as connection:
         version = connection.execute("PRAGMA user_version").fetchone()[0]
         tables = {sql for (sql,) in connection.execute("SELECT sql FROM sqlite_master") if sql}

@@ -32,14 +32,22 @@ def tables(plan: Plan, outcomes: Outcomes, answers: Answers) -> Iterator[tuple[s
     """Each file's name, and its table as it is to be written."""
     config, vary = plan.config, plan.config.vary
     place, lines = place_columns(plan), _fold_lines(plan, outcomes)
+    series = place[:-2]  # without repeat and fold
     pooled = _with_pooled_scores(plan, outcomes, answers)
     averaged = pd.DataFrame(lines if pooled is outcomes else _fold_lines(plan, pooled))
+    # These get a table even if no job has a value for them.
     always = {name for name, metric in config.metric_table.items() if metric.task == config.task}
     always = (always | {"rules", "conditions"}) - config.unscored.keys()
-    figures = {n: m for n, m in config.metric_table.items() if n in always or n in averaged}
+    figures = {
+        name: metric
+        for name, metric in config.metric_table.items()
+        if name in always or name in averaged
+    }
+
     folds = pd.DataFrame(lines, columns=[*place, "status", *figures, "error"])
     yield "folds.csv", _rounded(folds, _FOLD_DIGITS)
-    means = _means(averaged, place[:-2], figures)
+
+    means = _means(averaged, series, figures)
     if vary:
         yield "levels.csv", _rounded(means.reset_index(), _MEAN_DIGITS)
         means = means.xs(vary.plain, level="level")
@@ -51,8 +59,9 @@ def tables(plan: Plan, outcomes: Outcomes, answers: Answers) -> Iterator[tuple[s
         table = means[figure].unstack().reindex(**shape).astype(float)
         yield f"{figure}.csv", _rounded(table, _MEAN_DIGITS).reset_index(names="dataset")
     if averaged.columns.isin(REJECTED).any():
-        curves = _means(averaged, place[:-2], dict.fromkeys(REJECTED, METRICS["accuracy"]))
+        curves = _means(averaged, series, dict.fromkeys(REJECTED, METRICS["accuracy"]))
         yield "rejection.csv", _rounded(curves.dropna().reset_index(), _MEAN_DIGITS)
+
     timings = _rounded(pd.DataFrame(lines, columns=[*_TIMINGS, *TIMES]), _SECONDS_DIGITS)
     yield "timings.csv", _rounded(folds[place], _MEAN_DIGITS).join(timings)
     if steps := [line for job in plan.jobs for line in _steps(job, outcomes[job.key])]:
@@ -66,11 +75,12 @@ def tables(plan: Plan, outcomes: Outcomes, answers: Answers) -> Iterator[tuple[s
 
 
 def place_columns(plan: Plan) -> list[str]:
+    """The columns that name a line of folds.csv."""
     return [name for name in _PLACE if name != "level" or plan.config.vary]
 
 
 def _fold_lines(plan: Plan, outcomes: Outcomes) -> list[dict[str, Any]]:
-    return [_merged(list(jobs), outcomes) for _, jobs in groupby(plan.jobs, lambda c: c.place)]
+    return [_merged(list(jobs), outcomes) for _, jobs in groupby(plan.jobs, lambda job: job.place)]
 
 
 def _with_pooled_scores(plan: Plan, outcomes: Outcomes, answers: Answers) -> Outcomes:
@@ -110,7 +120,7 @@ def predictions_table(job: Job, kept: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _place(job: Job) -> dict[str, Any]:
-    return {name: v for name, v in zip(_PLACE, job.place, strict=True) if v is not None}
+    return {name: part for name, part in zip(_PLACE, job.place, strict=True) if part is not None}
 
 
 def _setting(setting: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
@@ -124,19 +134,22 @@ def _setting(setting: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
 
 
 def _merged(jobs: list[Job], outcomes: Outcomes) -> dict[str, Any]:
-    """A sweep counts with its mean over all values, and fails if any of them does."""
+    """One line of folds.csv. A sweep has its mean over all values, and fails if any does."""
     line, found = _place(jobs[0]), [outcomes[job.key] for job in jobs]
     if failed := next((each for each in found if each.status != "ok"), None):
         return line | {"status": failed.status, "error": failed.error}
-    names = (name for name in found[0].scores if all(name in each.scores for each in found))
-    line |= {name: fmean(each.scores[name] for each in found) for name in names}
+    if len(found) == 1:
+        line |= found[0].scores
+    else:
+        names = (name for name in found[0].scores if all(name in each.scores for each in found))
+        line |= {name: fmean(each.scores[name] for each in found) for name in names}
     line |= {name: sum(getattr(each, name) or 0 for each in found) for name in _TIMINGS}
     line |= {name: sum(each.cpu.get(name, 0) for each in found) for name in TIMES}
     return line | {"status": "ok", "error": ""}
 
 
 def _means(lines: pd.DataFrame, by: list[str], figures: dict[str, Metric]) -> pd.DataFrame:
-    """Over the folds on which a figure is defined; empty if any job failed."""
+    """Each figure's mean over the folds on which it is defined; NaN if any job failed."""
     lines = lines.reindex(columns=[*by, "status", *figures])
     groups = lines.assign(failed=lines["status"] != "ok").groupby(by, sort=False)
     means = groups[list(figures)].mean() * [metric.factor for metric in figures.values()]
@@ -145,8 +158,13 @@ def _means(lines: pd.DataFrame, by: list[str], figures: dict[str, Metric]) -> pd
 
 def _sweeps(plan: Plan, outcomes: Outcomes, figures: dict[str, Metric]) -> pd.DataFrame:
     series = place_columns(plan)[:-2]
-    swept = ((job, outcomes[job.key]) for job in plan.jobs if job.method.swept)
-    lines = [_place(c) | _setting(c.setting) | {"status": o.status} | o.scores for c, o in swept]
+    lines = []
+    for job in plan.jobs:
+        if job.method.swept:
+            outcome = outcomes[job.key]
+            lines.append(
+                _place(job) | _setting(job.setting) | {"status": outcome.status} | outcome.scores
+            )
     folds = pd.DataFrame(lines)
     setting = [name for name in ("parameter", "value", "parameter2", "value2") if name in folds]
     # Grouping would drop the lines of a method that sweeps only one parameter.
@@ -175,11 +193,12 @@ def _columns(plan: Plan, outcomes: Outcomes) -> pd.DataFrame:
     for job in plan.jobs:
         if steps := outcomes[job.key].steps:
             # A transformer's output has no column of the user's, and counts as using all it got.
-            own = set(job.dataset.X)
-            kept = min(
-                (s["columns"] for s in steps if own >= {*s["columns"]}), key=len, default=own
-            )
-            lines += [_place(job) | {"column": n, "kept": n in kept} for n in job.dataset.X]
+            original = set(job.dataset.X)
+            subsets = [step["columns"] for step in steps if original.issuperset(step["columns"])]
+            kept = min(subsets, key=len, default=original)
+            lines += [
+                _place(job) | {"column": name, "kept": name in kept} for name in job.dataset.X
+            ]
     groups = pd.DataFrame(lines).groupby([*place_columns(plan)[:-2], "column"], sort=False)
     return groups["kept"].agg(chosen="sum", fits="size", share="mean").reset_index()
 
@@ -192,5 +211,6 @@ def _rounded(table: pd.DataFrame, digits: int) -> pd.DataFrame:
     """Floats as short text: 12 for 12.0, and nothing for NaN."""
     table = table.copy()
     for name, column in table.select_dtypes(float).items():
+        # Adding 0.0 turns -0.0 into 0.0.
         table[name] = column.map(lambda x: f"{x + 0.0:.{digits}g}", na_action="ignore")
     return table

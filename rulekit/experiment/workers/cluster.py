@@ -39,13 +39,16 @@ MAX_SUBMITTED = 2000
 _SAME_INSTALL = "install the same rulekit and libraries on every machine"
 
 
-class _Parcel:
-    """Keeps Dask from searching the content for tasks. Calling it makes it a task's result."""
+class _Opaque:
+    """A wrapper that keeps Dask from searching its content for tasks.
+
+    It returns itself when called, so that it can be submitted as a task whose result it is.
+    """
 
     def __init__(self, content: Any) -> None:
         self.content = content
 
-    def __call__(self) -> "_Parcel":
+    def __call__(self) -> "_Opaque":
         return self
 
 
@@ -74,18 +77,21 @@ def run_on_cluster(
     sent: dict[str, distributed.Future] = {}
     running: dict[str, JobGroup] = {}
 
-    def once(name: str, content: Any) -> distributed.Future:
+    def sent_once(name: str, content: Any) -> distributed.Future:
         # As a task, unlike scattered data, it outlives the worker that holds it.
         if name not in sent:
-            sent[name] = client.submit(_Parcel(content), key=f"input-{run}-{len(sent)}")
+            sent[name] = client.submit(_Opaque(content), key=f"input-{run}-{len(sent)}")
         return sent[name]
 
     def submit(place: int, group: JobGroup) -> distributed.Future:
-        data = once(f"data {group.data_hash}", datasets[group.data_hash])
-        code = once(f"code {group.method.label}", group.method.user_code)
-        light = _Parcel(replace(group, method=replace(group.method, user_code=None)))
-        running[key := f"job-{run}-{place}"] = group
-        return client.submit(_run_there, light, data, code, _install(), key=key, priority=-place)
+        data = sent_once(f"data {group.data_hash}", datasets[group.data_hash])
+        code = sent_once(f"code {group.method.label}", group.method.user_code)
+        without_code = _Opaque(replace(group, method=replace(group.method, user_code=None)))
+        key = f"job-{run}-{place}"
+        running[key] = group
+        return client.submit(
+            _run_on_worker, without_code, data, code, _installation_hash(), key=key, priority=-place
+        )
 
     try:
         if not client.nthreads():
@@ -114,7 +120,7 @@ def _outcomes(future: distributed.Future, group: JobGroup, address: str) -> list
 
 
 @cache
-def _install() -> str:
+def _installation_hash() -> str:
     return digest(package_fingerprint(), libraries_fingerprint())
 
 
@@ -123,21 +129,25 @@ def _install() -> str:
 _this_thread = threading.local()
 
 
-def _run_there(light: _Parcel, data: _Parcel, code: _Parcel, install: str) -> list[Outcome]:
-    if install != _install():
+def _run_on_worker(
+    without_code: _Opaque, data: _Opaque, code: _Opaque, install: str
+) -> list[Outcome]:
+    if install != _installation_hash():
         raise RuntimeError("its versions differ from this machine's")
     # Dask marks its workers as daemons, which Python forbids to have children.
     multiprocessing.current_process().daemon = False
     if getattr(_this_thread, "worker", None) is None or _this_thread.worker.closed:
         _this_thread.worker = Worker()
-    group = replace(light.content, method=replace(light.content.method, user_code=code.content))
+    group = replace(
+        without_code.content, method=replace(without_code.content.method, user_code=code.content)
+    )
     with _closed_if_cancelled(_this_thread.worker):
         return _this_thread.worker.run(group, data.content)
 
 
 @contextmanager
 def _closed_if_cancelled(worker: Worker) -> Iterator[None]:
-    """Dask can't stop a running task, so a hung job would outlive the command that sent it."""
+    """End the worker process if its task is cancelled, since Dask can't stop a running task."""
     host = distributed.get_worker()
     task, done = host.state.tasks[host.get_current_task()], threading.Event()
 

@@ -19,11 +19,6 @@ from rulekit.data import Dataset
 from rulekit.experiment.jobs.job import JobGroup, Outcome, run_group
 from rulekit.experiment.jobs.source_code import cause_of
 
-# One worker process, which can hang or die without harm to any other.
-# `joblib.Parallel` gives up the whole batch when a worker dies, and can't end just one task. So
-# each worker has a loky executor to itself.
-
-
 # One thread each, however many workers there are: the results then don't depend on that number.
 _THREADED = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in _THREADED}
@@ -33,8 +28,44 @@ _IDLE_SECONDS = 20
 _ENVIRONMENT = _ONE_THREAD | {"PYTHONHASHSEED": "0"}
 CRASHED = "the worker process died, as happens when memory runs out or native code fails"
 
+Finished = Generator[tuple[JobGroup, list[Outcome]], None, None]
+
+
+def run_locally(
+    groups: Sequence[JobGroup], datasets: Mapping[str, Dataset], workers: int
+) -> Finished:
+    """Start the jobs in order and yield each as it ends. Closing the generator ends the workers."""
+    waiting = deque(groups)
+    finished: queue.SimpleQueue[tuple[JobGroup, list[Outcome]]] = queue.SimpleQueue()
+    pool = [Worker() for _ in range(min(workers, len(groups)))]
+
+    def feed(worker: "Worker") -> None:
+        while True:
+            try:
+                group = waiting.popleft()
+            except IndexError:
+                return worker.close()
+            finished.put((group, worker.run(group, datasets[group.data_hash])))
+
+    threads = [threading.Thread(target=feed, args=(worker,), daemon=True) for worker in pool]
+    try:
+        for thread in threads:
+            thread.start()
+        for _ in groups:
+            yield finished.get()
+    finally:
+        waiting.clear()
+        for worker in pool:
+            worker.close()
+
 
 class Worker:
+    """One worker process, which can hang or die without harm to any other.
+
+    `joblib.Parallel` gives up the whole batch when a worker dies, and can't end just one task. So
+    each worker has a loky executor to itself.
+    """
+
     def __init__(self) -> None:
         self._executor: ProcessPoolExecutor | None = None
         self._latest: Future | None = None
@@ -43,6 +74,7 @@ class Worker:
         self._lock = threading.Lock()
 
     def run(self, group: JobGroup, dataset: Dataset) -> list[Outcome]:
+        """The outcomes. After a timeout or a crash, the next group gets a new process."""
         limit = group.protocol.time_limit
         try:
             while True:
@@ -87,7 +119,7 @@ class Worker:
                 self._executor = ProcessPoolExecutor(
                     1,
                     timeout=_IDLE_SECONDS,
-                    initializer=_settle_in,
+                    initializer=_start_worker,
                     initargs=(os.getpid(),),
                     env=_ENVIRONMENT,
                 )
@@ -97,7 +129,7 @@ class Worker:
 
 
 def _shield_children_from_ctrl_c() -> None:
-    """A child inherits this thread's mask, and so prints no traceback even while it starts."""
+    """Block SIGINT in this thread. A child inherits that, and so prints no traceback."""
     if hasattr(signal, "pthread_sigmask"):
         from multiprocessing import resource_tracker
 
@@ -107,10 +139,12 @@ def _shield_children_from_ctrl_c() -> None:
 
 # All below runs in the worker process.
 
+# The data set of the latest job, by its hash, so that it is sent only once.
 _held: dict[str, Dataset] = {}
 
 
-def _settle_in(parent: int) -> None:
+def _start_worker(parent: int) -> None:
+    """Leave Ctrl-C and standard output to the parent, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # what an estimator prints is no result
     if sys.platform == "linux":
@@ -129,39 +163,8 @@ def _get_ready(group: JobGroup, dataset: Dataset | None) -> None:
     if dataset is not None:
         _held.clear()
         _held[group.data_hash] = dataset
-    group.method.estimator_class()
+    group.method.estimator_class()  # imports its module
 
 
 def _run_on_held_data(group: JobGroup) -> list[Outcome] | None:
     return run_group(group, _held[group.data_hash]) if group.data_hash in _held else None
-
-
-Finished = Generator[tuple[JobGroup, list[Outcome]], None, None]
-
-
-def run_locally(
-    groups: Sequence[JobGroup], datasets: Mapping[str, Dataset], workers: int
-) -> Finished:
-    """Start the jobs in order and yield each as it ends. Closing the generator ends the workers."""
-    waiting = deque(groups)
-    finished: queue.SimpleQueue[tuple[JobGroup, list[Outcome]]] = queue.SimpleQueue()
-    pool = [Worker() for _ in range(min(workers, len(groups)))]
-
-    def feed(worker: Worker) -> None:
-        while True:
-            try:
-                group = waiting.popleft()
-            except IndexError:
-                return worker.close()
-            finished.put((group, worker.run(group, datasets[group.data_hash])))
-
-    threads = [threading.Thread(target=feed, args=(worker,), daemon=True) for worker in pool]
-    try:
-        for thread in threads:
-            thread.start()
-        for _ in groups:
-            yield finished.get()
-    finally:
-        waiting.clear()
-        for worker in pool:
-            worker.close()

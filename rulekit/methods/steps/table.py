@@ -2,16 +2,17 @@
 
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rulekit.errors import InputError, suggest
 from rulekit.methods.prepared import foreign_instance
 from rulekit.methods.steps import foreign
-from rulekit.methods.steps.base import Step
+from rulekit.methods.steps.base import Step, shared_out
 from rulekit.methods.steps.discretisers import CAIM, MDLP
 from rulekit.methods.steps.fuzzy_rough import InstanceSelection, QuickReduct
-from rulekit.methods.table import with_checked_params
+from rulekit.methods.steps.stepped import with_steps
+from rulekit.methods.table import configure, with_checked_params
 
 
 class BuiltInStep(NamedTuple):
@@ -60,3 +61,25 @@ def make_step(kind: Any, task: str, params: Mapping[str, Any]) -> Step:
     if step.needs_classes and task != "classification":
         raise InputError(f"{name} needs classes; remove it from a regression.")
     return step
+
+
+def make_with_steps(
+    estimator_class: type,
+    steps: Sequence[tuple[str, type]],
+    task: str,
+    params: Mapping[str, Any],
+    *,
+    seed: int,
+    prepare: bool = True,
+) -> Any:
+    """An unfitted estimator after its steps, if any, for `fit` and for a config alike.
+
+    `steps` pairs each name with its class. `params` has the steps' parameters too, as STEP.NAME.
+    """
+    *params_of_steps, method_params = shared_out(params, [name for name, _ in steps])
+    estimator = configure(estimator_class, task, method_params, prepare=prepare)
+    made = [
+        (name, make_step(kind, task, given))
+        for (name, kind), given in zip(steps, params_of_steps, strict=True)
+    ]
+    return with_steps(estimator, made, seed)
