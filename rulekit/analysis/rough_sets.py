@@ -17,6 +17,7 @@ from rulekit.data import Dataset, write_csv
 from rulekit.data.atomic import atomic_write
 from rulekit.data.columns.batches import whole_batch
 from rulekit.data.dataset import is_nominal
+from rulekit.data.keywords import COLUMNS, READING, takes_options
 from rulekit.data.loading import source_table
 from rulekit.data.values import Vocabulary
 from rulekit.errors import InputError, suggest
@@ -44,6 +45,7 @@ Discretise = Literal["mdlp", "caim", "none"]
 Columns = Sequence[str | int] | str | int | None
 
 
+@takes_options(*COLUMNS, *READING)
 def reducts(
     data: TableSource,
     *,
@@ -53,12 +55,28 @@ def reducts(
     max_reducts: int = MOST_REDUCTS,
     **choices: Any,
 ) -> "RoughAnalysis":
-    """The rough-set analysis of a table, a file or a data set of the catalogue.
+    """Find a table's approximations, core and reducts, as `rulekit reducts` does.
 
-    `columns` analyses only those. Numbers are cut by "mdlp" or "caim"; with "none", each value is
-    a category. The search stops at `max_reducts`. `choices` are the flags of `rulekit reducts`
-    that say how to read the table, such as `weights="count"`. Notices come as warnings.
+    Parameters
+    ----------
+    data : DataFrame, path or str
+        A table of pandas, polars or Arrow, a file, or a data set's name.
+    target : str or int, optional
+        The decision column: its name, or its position from 1. By default the last.
+    columns : list of str or int, optional
+        Analyse only these columns.
+    discretise : {"mdlp", "caim", "none"}, default="mdlp"
+        How numbers are cut into intervals. With "none", each value is a category.
+    max_reducts : int, default=250000
+        The search stops at this many reducts.
 
+    Returns
+    -------
+    RoughAnalysis
+        It prints as the command does, and has the `dependency`, the `core` and the `reducts`.
+
+    Examples
+    --------
     >>> import rulekit
     >>> analysis = rulekit.reducts("zoo", discretise="none")
     >>> analysis.dependency, analysis.core, len(analysis.reducts)

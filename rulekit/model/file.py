@@ -1,4 +1,8 @@
-"""The model file: versioned JSON, checked in full before any of it is used."""
+"""The model file: versioned JSON, checked in full before any of it is used.
+
+`ModelFile` declares its keys, which docs/model-format.md explains. Below it come reading a file,
+trimming a new one, and its digests.
+"""
 
 import hashlib
 from collections.abc import Collection
@@ -136,14 +140,17 @@ class ModelFile(Stored):
 
     @property
     def params_as_fitted(self) -> dict[str, JsonValue]:
-        """Those that make today's method act as it did. `params` stays as its digest has it."""
+        """The parameters that make today's method act as it did when this model was fitted.
+
+        `params` itself is never changed, since the file's digest covers it.
+        """
         params = _EARLIER_BEHAVIOUR.get(self.method, {}) | self.params
         if self.method == "scorecard":
             params.pop("random_state", None)  # older files name it, and the method has none
         return params
 
     def predictor(self) -> Predictor:
-        """Raises ValueError if the parts contradict each other."""
+        """Build what predicts. Raises ValueError if the file's parts contradict each other."""
         classifies = self.task == "classification"
         require(bool(self.classes) == classifies, "only a classifier has classes, and it must")
         try:
@@ -157,16 +164,7 @@ class ModelFile(Stored):
         require(_suits(self.decision, self.classes), "the decision does not suit the classes")
         require(len(self.class_sizes) in (0, len(self.classes)), "each class needs a size")
         if self.profile:
-            kinds = {own.name: own.cell_categories is None for own in self.features}
-            suits = (
-                kinds.get(n) == (own.categories is None) for n, own in self.profile.columns.items()
-            )
-            is_of_risks = classifies and not self.profile.prediction.categories
-            require(
-                all(suits)
-                and self.profile.positive in (*self.classes, *[None] * (not is_of_risks)),
-                "the profile is another model's",
-            )
+            require(self._is_suited_by(self.profile), "the profile is another model's")
         context = Context(
             self.method, self._unfitted, self.target, self.classes, self.features, self.decision
         )
@@ -189,6 +187,17 @@ class ModelFile(Stored):
         require(decidable, "a threshold needs probabilities")
         return predictor
 
+    def _is_suited_by(self, profile: Profile) -> bool:
+        """Whether the profile has this model's columns, with their types, and its classes."""
+        is_numeric = {feature.name: feature.cell_categories is None for feature in self.features}
+        for name, bands in profile.columns.items():
+            if is_numeric.get(name) != (bands.categories is None):
+                return False
+        if profile.positive is not None:
+            return profile.positive in self.classes
+        # Only a profile of risks needs a positive class.
+        return self.task == "regression" or bool(profile.prediction.categories)
+
     def _unfitted(self) -> Any:
         # An import path would run code.
         require(self.method in METHODS, f"there is no method {self.method!r}")
@@ -202,6 +211,7 @@ class ModelFile(Stored):
 
 
 def _is_sound(feature: Feature) -> bool:
+    """Whether a feature's categories, cuts, positions and fill value agree with each other."""
     if feature.positions is not None:
         reads_numbers = feature.categories is None or feature.cuts is not None
         if not (feature.positions and distinct(feature.positions) and reads_numbers):
@@ -209,10 +219,10 @@ def _is_sound(feature: Feature) -> bool:
     if feature.categories is None:
         return not isinstance(feature.fill, str) and feature.cuts is None
     names, cuts = feature.categories, feature.cuts
-    if cuts is not None and not (
-        [*cuts] == sorted({*cuts}) and {*names} <= {*interval_names(cuts)}
-    ):
-        return False
+    if cuts is not None:
+        are_rising = list(cuts) == sorted(set(cuts))
+        if not are_rising or not set(names) <= set(interval_names(cuts)):
+            return False
     return bool(names) and distinct(names) and feature.fill in (None, *names)
 
 
@@ -228,6 +238,7 @@ def _is_calibration_of(calibration: Calibration, classes: tuple[str, ...]) -> bo
 
 
 def _excess(content: bytes) -> str | None:
+    """The limit that a file's content passes, in words, or None."""
     if len(content) > MAX_BYTES:
         return f"more than {MAX_BYTES // 10**6} MB, the limit of a model file"
     # Parsed, a value takes tens of bytes, however short it is written.
@@ -236,7 +247,11 @@ def _excess(content: bytes) -> str | None:
     return None
 
 
+# Reading a file
+
+
 def read_model_file(path: Path) -> ModelFile:
+    """Read and check a file of any version, and give it as one of the current version."""
     try:
         with path.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -264,6 +279,7 @@ class _Header(BaseModel):
 
 
 def _refusal(path: Path, text: str, error: ValidationError) -> InputError:
+    """Why a file failed its checks: it is no model file, is from a newer release, or is damaged."""
     try:
         version = _Header.model_validate_json(text).format_version
     except ValidationError:
@@ -291,7 +307,7 @@ def damaged(path: Path, problem: str) -> InputError:
     return InputError(f"{path}: the model file is damaged ({short}); fit the model again.")
 
 
-# A model file cut down to what its predictions need, since it may leave the machine.
+# Trimming a new file to what its predictions need, since it may leave the machine
 
 
 # A category of fewer training rows may point to a person.
@@ -299,47 +315,57 @@ FEWEST_ROWS = 10
 
 
 def trimmed(file: ModelFile, X: pd.DataFrame) -> ModelFile:
-    """Without unused columns, and without the rare categories that change no answer."""
+    """The file without unused columns, and without the rare categories that change no answer."""
     features = file.features
     if (rules := file.predictor().rules) is not None:
         conditions: dict[str, list[Condition]] = {}
         for condition in rules.conditions:
             conditions.setdefault(condition.feature, []).append(condition)
-        used = (feature for feature in features if feature.name in conditions)
-        is_pooled = card_of(rules) is not None
-        features = tuple(
-            f if is_pooled else _without_rare(f, conditions[f.name], X[f.name]) for f in used
-        )
-    pooled = [
-        f.name
-        for f in features
-        if f.cell_categories and X[f.name].nunique() > len(f.cell_categories)
-    ]
-    columns = {f.name: f.positions or f.categories for f in features} | {file.target: file.classes}
-    update = {"features": features, "pooled": tuple(pooled), "reading": file.reading.only(columns)}
-    return file.model_copy(update=update | {"choices": _needed_choices(file, columns)})
+        features = tuple(feature for feature in features if feature.name in conditions)
+        if card_of(rules) is None:  # a card has pooled its rare categories already
+            features = tuple(
+                _without_rare(feature, conditions[feature.name], X[feature.name])
+                for feature in features
+            )
+    pooled = tuple(
+        feature.name
+        for feature in features
+        if feature.cell_categories and X[feature.name].nunique() > len(feature.cell_categories)
+    )
+    columns = {feature.name: feature.positions or feature.categories for feature in features}
+    columns[file.target] = file.classes
+    return file.model_copy(
+        update={
+            "features": features,
+            "pooled": pooled,
+            "reading": file.reading.only(columns),
+            "choices": _needed_choices(file, columns),
+        }
+    )
 
 
 def _needed_choices(file: ModelFile, used: Collection[str]) -> dict[str, Any] | None:
-    """The order of an unused column lists its categories."""
+    """The file's `choices` without the orders of unused columns, which list their categories."""
     if not file.choices or not isinstance(orders := file.choices.get("order"), dict):
         return file.choices
     names = Vocabulary(used)
-    return file.choices | {"order": {name: own for name, own in orders.items() if names.find(name)}}
+    needed = {name: levels for name, levels in orders.items() if names.find(name)}
+    return file.choices | {"order": needed}
 
 
 def _without_rare(feature: Feature, conditions: list[Condition], column: pd.Series) -> Feature:
-    """A category can go if every condition treats it like a new one."""
+    """The feature without the rare categories that every condition treats like an unseen one."""
     by_position = any(condition.reads_positions for condition in conditions)
     if not feature.categories or feature.cuts or feature.unseen_is_missing or by_position:
         return feature
     codes = np.array([*feature.codes.values(), UNSEEN])
     degrees = np.array([condition.degree(codes, feature) for condition in conditions])
-    named, rows = (degrees != degrees[:, -1:]).any(axis=0), column.value_counts().to_dict()
+    differs_from_unseen = (degrees != degrees[:, -1:]).any(axis=0)
+    rows = column.value_counts().to_dict()
     needed = [
         name
         for name, code in feature.codes.items()
-        if named[code] or rows.get(name, 0) >= FEWEST_ROWS or name == feature.fill
+        if differs_from_unseen[code] or rows.get(name, 0) >= FEWEST_ROWS or name == feature.fill
     ]
     # A rare one stays if it would else be read as an empty cell, or as one of the others.
     tables = CategoryTables(needed, {}, (), MISSING)
@@ -347,7 +373,7 @@ def _without_rare(feature: Feature, conditions: list[Condition], column: pd.Seri
     return replace(feature, categories=kept or feature.categories[:1])
 
 
-# Digests by which a model knows its own training table, and whether it was edited since.
+# Digests, by which a model knows its training table and whether it was edited since
 
 
 _FITTED = {"method", "params", "steps", "share_factors", "target", "classes", "features", "body"}
@@ -355,13 +381,15 @@ _FITTED |= {"calibration"}
 
 
 def table_digest(file: ModelFile, table: Dataset) -> str:
-    """Of the model's columns, the target and the weights, in any order of the rows."""
+    """A digest of the model's columns, the target and the weights, in any order of the rows."""
     columns = [table.X[feature.name] for feature in file.features]
     weights = [] if table.weights is None else [pd.Series(table.given_weights)]
     return f"{row_hashes([*columns, table.y, *weights]).sum():016x}"
 
 
 def fitted_digest(file: ModelFile) -> str:
-    """Fields at their defaults are left out, so that a later release can add some."""
+    """A digest of what was fitted. Defaults are left out, so that a later
+    release can add fields.
+    """
     text = file.model_dump_json(include=_FITTED, exclude_defaults=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

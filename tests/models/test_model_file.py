@@ -127,7 +127,7 @@ def test_any_one_wrong_value_is_refused_or_harmless(method, task, path):
     content, rows, refused = content_of(method, path, task), new_patients(12)[:1], 0
 
     # All methods share the keys outside the body, so the quickest to apply stands for them.
-    for place in (own for own in places(content) if own[0] == "body" or method == "svm"):
+    for place in (path for path in places(content) if path[0] == "body" or method == "svm"):
         for value in (None, [], -1, 1.7e308):
             path.write_text(changed(content, place, value))
             try:

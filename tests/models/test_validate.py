@@ -48,7 +48,7 @@ def test_rows_from_the_same_source_pass_and_each_part_has_its_own_figures(cli):
     leaves, women = table["outcome"] == "leaves", table["sex"].str.lower() == "f"
     assert status == 0 and list(found["periods"]) == ["2020", "2021", "2022"]
     assert found["overall"]["auc"]["value"] == pytest.approx(roc_auc_score(leaves, risks))
-    (of_women,) = (own for name, own in found["by"]["SEX"].items() if name.lower() == "f")
+    (of_women,) = (group for name, group in found["by"]["SEX"].items() if name.lower() == "f")
     assert of_women["flagged_rate"]["value"] == pytest.approx((risks[women] > 0.5).mean())
     assert of_women["miss_rate"]["value"] == pytest.approx((risks[women & leaves] <= 0.5).mean())
     first = table["day"].str.endswith("2020")
@@ -59,7 +59,7 @@ def test_a_change_in_the_outcome_is_flagged_in_its_period(cli):
     status, found = validated(cli, in_the_last_year_all_leave(), "--period", "day:year")
 
     assert status == 1 and not found["drift"]["prediction"]["flagged"]
-    assert [own["miscalibrated"] for own in found["periods"].values()] == [False, False, True]
+    assert [period["miscalibrated"] for period in found["periods"].values()] == [False, False, True]
     assert found["periods"]["2022"]["auc"] is None
 
 
@@ -71,10 +71,10 @@ def test_drift_needs_no_outcomes_and_names_what_moved_the_score(cli):
 
     columns = found["drift"]["columns"]
     assert status == 1 and found["overall"]["rows_without_outcome"] == 1500
-    assert [name for name, own in columns.items() if own["flagged"]] == ["tenure"]
+    assert [name for name, drift in columns.items() if drift["flagged"]] == ["tenure"]
     with pytest.warns(UserWarning, match="far from those"):
         now, then = (
-            model.predict(own, points=True)["points_tenure"] for own in (broken, customers())
+            model.predict(table, points=True)["points_tenure"] for table in (broken, customers())
         )
     assert columns["tenure"]["moved_score"] == pytest.approx(now.mean() - then.mean())
 
@@ -103,7 +103,7 @@ def test_predict_is_silent_on_fresh_rows(size):
         for start in range(0, len(rows), size):
             model.predict(rows[start : start + size])
 
-    assert sum("far from" in str(own.message) for own in caught) <= 2
+    assert sum("far from" in str(warning.message) for warning in caught) <= 2
 
 
 @pytest.mark.parametrize(
@@ -123,11 +123,13 @@ def test_any_model_is_validated_beside_another(method, kind):
         table, against=default_model("cart", kind), by="sex", period="day:quarter"
     )
 
-    own = found.overall.query("model == 'model'").set_index("figure")["value"]
-    name = "accuracy" if "accuracy" in own else "rmse"
+    figures = found.overall.query("model == 'model'").set_index("figure")["value"]
+    name = "accuracy" if "accuracy" in figures else "rmse"
     other = default_model("cart", kind).evaluate(table).scores[name]
-    assert own[name] == pytest.approx(model.evaluate(table).scores[name])
-    assert found.differences.set_index("figure")["value"][name] == pytest.approx(own[name] - other)
+    assert figures[name] == pytest.approx(model.evaluate(table).scores[name])
+    assert found.differences.set_index("figure")["value"][name] == pytest.approx(
+        figures[name] - other
+    )
     assert len(found.periods) == 24 and len(found.by) == 4 and not found.drift["flagged"].any()
     assert "Side by side" in str(found) and "TRIPOD+AI" in found.html
     json.loads(found.to_json())
