@@ -1,4 +1,4 @@
-"""What a report is made of, before it becomes terminal text, HTML, LaTeX or Markdown.
+"""What a report or a page is made of, before it becomes terminal text, HTML, LaTeX or Markdown.
 
 Every string here is plain text. Each format escapes it as it writes. The one exception is a
 method's LaTeX label, which LaTeX alone reads.
@@ -6,6 +6,7 @@ method's LaTeX label, which LaTeX alone reads.
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
@@ -21,16 +22,18 @@ RANK_LEGEND = "the rank in brackets and "
 
 @dataclass(frozen=True)
 class Entry:
-    """A `significant` figure gets a star, and a `mark` is a sign that the caption explains.
+    """One cell of a table.
 
-    On the page, `shade`, from 0 to 1, tints it, and a `tone` of good or bad colours its text.
-    LaTeX writes `latex`, if there is any, in place of `text`.
+    A `significant` figure gets a star, and a `mark` is a sign that the caption explains. Only a
+    page shows the `interval`, the `shade` (a tint from 0 to 1) and the `tone` ("good", "bad" or
+    "flagged"). LaTeX writes `latex`, if there is any, in place of `text`.
     """
 
     text: str
     bold: bool = False
     significant: bool = False
     spread: str = ""
+    interval: str = ""
     rank: str = ""
     mark: str = ""
     shade: float = 0
@@ -63,7 +66,7 @@ class ReportTable:
 
     @property
     def marked_columns(self) -> set[int]:
-        """Every figure in them keeps room for a mark, so that they stay in line."""
+        """The columns with any mark. All their figures keep room for one, to stay in line."""
         return {n for row in self.rows for n, entry in enumerate(as_entries(row)) if entry.mark}
 
     @property
@@ -72,18 +75,45 @@ class ReportTable:
 
     @property
     def flat_headers(self) -> list[str]:
-        """Each after its group's name, for a format with one line of headers."""
+        """The headers, each after its group's name, for a format with one line of headers."""
         groups = [""] * self.names + [f"{g}, " for g in self.groups for _ in range(self.group_size)]
-        return [group + own for group, own in zip_longest(groups, self.headers, fillvalue="")]
+        return [group + header for group, header in zip_longest(groups, self.headers, fillvalue="")]
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure, which can be written as `file`.pdf and `file`.svg."""
+    """A figure. With a `file`, it can be written as `file`.pdf and `file`.svg."""
 
     figure: "Figure"
     caption: str
-    file: str
+    file: str = ""
+    title: str = ""
+
+    @cached_property
+    def svg(self) -> bytes:
+        from rulekit.presentation.plotting import figure_bytes
+
+        return figure_bytes(self.figure, "svg")
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Small pictures side by side. A title that is not shown is still read to the blind."""
+
+    pictures: Sequence[Picture]
+    shows_titles: bool = True
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Note:
+    """A paragraph in small print."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -121,13 +151,28 @@ class Folded:
 
 
 # A string is a paragraph.
-Part = str | ReportTable | Picture | Heading | Callout | Listing | Link | Folded
+Part = (
+    str
+    | ReportTable
+    | Picture
+    | Gallery
+    | Bullets
+    | Note
+    | Heading
+    | Callout
+    | Listing
+    | Link
+    | Folded
+)
 
 
 @dataclass(frozen=True)
 class Section:
+    """`anchor` is its id on a page, where it is otherwise numbered."""
+
     title: str
     parts: Sequence[Part]
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
@@ -138,10 +183,11 @@ class Document:
     lead: Sequence[str]
     sections: Sequence[Section]
     for_article: Collection[str] = ()
+    footer: str = ""
 
     @property
     def parts(self) -> list[Part]:
-        """All of them, in order, with the folded ones laid open."""
+        """Every part, in order, including those within folded ones."""
         return list(_unfolded(part for section in self.sections for part in section.parts))
 
 
@@ -154,25 +200,29 @@ def _unfolded(parts: Iterable[Part]) -> Iterator[Part]:
         yield from _unfolded(part.parts) if isinstance(part, Folded) else [part]
 
 
-# Tables as GitHub's Markdown.
-
-
 def markdown_table(table: ReportTable) -> str:
-    """The table, and its caption below it."""
+    """The table as GitHub's Markdown, with its caption below it."""
     headers = table.flat_headers
     rule = "|".join(" --- " if n < table.names else " ---: " for n in range(len(headers)))
-    lines = [_line(headers), f"|{rule}|", *map(_line, [*table.rows, *table.foot])]
+    lines = [_markdown_row(headers), f"|{rule}|", *map(_markdown_row, [*table.rows, *table.foot])]
     caption = markdown_text(table.caption, starts_line=True)
     return "\n".join([*lines, "", caption] if caption else lines) + "\n"
 
 
-def _line(row: ReportRow) -> str:
-    return f"| {' | '.join(map(_entry, as_entries(row)))} |"
+def _markdown_row(row: ReportRow) -> str:
+    return f"| {' | '.join(map(_markdown_entry, as_entries(row)))} |"
 
 
-def _entry(entry: Entry) -> str:
+def _markdown_entry(entry: Entry) -> str:
     text = markdown_text(entry.text)
-    text = f"**{text}**" if entry.bold and text else text
-    text += r"\*" * entry.significant
-    text += f" ± {entry.spread}" * bool(entry.spread) + f" ({entry.rank})" * bool(entry.rank)
-    return text + f" {entry.mark}" * bool(entry.mark)
+    if entry.bold and text:
+        text = f"**{text}**"
+    if entry.significant:
+        text += r"\*"
+    if entry.spread:
+        text += f" ± {entry.spread}"
+    if entry.rank:
+        text += f" ({entry.rank})"
+    if entry.mark:
+        text += f" {entry.mark}"
+    return text

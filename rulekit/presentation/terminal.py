@@ -1,4 +1,4 @@
-"""Sections of sentences and tables as plain text for the terminal."""
+"""Sections, tables and confusion matrices as text for a terminal or a pipe."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,6 +6,7 @@ from itertools import groupby
 
 import pandas as pd
 from rich import box
+from rich.align import AlignMethod
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Table
@@ -14,19 +15,43 @@ from rich.text import Text
 from rulekit.presentation.document import Entry, Part, ReportTable, Section, as_entries
 from rulekit.presentation.wording import escaped, printable
 
-_GAP = "  "
+_INDENT = "  "
+_GAP = 2  # spaces between columns
+
+# A table's header and then its entries, all padded to one width.
+_Column = list[Text]
 
 
 def sections_text(sections: Iterable[Section], width: int) -> str:
-    blocks = []
+    """Each title, with its paragraphs and tables indented below it."""
+    texts = []
     for section in sections:
         title = wrapped(section.title, width)
-        blocks.append("\n".join([title, *(_indented(part, width) for part in section.parts)]))
-    return "\n\n".join(blocks)
+        texts.append("\n".join([title, *(_indented(part, width) for part in section.parts)]))
+    return "\n\n".join(texts)
+
+
+def titled_table(title: str, table: ReportTable, width: int) -> Group:
+    """A table that stands alone, with a rule below its header and above its foot.
+
+    It saves room where it can: columns close up before they go on below, and none takes more than
+    half of the line.
+    """
+    columns = _columns(table, widest_name=width // 2, widest_figure=width // 2 - _GAP)
+    gap = _GAP if _span(columns, _GAP) <= width else 1
+    lines = [Text(title, "bold")]
+    for header, *rows in _laid_out(columns, table.names, width, gap):
+        rule = Text("-" * header.cell_len, "dim")
+        if table.foot:
+            rows.insert(-len(table.foot), rule)
+        lines += [header, rule, *rows, Text()]
+    for line in lines:
+        line.rstrip()
+    return Group(*lines)
 
 
 def wrapped(text: str, width: int, first: str = "", further: str = "") -> str:
-    """Broken at spaces only, so that no name is. `first` and `further` begin the lines."""
+    """Wrap text at spaces only, so that no name is split. `first` and `further` begin the lines."""
     wrapper = textwrap.TextWrapper(
         width, first, further, break_on_hyphens=False, break_long_words=False
     )
@@ -37,130 +62,108 @@ def wrapped(text: str, width: int, first: str = "", further: str = "") -> str:
 
 def _indented(part: Part, width: int) -> str:
     if isinstance(part, str):
-        return wrapped(part, width, "  ", "    ")
+        return wrapped(part, width, _INDENT, 2 * _INDENT)
     assert isinstance(part, ReportTable)
-    lines = list(_table_lines(part, width))
-    return "\n".join([*lines, _indented(part.caption, width)] if part.caption else lines)
+    lines = [(_INDENT + line).rstrip() for line in _plain_lines(part, width - len(_INDENT))]
+    if part.caption:
+        lines.append(_indented(part.caption, width))
+    return "\n".join(lines)
 
 
-def _table_lines(table: ReportTable, width: int) -> Iterator[str]:
-    """Columns of figures that don't fit go on below, beside the names again."""
-    entries = zip(*map(as_entries, [table.flat_headers, *table.rows]), strict=True)
-    columns = [
-        _left_aligned(column) if place < table.names else _right_aligned(column)
-        for place, column in enumerate(entries)
-    ]
-    names = columns[: table.names]
-    widest_figure = max((cell_len(column[0]) for column in columns[table.names :]), default=0)
-    if len(names) > 1 and _span(names) + len(_GAP) + widest_figure > width:
-        yield from _under_first_names(table, width)
-        return
-    blocks = [list(names)]
-    for column in columns[table.names :]:
-        if _span([*blocks[-1], column]) > width and len(blocks[-1]) > len(names):
-            blocks.append(list(names))
-        blocks[-1].append(column)
-    for block in blocks:
-        yield from (_GAP.join(["", *row]).rstrip() for row in zip(*block, strict=True))
+def _plain_lines(table: ReportTable, width: int) -> Iterator[str]:
+    columns = _columns(table)
+    widest_figure = max((column[0].cell_len for column in columns[table.names :]), default=0)
+    if table.names > 1 and _span(columns[: table.names], _GAP) + _GAP + widest_figure > width:
+        yield from _grouped_by_first_column(table, width)
+    else:
+        for lines in _laid_out(columns, table.names, width, _GAP):
+            yield from (line.plain for line in lines)
 
 
-def _under_first_names(table: ReportTable, width: int) -> Iterator[str]:
-    """Where the names alone fill a line, each of the first column heads a table of its rows."""
+def _grouped_by_first_column(table: ReportTable, width: int) -> Iterator[str]:
+    """For names that fill the line: each value of the first column heads a table of its rows."""
     first, *headers = table.flat_headers
     for name, rows in groupby(map(as_entries, table.rows), key=lambda row: row[0].text):
-        yield f"{_GAP}{printable(first)} {printable(name)}"
+        yield f"{printable(first)} {printable(name)}"
         rest = ReportTable(headers, [row[1:] for row in rows], table.names - 1)
-        yield from (_GAP + line for line in _table_lines(rest, width - len(_GAP)))
+        yield from (_INDENT + line for line in _plain_lines(rest, width - len(_INDENT)))
 
 
-def _span(columns: Sequence[Sequence[str]]) -> int:
-    return sum(len(_GAP) + cell_len(column[0]) for column in columns)
+# Laying out a table
 
 
-def _left_aligned(entries: Sequence[Entry]) -> list[str]:
-    texts = [printable(entry.text) for entry in entries]
-    width = max(map(cell_len, texts))
-    return [text + " " * (width - cell_len(text)) for text in texts]
-
-
-def _right_aligned(entries: Sequence[Entry]) -> list[str]:
-    """Where some figures have a star, a space keeps the others in line with them."""
-    no_star = " " if any(entry.significant for entry in entries) else ""
-    texts = [printable(entry.text) + ("*" if entry.significant else no_star) for entry in entries]
-    return [text.rjust(max(map(len, texts))) for text in texts]
-
-
-# Tables of text for a terminal or a pipe. Columns that don't fit go on below.
-
-
-def text_table(title: str, entries: pd.DataFrame, width: int, footer_rows: int = 0) -> Group:
-    """`entries` under their title, with the index at the left and a line above the footer."""
-    names = _column(str(entries.index.name or ""), entries.index, "left", width // 2)
-    columns = [_column(str(n), c, "right", width // 2 - 2) for n, c in entries.items()]
-    room = width - names[0].cell_len
-    gap = 2 if sum(column[0].cell_len + 2 for column in columns) <= room else 1
-    lines = [Text(title, "bold")]
-    for block in _blocks(columns, room, gap):
-        rows = [Text(" " * gap).join(row) for row in zip(names, *block, strict=True)]
-        rule = Text("-" * rows[0].cell_len, "dim")
-        if footer_rows:
-            rows.insert(-footer_rows, rule)
-        lines += [rows[0], rule, *rows[1:], Text()]
-    for line in lines:
-        line.rstrip()
-    return Group(*lines)
-
-
-def text_report_table(title: str, table: ReportTable, width: int) -> Group:
-    """A report's table of figures by data set, with its ranks but not its spreads."""
+def _columns(
+    table: ReportTable, widest_name: int | None = None, widest_figure: int | None = None
+) -> list[_Column]:
+    """Names are aligned left, and figures right. Spreads and intervals are left out."""
     rows = [as_entries(row) for row in (*table.rows, *table.foot)]
-    room = max(len(f"({entry.rank})") * bool(entry.rank) for row in rows for entry in row)
+    rank_width = max((len(_rank(entry)) for row in rows for entry in row), default=0)
+    columns = []
+    for place, header in enumerate(table.flat_headers):
+        entries = [row[place] for row in rows]
+        if place < table.names:
+            texts = [Text(printable(text)) for text in (header, *(e.text for e in entries))]
+            columns.append(_aligned(texts, "left", widest_name))
+        else:
+            columns.append(_aligned(_figures(header, entries, rank_width), "right", widest_figure))
+    return columns
 
-    def text(entry: Entry) -> Text:
-        rank = f"({entry.rank})" if entry.rank else ""
-        style = "bold" if entry.bold else ""
-        return Text.assemble((entry.text, style), (rank.ljust(room), "dim"))
 
-    names = pd.Index([row[0].text for row in rows], name="dataset")
-    texts = pd.DataFrame([[*map(text, row[1:])] for row in rows], names, table.headers[1:], object)
-    return text_table(title, texts, width, len(table.foot))
-
-
-def _column(header: str, entries: Sequence[str | Text], align: str, most: int) -> list[Text]:
-    texts = [
-        c.copy() if isinstance(c, Text) else Text(printable(str(c))) for c in (header, *entries)
-    ]
-    width = min(most, max(text.cell_len for text in texts))
-    for text in texts:
-        text.truncate(width, overflow="ellipsis")
-        text.align("left" if align == "left" else "right", width)
+def _figures(header: str, entries: Sequence[Entry], rank_width: int) -> list[Text]:
+    """Spaces stand in for a lacking star or rank, so that the digits stay in line."""
+    no_star = " " if any(entry.significant for entry in entries) else ""
+    texts = [Text(printable(header) + no_star)]
+    for entry in entries:
+        text = Text()
+        text.append(printable(entry.text), "bold" if entry.bold else None)
+        text.append("*" if entry.significant else no_star)
+        text.append(_rank(entry).ljust(rank_width), "dim")
+        texts.append(text)
     return texts
 
 
-def _blocks(columns: list[list[Text]], room: int, gap: int) -> Iterator[list[list[Text]]]:
-    block: list[list[Text]] = []
-    for column in columns:
-        if block and sum(c[0].cell_len + gap for c in (*block, column)) > room:
-            yield block
-            block = []
-        block.append(column)
-    yield block
+def _rank(entry: Entry) -> str:
+    return f"({entry.rank})" if entry.rank else ""
 
 
-# A confusion matrix with each class's recall, for a terminal of any width.
+def _aligned(texts: list[Text], side: AlignMethod, widest: int | None) -> _Column:
+    width = max(text.cell_len for text in texts)
+    if widest is not None:
+        width = min(width, widest)
+    for text in texts:
+        text.truncate(width, overflow="ellipsis")
+        text.align(side, width)
+    return texts
 
+
+def _laid_out(columns: list[_Column], names: int, width: int, gap: int) -> Iterator[list[Text]]:
+    """The lines of each piece of a table. Figures that don't fit go on below, beside the names."""
+    pieces = [columns[:names]]
+    for column in columns[names:]:
+        if len(pieces[-1]) > names and _span([*pieces[-1], column], gap) > width:
+            pieces.append(columns[:names])
+        pieces[-1].append(column)
+    for piece in pieces:
+        yield [Text(" " * gap).join(row) for row in zip(*piece, strict=True)]
+
+
+def _span(columns: Sequence[_Column], gap: int) -> int:
+    return sum(column[0].cell_len for column in columns) + gap * (len(columns) - 1)
+
+
+# Confusion matrices
 
 MOST_LISTED = 30
 _LONGEST_LABEL = 24
 _MISTAKES_SHOWN = 3
-_CONFUSION_GAP = 2
 
 
 def confusion_view(counts: pd.DataFrame) -> RenderableType:
-    """`counts` has a row for each true class and a column for each predicted one.
+    """A confusion matrix with each class's recall, for a terminal of any width.
 
-    It shows as a matrix if that fits, with numbers in place of the columns' names if need be, and
-    otherwise as a list of each class's commonest mistakes.
+    `counts` has a row for each true class and a column for each predicted one. It shows as a matrix
+    if that fits, with numbers in place of the columns' names if need be, and otherwise as a list of
+    each class's commonest mistakes.
     """
     labels = list(dict.fromkeys([*counts.index, *counts.columns]))
     square = counts.reindex(index=labels, columns=labels, fill_value=0).round().astype(int)
@@ -181,8 +184,8 @@ class _Confusion:
             for names, headings in ((self.labels, self.labels), (numbered, numbers)):
                 grid = self._matrix(names, headings)
                 widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-                if sum(widths) + _CONFUSION_GAP * (len(widths) - 1) <= options.max_width:
-                    yield _table(grid)
+                if sum(widths) + _GAP * (len(widths) - 1) <= options.max_width:
+                    yield _confusion_table(grid)
                     return
         yield from self._mistakes()
 
@@ -199,11 +202,16 @@ class _Confusion:
         grid = [["true class", "rows", "recall", "most often taken for"]]
         for place in worst[:MOST_LISTED]:
             row = self.counts[place]
-            others = [o for o in (-row).argsort(kind="stable") if row[o] and o != place]
-            taken = [f"{_short(self.labels[o])} ({row[o]:,})" for o in others[:_MISTAKES_SHOWN]]
+            others = [
+                other for other in (-row).argsort(kind="stable") if row[other] and other != place
+            ]
+            taken = [
+                f"{_short(self.labels[other])} ({row[other]:,})"
+                for other in others[:_MISTAKES_SHOWN]
+            ]
             name, total = _short(self.labels[place]), f"{self.totals[place]:,}"
             grid.append([name, total, self._recall(place), ", ".join(taken)])
-        yield _table(grid, last_is_text=True)
+        yield _confusion_table(grid, last_is_text=True)
         if rest := worst[MOST_LISTED:]:
             yield Text(f"and {len(rest):,} more, with a recall of {self._recall(rest[0])} or above")
 
@@ -213,12 +221,12 @@ class _Confusion:
 
 
 def _short(label: str) -> str:
-    """Long labels often differ only at their end, so the middle goes."""
+    """Cut the middle out of a long label, since such labels often differ only at their end."""
     half = (_LONGEST_LABEL - 2) // 2
     return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}..{label[-half:]}"
 
 
-def _table(grid: list[list[str]], *, last_is_text: bool = False) -> Table:
+def _confusion_table(grid: list[list[str]], *, last_is_text: bool = False) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for place, heading in enumerate(grid[0]):
         wraps = last_is_text and place == len(grid[0]) - 1

@@ -30,7 +30,8 @@ def content(validation):
 
 
 def tripod(validation):
-    rows = re.findall(r'class="item">.*?</td><td>(.*?)</td><td>(.*?)</td>', validation.html)
+    section = validation.html.partition('id="tripod"')[2]
+    rows = re.findall(r"</th><td.*?>(.*?)</td><td.*?>(.*?)</td>", section)
     return {about.split(",")[0] for about, here in rows if here == "<b>covered</b>"}
 
 

@@ -112,7 +112,7 @@ def test_a_wide_table_loses_no_column_on_paper_and_marks_touch_their_figures(tmp
     cells = [Entry(f"{n}.50", spread="1.25", rank="10.5", mark="•") for n in range(14)]
     table = ReportTable(["data set", *names], [["contraceptive", *cells]])
     page_file = tmp_path / "wide.html"
-    page_file.write_bytes(html_page(Document("T", [], [Section("Scores", [table])]), {}))
+    page_file.write_bytes(html_page(Document("T", [], [Section("Scores", [table])])))
 
     with opened(page_file, pictures=0) as page:
         page.emulate_media(media="print")

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 from rich.console import Group, RenderableType
@@ -17,7 +17,8 @@ from rulekit.experiment.report.notation import format_p, score_format
 from rulekit.experiment.report.score_sections import best_values_table, score_table
 from rulekit.experiment.results import Results
 from rulekit.methods.table import METHODS
-from rulekit.presentation.terminal import confusion_view, text_report_table, text_table
+from rulekit.presentation.document import ReportTable
+from rulekit.presentation.terminal import confusion_view, titled_table
 from rulekit.presentation.wording import counted
 from rulekit.stats import compare_methods
 from rulekit.stats.t_test import TTestPair
@@ -56,7 +57,7 @@ def preview_view(jobs: pd.DataFrame, width: int) -> Group:
     text = jobs["to_do"].astype(str) + " / " + jobs["stored"].astype(str)
     table = jobs.assign(text=text).pivot_table("text", "dataset", "method", "first", sort=False)
     total = f"{counted(int(jobs['to_do'].sum()), 'job')} to do, {jobs['stored'].sum()} stored."
-    return Group(text_table("Jobs to do / already stored", table.fillna("-"), width), Text(total))
+    return Group(_frame_view("Jobs to do / already stored", table.fillna("-"), width), Text(total))
 
 
 def failure_lines(results: Results) -> list[str]:
@@ -79,7 +80,17 @@ def _scores(results: Results, width: int) -> Group:
     assert table
     swept = "; a sweep counts with its mean over all values" if results.swept else ""
     title = f"{results.metric_info().heading} and rank{_at(results)}{swept}"
-    return text_report_table(title, table, width)
+    return _by_dataset(title, table, width)
+
+
+def _by_dataset(title: str, table: ReportTable, width: int) -> Group:
+    return titled_table(title, replace(table, headers=["dataset", *table.headers[1:]]), width)
+
+
+def _frame_view(title: str, frame: pd.DataFrame, width: int) -> Group:
+    headers = [str(frame.index.name or ""), *map(str, frame.columns)]
+    rows = [list(map(str, row)) for row in frame.itertuples()]
+    return titled_table(title, ReportTable(headers, rows), width)
 
 
 def _at(results: Results) -> str:
@@ -100,7 +111,7 @@ def _sizes(results: Results, width: int) -> Iterator[RenderableType]:
         cells = table.T.map("{:,.1f}".format, na_action="ignore").astype(object).fillna("-")
         count = len(results.datasets)
         over = f", mean of {count} data sets" if count > 1 else ""
-        yield text_table(f"Model size{_at(results)}{over}", cells, width)
+        yield _frame_view(f"Model size{_at(results)}{over}", cells, width)
 
 
 def _sets_and_novelty(results: Results, width: int) -> Iterator[RenderableType]:
@@ -115,13 +126,13 @@ def _sets_and_novelty(results: Results, width: int) -> Iterator[RenderableType]:
         cells = pd.DataFrame(means).T.map("{:.2f}".format, na_action="ignore").astype(object)
         title = f"Sets{_at(results)}" if config.has_sets else "Unseen classes"
         over = counted(len(results.datasets), "data set")
-        yield text_table(f"{title}, mean of {over}", cells.fillna("-"), width)
+        yield _frame_view(f"{title}, mean of {over}", cells.fillna("-"), width)
 
 
 def _sweeps(results: Results, width: int) -> Iterator[RenderableType]:
     if results.sweeps is not None and (table := best_values_table(results)).rows:
         caution = "picked on the test folds: optimistic, and in no test (see sweeps.csv)"
-        yield text_report_table(f"Best value{_at(results)}, {caution}", table, width)
+        yield _by_dataset(f"Best value{_at(results)}, {caution}", table, width)
 
 
 def _search(results: Results, width: int) -> Iterator[RenderableType]:
@@ -136,7 +147,7 @@ def _search(results: Results, width: int) -> Iterator[RenderableType]:
         means = steps.groupby(steps.columns[0]).mean()
         if method not in results.swept and 1 < len(means) <= MAX_SEARCH_ROWS:
             title = f"The search within {method}'s fits{_at(results)} (means over the folds)"
-            yield text_table(title, means.map("{:.4g}".format), width)
+            yield _frame_view(title, means.map("{:.4g}".format), width)
 
 
 # Which of the methods on one table to use: the simplest that is not shown to be worse.
@@ -244,7 +255,7 @@ def _table(results: Results, advice: Advice, width: int) -> Group:
     how = f"mean of {splits} test folds" if splits > 1 else "one held-out test part"
     name = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), results.metric_info().title)
     best = f"{'lowest' if results.metric == 'cost' else 'best'} {name}"
-    return text_table(f"{results.datasets[0]}: {best} first ({how})", table, width)
+    return _frame_view(f"{results.datasets[0]}: {best} first ({how})", table, width)
 
 
 def _shown(results: Results) -> list[str]:

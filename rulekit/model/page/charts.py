@@ -1,8 +1,8 @@
-"""The page's charts. They draw groups of rows, and never a single one."""
+"""The charts of a model's page. They draw groups of rows, and never a single one."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,6 +14,7 @@ from rulekit.evaluation import curves
 from rulekit.evaluation.curves import Band
 from rulekit.evaluation.decision import Decision
 from rulekit.evaluation.predictions import Predictions
+from rulekit.presentation.document import Picture
 from rulekit.presentation.plotting import COLOURS, GREY, name_lines, series_look, style
 from rulekit.presentation.wording import listed
 from rulekit.rules import Bell, Condition, Feature, FuzzySet, RuleSet, SoftRange
@@ -25,14 +26,8 @@ SIZE = 3.1, 2.7  # inches, of which two fit across A4 and one across a phone
 SHARES = np.linspace(0, 1, 101)
 
 
-class Chart(NamedTuple):
-    title: str
-    figure: Figure
-    caption: str
-
-
-def charts_of(held: Predictions, labels: Sequence[str], decision: Decision) -> list[Chart]:
-    """`labels` are the classes to draw: the positive one, or else the commonest."""
+def charts_of(held: Predictions, labels: Sequence[str], decision: Decision) -> list[Picture]:
+    """The charts of held-out predictions, for the classes in `labels`."""
     if not held.classes:
         return [spread_chart(held)]
     bands = {label: curves.calibration(held, label) for label in labels}
@@ -44,25 +39,26 @@ def charts_of(held: Predictions, labels: Sequence[str], decision: Decision) -> l
 
 
 @style()
-def bands_chart(bands: Mapping[str, list[Band]]) -> Chart:
-    """Of each class's calibration."""
+def bands_chart(bands: Mapping[str, list[Band]]) -> Picture:
+    """The calibration curve of each class."""
     figure, axes = new_axes("probability that the model gave", "share that came true")
     labels = list(bands)
-    reach = max(max(b.predicted, b.actual.high) for own in bands.values() for b in own)
+    reach = max(max(band.predicted, band.actual.high) for curve in bands.values() for band in curve)
     _draw_bands(axes, bands, 0, min(1, 1.1 * reach), whiskers=len(labels) == 1)
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
-    whose = f" of {quoted(labels[0])}" * (len(labels) == 1)
-    return Chart(
-        "Can you take its probabilities at their word?",
+    whose = f" of {quoted(labels[0])}" if len(labels) == 1 else ""
+    return Picture(
         _with_legend(figure, axes, labels),
-        f"Each dot is a group of rows with about the same probability{whose}. On the dotted "
+        title="Can you take its probabilities at their word?",
+        caption=f"Each dot is a group of rows with about the same probability{whose}. On the dotted "
         "line, what the model said came true just as often.",
     )
 
 
 @style()
-def gains_chart(held: Predictions, labels: Sequence[str]) -> Chart:
+def gains_chart(held: Predictions, labels: Sequence[str]) -> Picture:
+    """The cumulative gains curve of each class."""
     figure, axes = new_axes("share of rows, likeliest first", "share found")
     _diagonal(axes, 0, 1)
     each = {label: curves.gains(held, label, SHARES) for label in labels}
@@ -72,16 +68,17 @@ def gains_chart(held: Predictions, labels: Sequence[str]) -> Chart:
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
     what = f"the rows that are {quoted(labels[0])}" if len(labels) == 1 else "each class"
-    return Chart(
-        "How many do you find by starting at the top?",
+    return Picture(
         _with_legend(figure, axes, list(drawn)),
-        f"Go through the rows from the likeliest down: the curve shows how much of {what} you "
+        title="How many do you find by starting at the top?",
+        caption=f"Go through the rows from the likeliest down: the curve shows how much of {what} you "
         "have then found. The dotted line is picking at random.",
     )
 
 
 @style()
-def cost_chart(held: Predictions, label: str, threshold: float, ratio: float) -> Chart:
+def cost_chart(held: Predictions, label: str, threshold: float, ratio: float) -> Picture:
+    """The cost at each threshold, where a miss costs `ratio` false alarms."""
     unit = "mistakes" if ratio == 1 else "cost"
     figure, axes = new_axes("probability from which you act", f"{unit} for every 100 rows")
     thresholds = np.union1d(SHARES, [threshold])
@@ -102,16 +99,17 @@ def cost_chart(held: Predictions, label: str, threshold: float, ratio: float) ->
     axes.set(xlim=(0, 1), ylim=(0, 1.05 * costs.max() or 1))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     price = "as much as a false alarm" if ratio == 1 else f"{ratio:.4g} false alarms"
-    return Chart(
-        "Where should you draw the line?",
+    return Picture(
         figure,
-        f"Further left you act on more rows, and further right you miss more that are "
+        title="Where should you draw the line?",
+        caption=f"Further left you act on more rows, and further right you miss more that are "
         f"{quoted(label)}. A miss costs {price}. Lower is better.",
     )
 
 
 @style()
-def spread_chart(held: Predictions) -> Chart:
+def spread_chart(held: Predictions) -> Picture:
+    """Actual against predicted values of a numeric target."""
     figure, axes = new_axes("predicted", "actual")
     bands = curves.spread(held)
     ends = [end for band in bands for end in (band.predicted, *band.actual)]
@@ -120,10 +118,10 @@ def spread_chart(held: Predictions) -> Chart:
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_locator(MaxNLocator(4))
         axis.set_major_formatter(FuncFormatter(lambda value, _: mean_text(value)))
-    return Chart(
-        "How near do its predictions come?",
+    return Picture(
         figure,
-        "Each dot is the mean of a group of rows with about the same prediction, and its bar "
+        title="How near do its predictions come?",
+        caption="Each dot is the mean of a group of rows with about the same prediction, and its bar "
         "spans eight in ten of them. On the dotted line, the prediction is right on average.",
     )
 
@@ -165,8 +163,7 @@ def _with_legend(figure: Figure, axes: Axes, labels: Sequence[str]) -> Figure:
     return figure
 
 
-# A fuzzy or belief model's membership functions, drawn over each column's values.
-
+# Membership functions of a fuzzy or belief model
 
 MOST_COLUMNS, MOST_CURVES = 12, 7
 BARS = 20
@@ -174,23 +171,33 @@ BARS = 20
 FEWEST_IN_A_BAR = 3
 
 
-def membership_charts(rules: RuleSet, table: Dataset) -> list[Chart]:
-    """For the numeric columns that most rules use, the conditions that most rules have."""
-    users: dict[str, dict[Condition, list[int]]] = defaultdict(lambda: defaultdict(list))
+def membership_charts(rules: RuleSet, table: Dataset) -> list[Picture]:
+    """A chart for each of the numeric columns that most rules use."""
+    rules_with: dict[str, dict[Condition, list[int]]] = defaultdict(lambda: defaultdict(list))
     for number, rule in rules.numbered:
         for condition in rule.conditions:
             is_numeric = not rules.features_by_name[condition.feature].nominal
             if is_numeric and isinstance(condition, FuzzySet | Bell | SoftRange):
-                users[condition.feature][condition].append(number)
-    names = sorted(users, key=lambda name: -sum(map(len, users[name].values())))[:MOST_COLUMNS]
-    columns = {name: table.X[name].dropna().to_numpy() for name in names}
-    return [
-        _chart(rules.features_by_name[n], users[n], columns[n]) for n in names if len(columns[n])
+                rules_with[condition.feature][condition].append(number)
+    names = sorted(rules_with, key=lambda name: -sum(map(len, rules_with[name].values())))[
+        :MOST_COLUMNS
     ]
+    charts = []
+    for name in names:
+        values = table.X[name].dropna().to_numpy()
+        if len(values):
+            charts.append(_membership_chart(rules.features_by_name[name], rules_with[name], values))
+    return charts
 
 
 @style()
-def _chart(feature: Feature, users: dict[Condition, list[int]], values: np.ndarray) -> Chart:
+def _membership_chart(
+    feature: Feature, rules_with: dict[Condition, list[int]], values: np.ndarray
+) -> Picture:
+    """A column's commonest conditions, drawn over a histogram of its values.
+
+    `rules_with` holds the numbers of the rules that have each condition.
+    """
     low, high = np.quantile(values, [0.005, 0.995])
     margin = 0.05 * (high - low) or 1
     grid = np.linspace(low - margin, high + margin, 301)
@@ -199,25 +206,23 @@ def _chart(feature: Feature, users: dict[Condition, list[int]], values: np.ndarr
     axes = figure.add_subplot(xlabel=title, ylabel="degree", ylim=(0, 1.04), xlim=grid[[0, -1]])
     rows, edges = np.histogram(values, BARS, (grid[0], grid[-1]))
     axes.stairs(0.6 * rows * (rows >= FEWEST_IN_A_BAR) / rows.max(), edges, fill=True, color="#ddd")
-    drawn = sorted(users, key=lambda condition: -len(users[condition]))[:MOST_CURVES]
+    drawn = sorted(rules_with, key=lambda condition: -len(rules_with[condition]))[:MOST_CURVES]
     degrees = {condition: condition.degree(grid, feature) for condition in drawn}
 
     def place_in_legend(condition: Condition) -> float:
         """Named sets from left to right; others by rule, so that a rule keeps its colour."""
-        own = degrees[condition]
-        return (
-            grid @ own / (own.sum() or 1)
-            if isinstance(condition, FuzzySet)
-            else users[condition][0]
-        )
+        if not isinstance(condition, FuzzySet):
+            return rules_with[condition][0]
+        curve = degrees[condition]
+        return grid @ curve / (curve.sum() or 1)  # its centre of gravity
 
-    for place, own in enumerate(sorted(drawn, key=place_in_legend)):
-        numbers = f"rule{'s' * (len(users[own]) > 1)} {listed(map(str, users[own]), 2)}"
-        name = own.label if isinstance(own, FuzzySet) else numbers
+    for place, condition in enumerate(sorted(drawn, key=place_in_legend)):
+        numbers = f"{'rules' if len(rules_with[condition]) > 1 else 'rule'} {listed(map(str, rules_with[condition]), 2)}"
+        name = condition.label if isinstance(condition, FuzzySet) else numbers
         look = series_look(place)
         axes.plot(
             grid,
-            degrees[own],
+            degrees[condition],
             label=name_lines(name)[0],
             color=look["color"],
             linestyle=look["linestyle"],
@@ -226,5 +231,7 @@ def _chart(feature: Feature, users: dict[Condition, list[int]], values: np.ndarr
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: mean_text(value)))
     legend = figure.legend(loc="outside lower center", ncols=2, fontsize=8)
     figure.set_figheight(SIZE[1] - 0.7 + legend.get_window_extent().height / figure.dpi)
-    some = f"The {len(drawn)} commonest of its {len(users)} conditions." * (len(users) > len(drawn))
-    return Chart(f"Membership functions of {quoted(feature.name)}", figure, some)
+    caption = ""
+    if len(rules_with) > len(drawn):
+        caption = f"The {len(drawn)} commonest of its {len(rules_with)} conditions."
+    return Picture(figure, title=f"Membership functions of {quoted(feature.name)}", caption=caption)

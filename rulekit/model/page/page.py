@@ -1,15 +1,21 @@
-"""A model's page."""
+"""A model's page: its rules, a calculator for a scorecard, and how good and stable it is.
+
+`figures.py` computes what it says. `page.html` lays out the rules, and the rest is a `Document`.
+"""
 
 import base64
 import hashlib
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from html import escape
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulekit.data.atomic import atomic_write
 from rulekit.evaluation import curves
 from rulekit.evaluation.decision import SLACK, Decision
 from rulekit.evaluation.predictions import Predictions
@@ -17,8 +23,19 @@ from rulekit.evaluation.scores import all_scores, auc, label_scores, regression_
 from rulekit.model.page.charts import charts_of, membership_charts
 from rulekit.model.page.figures import FOLDS, Judged
 from rulekit.model.page.rules import BandView, Constraints, Line, block_views, rated_class
-from rulekit.model.validation.page import model_view
-from rulekit.presentation.html import Page, render
+from rulekit.model.validation.page import FOOTER, figure_sections, verdict_parts
+from rulekit.presentation.document import (
+    Bullets,
+    Callout,
+    Document,
+    Gallery,
+    Note,
+    Part,
+    ReportTable,
+    Section,
+)
+from rulekit.presentation.html import render
+from rulekit.presentation.wording import counted
 from rulekit.rules import RuleSet
 from rulekit.rules.features import UNSEEN, Feature
 from rulekit.rules.phrases import legend, mean_text, percent
@@ -27,80 +44,130 @@ from rulekit.rules.scorecard.blocks import Block
 from rulekit.rules.scorecard.model import Scorecard, card_of
 from rulekit.rules.scorecard.reasons import baseline, sentences
 
-# The card as data for the page's calculator, whose script is the only one that may run.
+# The shares of the fits in which a line must come back to be called steady, or fairly so.
+STEADY, FAIRLY_STEADY = 0.75, 0.4
+MOST_CLASSES_SHOWN = 6
 
 
-REASONS = 4
+class ModelPage:
+    """`html` is the page, and `scores` its held-out figures under the names of a run's metrics."""
+
+    def __init__(self, judged: Judged) -> None:
+        model = judged.model
+        self.html = _page_text(judged)
+        scores = all_scores(judged.held, model.file.decision, model.positive)
+        self.scores = {name: float(value) for name, value in scores.items()}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with atomic_write(path) as stream:
+            stream.write(self.html)
+
+    def _repr_html_(self) -> str:
+        return f'<iframe width="100%" height="800" srcdoc="{escape(self.html)}"></iframe>'
 
 
-class Calculator(NamedTuple):
-    card: dict[str, Any]
-    script: str
-    script_hash: str
-
-
-def calculator(card: Scorecard, rules: RuleSet) -> Calculator:
-    script = (resources.files("rulekit.presentation") / "templates/calculator.js").read_text(
-        "utf-8"
+def _page_text(judged: Judged) -> str:
+    model, rules, file = judged.model, judged.model.rules, judged.model.file
+    card = card_of(rules)
+    blocks = block_views(card, rules, judged.table) if card else []
+    bands = [band for block in blocks for band in block.bands]
+    rated = rated_class(card, rules) if card else None
+    calculator = _calculator(card, rules) if card and rules else None
+    lookup = rules.combination.lookup(rules)
+    # With one answer for each total, the template shows a strip in place of a table.
+    totals = (
+        ReportTable(lookup.headers, lookup.rows) if lookup and len(lookup.headers) > 2 else None
     )
-    columns = [block.column for block in card.look_ups.blocks]
-    content = {
-        "blocks": [
-            _block(block, rules.features_by_name[block.column], card.scale.worse)
-            for block in card.look_ups.blocks
-        ],
-        "lines": [
-            {
-                "words": card.look_ups.line_words(line),
-                "bands": [(columns.index(name), band) for name, band in line.bands],
-                "points": line.points,
-            }
-            for line in card.look_ups.extra_lines
-        ],
-        "starts": list(card.starts),
-        "scale": {name: own for name, own in asdict(card.scale).items() if name != "residuals"},
-        "worse": card.scale.worse,
-        "reasons": REASONS,
-        "target": rules.target,
-        "classes": rules.outcomes,
-        "priors": rules.priors,
-        "shown": card.scale.rated_classes(rules),
-        "positive": rules.decision.positive,
-        "threshold": rules.decision.threshold and rules.decision.threshold - SLACK,
-    }
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return Calculator(content, script, f"sha256-{digest}")
+
+    title = f"Predicting {quoted(file.target)}"
+    size = counted(len(rules), "line" if card is None else "look-up")
+    lead = (
+        f"A model of {file.method} with {size}, learnt from {counted(file.training_rows, 'row')}."
+    )
+    return render(
+        Document(title, [lead], list(_sections(judged)), footer=FOOTER),
+        title,
+        template="model/page/page.html",
+        script_hash=calculator.script_hash if calculator else None,
+        file=file,
+        rules=rules,
+        table=Path(judged.table.source).name,
+        lines=judged.lines,
+        is_card=card is not None,
+        blocks=blocks,
+        rated=None if rated is None else rules.outcomes[rated],
+        calculator=calculator,
+        shows_all=bool(card) or sum(bool(line.number) for line in judged.lines) == len(rules),
+        constraints=list(Constraints(model).sentences()),
+        directions=rules.combination.directions(rules),
+        lookup=lookup,
+        totals=totals,
+        legend={} if card else legend(rules, rules.combination.arithmetic(rules)),
+        stability=judged.stability,
+        returns=list(_returns(judged)),
+        folds=FOLDS,
+        quoted=quoted,
+        figure=percent if rules.priors else mean_text,
+        place=_scale([*judged.lines, *bands], rules),
+    )
 
 
-def _block(block: Block, feature: Feature, worse: int) -> dict[str, Any]:
-    """A choice for each range or category and for an empty cell or, for a curve, a number."""
-    single = block.by_category(feature)
-    texts, situations = sentences(single), single.situations
-    filled = [place for place, band in enumerate(block.bands) if not band.only_empty]
-    commonest = max(filled, key=lambda n: getattr(block.bands[n].figures, "rows", 0), default=0)
-    places = [] if block.knots else filled
-    if feature.categories:
-        codes = [feature.codes[name] for band in single.bands for name in band.categories]
-        codes += [] if block.yes_or_no else [int(UNSEEN)]
-        places = block.locate(np.array(codes, dtype=float), feature).tolist()
-    choices = [
-        {"words": situations.words(n), "band": place, "reason": texts[n]}
-        for n, place in enumerate(places)
+def _sections(judged: Judged) -> Iterator[Section]:
+    """The membership functions, the held-out figures, and the validation on any test rows."""
+    rules, labels = judged.model.rules, _classes_shown(judged)
+    if memberships := membership_charts(rules, judged.table):
+        key = Note(
+            "Each curve gives the degree, from 0 to 1, to which a value meets a condition. The "
+            f"grey bars show where the rows of {Path(judged.table.source).name} lie."
+        )
+        gallery = Gallery(memberships, shows_titles=False)
+        yield Section("What its words mean", [key, gallery], "memberships")
+    parts: list[Part] = [Callout([sentence], warning=True) for sentence in judged.over_time]
+    parts += [
+        Bullets(findings(judged.held, labels, rules.decision)),
+        Note(" ".join(judged.basis)),
+        Gallery(charts_of(judged.held, labels, rules.decision)),
     ]
-    empty = next((place for place, band in enumerate(block.bands) if band.empty), -1)
-    first = places.index(commonest) if commonest in places else 0
-    return {
-        "column": quoted(block.column),
-        "choices": [*choices, {"words": "empty", "band": empty, "reason": texts[-1]}],
-        "first": block.knots[commonest] if block.knots else first,
-        "points": block.points.tolist(),
-        "baseline": baseline(block, worse),
-        "knots": block.knots,
-        "stretches": texts if block.knots else [],
-    }
+    yield Section("How good it is on rows that it did not learn from", parts, "quality")
+    if validation := judged.validation:
+        (model,) = validation["models"]
+        yield Section("Does it still hold?", verdict_parts(model), "validation")
+        yield from figure_sections(validation, model, draws_performance=False)
 
 
-# How good the held-out answers are, in sentences that need no statistics.
+def _returns(judged: Judged) -> Iterator[tuple[str, str, int, str]]:
+    """For each line or cut: its name, its words, the fits that had it, and a word for that."""
+    if stability := judged.stability:
+        counts = stability.returns.tolist()
+        for (subject, words), count in zip(stability.subjects, counts, strict=True):
+            yield subject, words, count, _steadiness(count / stability.fits)
+
+
+def _classes_shown(judged: Judged) -> list[str]:
+    """The positive class, or else the commonest classes."""
+    if (positive := judged.model.positive) is not None:
+        return [positive]
+    shares = dict(zip(judged.model.file.classes, judged.model.class_shares, strict=True))
+    return sorted(shares, key=lambda name: -shares[name])[:MOST_CLASSES_SHOWN]
+
+
+def _steadiness(share: float) -> str:
+    if share >= STEADY:
+        return "steady"
+    return "fairly steady" if share >= FAIRLY_STEADY else "shaky"
+
+
+def _scale(lines: Sequence[Line | BandView], rules: RuleSet) -> Callable[[float], float]:
+    """A function from a rate or a mean to its position across a bar, in percent."""
+    measured = [(line.estimate, line.base) for line in lines if line.estimate]
+    ends = [end for estimate, base in measured for end in (estimate.low, estimate.high, base)] or [
+        0.0
+    ]
+    low, high = 0 if rules.priors else min(ends), max(ends)
+    return lambda value: round(1 + 98 * (value - low) / (high - low or 1), 2)
+
+
+# How good the held-out predictions are, in sentences that need no statistics
 
 
 def findings(held: Predictions, labels: list[str], decision: Decision) -> list[str]:
@@ -111,7 +178,9 @@ def findings(held: Predictions, labels: list[str], decision: Decision) -> list[s
     if len(labels) > 1:
         return [_about_classes(held), *each]
     found = [*each, *_about_cost(held, labels[0], decision), *_about_ranking(held, labels[0])]
-    return found + [_about_classes(held)] * (decision.threshold is None)
+    if decision.threshold is None:
+        found.append(_about_classes(held))
+    return found
 
 
 def _about_numbers(held: Predictions) -> list[str]:
@@ -168,78 +237,80 @@ def _about_cost(held: Predictions, label: str, decision: Decision) -> list[str]:
     if not (ratio := decision.cost_ratio):
         return []
     found = held.detection(label)
-    own, of_none, of_all = (100 * cost / found.total for cost in found.costs(ratio))
+    of_model, of_none, of_all = (100 * cost / found.total for cost in found.costs(ratio))
     return [
-        f"With a miss at {ratio:.4g} and a false alarm at 1, it costs {own:.1f} for every "
+        f"With a miss at {ratio:.4g} and a false alarm at 1, it costs {of_model:.1f} for every "
         f"100 rows. Acting on no row would cost {of_none:.1f}, and on every row {of_all:.1f}."
     ]
 
 
-# The shares of the fits in which a line must come back to be called steady, or fairly so.
-STEADY, FAIRLY_STEADY = 0.75, 0.4
-MOST_CLASSES_SHOWN = 6
+# A scorecard's calculator
+
+REASONS = 4
 
 
-class ModelPage(Page):
-    """`html` is the page, and `scores` its held-out figures under the names of a run's metrics."""
+class Calculator(NamedTuple):
+    """The card as data, and the script that reads it: the only one that the page may run."""
 
-    def __init__(self, judged: Judged) -> None:
-        model = judged.model
-        self.html = _page_text(judged)
-        scores = all_scores(judged.held, model.file.decision, model.positive)
-        self.scores = {name: float(value) for name, value in scores.items()}
+    card: dict[str, Any]
+    script: str
+    script_hash: str
 
 
-def _page_text(judged: Judged) -> str:
-    model, stability = judged.model, judged.stability
-    rules, labels, card = model.rules, _classes_shown(judged), card_of(model.rules)
-    blocks = block_views(card, rules, judged.table) if card else []
-    rated = rated_class(card, rules) if card else None
-    counts = zip(stability.subjects, stability.returns.tolist(), strict=True) if stability else ()
-    return render(
-        "page.html",
-        file=model.file,
-        rules=rules,
-        table=Path(judged.table.source).name,
-        lines=judged.lines,
-        is_card=card is not None,
-        blocks=blocks,
-        rated=None if rated is None else rules.outcomes[rated],
-        calculator=calculator(card, rules) if card and rules else None,
-        memberships=membership_charts(rules, judged.table),
-        shows_all=bool(card) or sum(bool(line.number) for line in judged.lines) == len(rules),
-        constraints=list(Constraints(model).sentences()),
-        basis=judged.basis,
-        over_time=judged.over_time,
-        validated=(found := judged.validation)
-        and model_view(found, found["models"][0], draws_performance=False),
-        findings=findings(judged.held, labels, rules.decision),
-        charts=charts_of(judged.held, labels, rules.decision),
-        stability=stability,
-        figure=percent if rules.priors else mean_text,
-        place=_scale([*judged.lines, *(band for own in blocks for band in own.bands)], rules),
-        directions=rules.combination.directions(rules),
-        lookup=rules.combination.lookup(rules),
-        legend={} if card else legend(rules, rules.combination.arithmetic(rules)),
-        returns=[(*words, n, _steadiness(n / stability.fits)) for words, n in counts if stability],
-        folds=FOLDS,
-    )
+def _calculator(card: Scorecard, rules: RuleSet) -> Calculator:
+    script = resources.files(__package__).joinpath("calculator.js").read_text("utf-8")
+    columns = [block.column for block in card.look_ups.blocks]
+    content = {
+        "blocks": [
+            _calculator_field(block, rules.features_by_name[block.column], card.scale.worse)
+            for block in card.look_ups.blocks
+        ],
+        "lines": [
+            {
+                "words": card.look_ups.line_words(line),
+                "bands": [(columns.index(name), band) for name, band in line.bands],
+                "points": line.points,
+            }
+            for line in card.look_ups.extra_lines
+        ],
+        "starts": list(card.starts),
+        "scale": {name: value for name, value in asdict(card.scale).items() if name != "residuals"},
+        "worse": card.scale.worse,
+        "reasons": REASONS,
+        "target": rules.target,
+        "classes": rules.outcomes,
+        "priors": rules.priors,
+        "shown": card.scale.rated_classes(rules),
+        "positive": rules.decision.positive,
+        "threshold": rules.decision.threshold and rules.decision.threshold - SLACK,
+    }
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return Calculator(content, script, f"sha256-{digest}")
 
 
-def _classes_shown(judged: Judged) -> list[str]:
-    if (positive := judged.model.positive) is not None:
-        return [positive]
-    shares = dict(zip(judged.model.file.classes, judged.model.class_shares, strict=True))
-    return sorted(shares, key=lambda name: -shares[name])[:MOST_CLASSES_SHOWN]
-
-
-def _steadiness(share: float) -> str:
-    return "steady" if share >= STEADY else "fairly steady" if share >= FAIRLY_STEADY else "shaky"
-
-
-def _scale(lines: Sequence[Line | BandView], rules: RuleSet) -> Callable[[float], float]:
-    """From a rate or a mean to its place across a bar, in percent."""
-    measured = [(line.estimate, line.base) for line in lines if line.estimate]
-    ends = [end for own, base in measured for end in (own.low, own.high, base)] or [0.0]
-    low, high = 0 if rules.priors else min(ends), max(ends)
-    return lambda value: round(1 + 98 * (value - low) / (high - low or 1), 2)
+def _calculator_field(block: Block, feature: Feature, worse: int) -> dict[str, Any]:
+    """A block's input: a number for a curve, or else a choice of its bands, categories or empty."""
+    single = block.by_category(feature)
+    texts, situations = sentences(single), single.situations
+    filled = [place for place, band in enumerate(block.bands) if not band.only_empty]
+    commonest = max(filled, key=lambda n: getattr(block.bands[n].figures, "rows", 0), default=0)
+    places = [] if block.knots else filled
+    if feature.categories:
+        codes = [feature.codes[name] for band in single.bands for name in band.categories]
+        codes += [] if block.yes_or_no else [int(UNSEEN)]
+        places = block.locate(np.array(codes, dtype=float), feature).tolist()
+    choices = [
+        {"words": situations.words(n), "band": place, "reason": texts[n]}
+        for n, place in enumerate(places)
+    ]
+    empty = next((place for place, band in enumerate(block.bands) if band.empty), -1)
+    first = places.index(commonest) if commonest in places else 0
+    return {
+        "column": quoted(block.column),
+        "choices": [*choices, {"words": "empty", "band": empty, "reason": texts[-1]}],
+        "first": block.knots[commonest] if block.knots else first,
+        "points": block.points.tolist(),
+        "baseline": baseline(block, worse),
+        "knots": block.knots,
+        "stretches": texts if block.knots else [],
+    }

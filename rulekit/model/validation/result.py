@@ -1,8 +1,8 @@
-"""A validation as a user holds it."""
+"""The result of validating models on a table, as text, a page, JSON or DataFrames."""
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -12,9 +12,9 @@ from rulekit.errors import InputError
 from rulekit.evaluation.validation import Figures
 from rulekit.model.arguments import TableSource
 from rulekit.model.fitted_model import FittedModel
-from rulekit.model.validation import page, verdict
+from rulekit.model.validation import tables, verdict
 from rulekit.model.validation.figures import Questions, validated
-from rulekit.presentation.document import Section
+from rulekit.presentation.document import Part, Section
 from rulekit.presentation.terminal import sections_text
 
 MOST_RULES_SHOWN = 40
@@ -38,7 +38,7 @@ class Validation:
                 "can't be judged on one class; add rows or, for drift alone, drop that column."
             )
         if not first["overall"]["rows"] and not any(
-            own["drift"] for own in self._content["models"]
+            model["drift"] for model in self._content["models"]
         ):
             raise InputError(
                 f"{self._content['table']}: no row has a {first['target']!r}, and the model was "
@@ -60,7 +60,7 @@ class Validation:
 
     @property
     def classes(self) -> pd.DataFrame:
-        """Of more than two, each against the rest."""
+        """For more than two classes, the figures of each against the rest."""
         return self._frame(lambda model: _by_part("class", model["overall"].get("classes", {})))
 
     @property
@@ -83,12 +83,11 @@ class Validation:
 
         def rows(model: Figures) -> Iterable[Figures]:
             drift = model["drift"]
-            for name, own in (
-                {None: drift["prediction"]} | drift["columns"] if drift else {}
-            ).items():
-                yield {"column": name} | {
-                    key: own.get(key) for key in ("psi", "flagged", "moved_score")
-                }
+            if not drift:
+                return
+            for name, shift in [(None, drift["prediction"]), *drift["columns"].items()]:
+                figures = {key: shift.get(key) for key in ("psi", "flagged", "moved_score")}
+                yield {"column": name} | figures
 
         return self._frame(rows)
 
@@ -105,74 +104,80 @@ class Validation:
     def differences(self) -> pd.DataFrame:
         pairs = self._content["differences"]
         return pd.DataFrame(
-            {"model": p["model"], "minus": p["minus"]} | row for p in pairs for row in _figures(p)
+            {"model": pair["model"], "minus": pair["minus"]} | row
+            for pair in pairs
+            for row in _figures(pair)
         )
 
     def to_json(self) -> str:
-        return json.dumps(self._content, indent=2, allow_nan=False, default=lambda own: own.item())
+        return json.dumps(
+            self._content, indent=2, allow_nan=False, default=lambda scalar: scalar.item()
+        )
 
     def text(self, width: int = 100) -> str:
         """The verdicts, and then the figures."""
         content, models = self._content, self._content["models"]
-        parts = [
-            Section(
-                f"{own['model']} on {content['table']}",
-                [verdict.headline(own), *verdict.findings(own)],
-            )
-            for own in models
-        ]
+        sections = []
+        for model in models:
+            sentences = [verdict.headline(model), *verdict.findings(model)]
+            sections.append(Section(f"{model['model']} on {content['table']}", sentences))
         if pairs := content["differences"]:
-            sentences, table = map(verdict.difference_text, pairs), page.difference_table(pairs)
-            parts.append(Section("Side by side", [*sentences, *([table] if table.rows else [])]))
-        for own in models:
-            lead = f"{own['model']}: " * (len(models) > 1)
-            parts += [
-                Section(lead + part.title, part.parts) for part in page.sections(content, own)
-            ]
-        return sections_text(parts, width)
+            parts: list[Part] = [verdict.difference_text(pair) for pair in pairs]
+            if (table := tables.difference_table(pairs)).rows:
+                parts.append(table)
+            sections.append(Section("Side by side", parts))
+        for model in models:
+            prefix = f"{model['model']}: " if len(models) > 1 else ""
+            for section in tables.sections(content, model):
+                sections.append(Section(prefix + section.title, section.parts))
+        return sections_text(sections, width)
 
     @property
     def html(self) -> str:
         from rulekit.model.validation.page import page_text
 
-        rules = {name: model.predictor.rules for name, model in self._models.items()}
-        short = {
-            n: str(own)
-            for n, own in rules.items()
-            if own is not None and len(own) <= MOST_RULES_SHOWN
-        }
-        return page_text(self._content, short)
+        printouts = {}
+        for name, model in self._models.items():
+            rules = model.predictor.rules
+            if rules is not None and len(rules) <= MOST_RULES_SHOWN:
+                printouts[name] = str(rules)
+        return page_text(self._content, printouts)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page."""
         with atomic_write(path) as stream:
             stream.write(self.html)
 
-    def _frame(self, rows_of: Any) -> pd.DataFrame:
+    def _frame(self, rows_of: Callable[[Figures], Iterable[Figures]]) -> pd.DataFrame:
         models = self._content["models"]
-        return pd.DataFrame({"model": own["model"]} | row for own in models for row in rows_of(own))
+        return pd.DataFrame(
+            {"model": model["model"]} | row for model in models for row in rows_of(model)
+        )
 
 
 def _figures(figures: Figures) -> Iterable[Figures]:
-    return ({"figure": name} | (figures[name] or {}) for name in page.TITLES if name in figures)
+    return ({"figure": name} | (figures[name] or {}) for name in tables.TITLES if name in figures)
 
 
 def _flat(figures: Figures) -> Figures:
     """Each figure under its name, and its interval under NAME_low and NAME_high."""
-    flat = {name: own for name, own in figures.items() if isinstance(own, int | float)}
-    for name in (name for name in page.TITLES if isinstance(figures.get(name), dict)):
-        ends = {f"{name}_{end}": figures[name][end] for end in ("low", "high")}
-        flat |= {name: figures[name]["value"]} | {
-            key: x for key, x in ends.items() if x is not None
-        }
-    return flat | ({"psi": drift["prediction"]["psi"]} if (drift := figures.get("drift")) else {})
+    flat = {name: value for name, value in figures.items() if isinstance(value, int | float)}
+    for name in tables.TITLES:
+        if isinstance(estimate := figures.get(name), dict):
+            flat[name] = estimate["value"]
+            for end in ("low", "high"):
+                if estimate[end] is not None:
+                    flat[f"{name}_{end}"] = estimate[end]
+    if drift := figures.get("drift"):
+        flat["psi"] = drift["prediction"]["psi"]
+    return flat
 
 
 def _by_part(key: str, parts: Mapping[str, Figures]) -> Iterable[Figures]:
-    return ({key: name} | _flat(own) for name, own in parts.items())
+    return ({key: name} | _flat(part) for name, part in parts.items())
 
 
 def _curve(model: Figures, *keys: str) -> Iterable[Figures]:
     overall = model["overall"]
-    for label, own in (overall.get("classes") or {model["positive"]: overall}).items():
-        yield from ({"class": label} | point for key in keys for point in own.get(key, ()))
+    for label, figures in (overall.get("classes") or {model["positive"]: overall}).items():
+        yield from ({"class": label} | point for key in keys for point in figures.get(key, ()))

@@ -25,8 +25,13 @@ def test_a_card_for_ordered_classes_gives_each_total_its_probabilities(cli):
 
     assert (fit.status, done.status) == (0, 0)
     html = Path("model.html").read_text("utf-8")
-    table = html[html.index("figures totals") :].partition("</table>")[0]
-    assert re.findall(r'<th class="figure">(\w+)', table) == ["total", "low", "middle", "high"]
+    table = html[html.index('id="totals"') :].partition("</table>")[0]
+    assert re.findall(r"<th\b[^>]*>(\w+)", table.partition("</thead>")[0]) == [
+        "total",
+        "low",
+        "middle",
+        "high",
+    ]
     shares = np.array(re.findall(r"([\d.]+)%", table), dtype=float).reshape(-1, 3)
     assert len(shares) > 3 and shares.sum(axis=1) == pytest.approx(100)
     assert "The order of outcome was given: low, middle, high." in html

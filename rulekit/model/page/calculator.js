@@ -42,17 +42,17 @@ function answer(totals, scale) {
 }
 
 function update() {
-  const own = card.blocks.map((block, n) => lookUp(block, form.elements[`block${n}`]));
-  const holds = (line) => line.bands.every(([n, band]) => own[n].band === band);
+  const lookUps = card.blocks.map((block, n) => lookUp(block, form.elements[`block${n}`]));
+  const holds = (line) => line.bands.every(([n, band]) => lookUps[n].band === band);
   const lines = card.lines.map((line) => (holds(line) ? line : { points: card.starts.map(() => 0) }));
-  const totals = card.starts.map((start, k) => [...own, ...lines].reduce((sum, x) => sum + x.points[k], start));
+  const totals = card.starts.map((start, k) => [...lookUps, ...lines].reduce((sum, x) => sum + x.points[k], start));
   const named = (points) => points.map((p, k) => (points.length > 1 ? `${card.classes[k]} ` : "") + short(p)).join(", ");
-  own.forEach((found, n) => (form.elements[`points${n}`].value = named(found.points)));
+  lookUps.forEach((found, n) => (form.elements[`points${n}`].value = named(found.points)));
   lines.forEach((line, n) => (form.elements[`line${n}`].value = named(line.points)));
   if (form.elements.start) form.elements.start.value = named(card.starts);
   form.elements.total.value = named(totals);
   [form.elements.risk.value, form.elements.prediction.value] = answer(totals, card.scale);
-  const reasons = own
+  const reasons = lookUps
     .map((found, n) => ({ text: found.reason, excess: card.worse * (found.points[0] - card.blocks[n].baseline) }))
     .filter((found) => found.excess > 1e-6)
     .sort((a, b) => b.excess - a.excess)
