@@ -31,7 +31,7 @@ from rulekit.cli.options import (
     table_spec,
 )
 from rulekit.errors import InputError
-from rulekit.presentation.rule_format import RuleFormat
+from rulekit.model.rule_format import RuleFormat
 
 # rulekit fit
 

@@ -19,7 +19,7 @@ from rulekit.errors import InputError, suggest
 from rulekit.evaluation.decision import Decision
 from rulekit.model.file import LABEL_READERS
 from rulekit.model.fitted_model import FittedModel, sql_source
-from rulekit.presentation.rule_format import RuleFormat
+from rulekit.model.rule_format import RuleFormat
 from rulekit.presentation.wording import counted
 from rulekit.rules import RuleSet
 from rulekit.rules.scorecard.reasons import Details

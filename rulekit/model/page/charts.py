@@ -51,8 +51,8 @@ def bands_chart(bands: Mapping[str, list[Band]]) -> Picture:
     return Picture(
         _with_legend(figure, axes, labels),
         title="Can you take its probabilities at their word?",
-        caption=f"Each dot is a group of rows with about the same probability{whose}. On the dotted "
-        "line, what the model said came true just as often.",
+        caption=f"Each dot is a group of rows with about the same probability{whose}. On the "
+        "dotted line, what the model said came true just as often.",
     )
 
 
@@ -71,8 +71,8 @@ def gains_chart(held: Predictions, labels: Sequence[str]) -> Picture:
     return Picture(
         _with_legend(figure, axes, list(drawn)),
         title="How many do you find by starting at the top?",
-        caption=f"Go through the rows from the likeliest down: the curve shows how much of {what} you "
-        "have then found. The dotted line is picking at random.",
+        caption=f"Go through the rows from the likeliest down: the curve shows how much of "
+        f"{what} you have then found. The dotted line is picking at random.",
     )
 
 
@@ -121,8 +121,8 @@ def spread_chart(held: Predictions) -> Picture:
     return Picture(
         figure,
         title="How near do its predictions come?",
-        caption="Each dot is the mean of a group of rows with about the same prediction, and its bar "
-        "spans eight in ten of them. On the dotted line, the prediction is right on average.",
+        caption="Each dot is the mean of a group of rows with about the same prediction, and its "
+        "bar spans eight in ten of them. On the dotted line, the prediction is right on average.",
     )
 
 
@@ -217,7 +217,8 @@ def _membership_chart(
         return grid @ curve / (curve.sum() or 1)  # its centre of gravity
 
     for place, condition in enumerate(sorted(drawn, key=place_in_legend)):
-        numbers = f"{'rules' if len(rules_with[condition]) > 1 else 'rule'} {listed(map(str, rules_with[condition]), 2)}"
+        noun = "rules" if len(rules_with[condition]) > 1 else "rule"
+        numbers = f"{noun} {listed(map(str, rules_with[condition]), 2)}"
         name = condition.label if isinstance(condition, FuzzySet) else numbers
         look = series_look(place)
         axes.plot(

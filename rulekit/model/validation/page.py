@@ -247,8 +247,8 @@ def _decision_chart(label: str, figures: Figures) -> Picture:
     return Picture(
         figure,
         title=f"Does it pay to act on its risk of {quoted(label)}?",
-        caption="The decision curve: rows rightly acted on, less the false alarms at the price that each "
-        "threshold implies. The model helps where it is above both other lines.",
+        caption="The decision curve: rows rightly acted on, less the false alarms at the price "
+        "that each threshold implies. The model helps where it is above both other lines.",
     )
 
 
