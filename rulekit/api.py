@@ -1,4 +1,7 @@
-"""`run` and `compare`, which join the engine to saved models and to figures."""
+"""`rulekit.run` and `rulekit.compare`, and the parts of them that the commands share.
+
+The code for experiments never imports that for saved models. This module joins the two.
+"""
 
 import io
 import os
@@ -11,6 +14,7 @@ import pandas as pd
 
 from rulekit.data import Dataset, DatasetSpec, ReadOptions, Task, from_frame, load_dataset
 from rulekit.data.dataset import is_nominal
+from rulekit.data.keywords import COLUMNS, HELD_OUT, READING, SPLITTING, takes_options
 from rulekit.errors import InputError
 from rulekit.evaluation.decision import Decision
 from rulekit.experiment.config.file import ConfigFile, read_config
@@ -44,10 +48,32 @@ def run(
     methods: Names = (),
     datasets: Names = (),
 ) -> Results:
-    """What `rulekit run` does. Failed jobs are in the result's `failures`.
+    """Cross-validate a config's methods on its data sets, as `rulekit run` does.
 
-    `config` may be a results folder, to repeat. With `methods` or `datasets`, only those are run.
+    Jobs that are stored already are not computed again. Notices come as warnings.
 
+    Parameters
+    ----------
+    config : path or str
+        A YAML file, the name of a shipped config such as "table4", or a results folder to repeat.
+    out : path, optional
+        The results folder. By default results/NAME, or FOLDER-repeat for a repeat.
+    jobs : int, optional
+        The number of worker processes. By default one for each core.
+    force : bool, default=False
+        Compute every job anew, and take over a folder that holds another config's results.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then compute the jobs.
+    methods, datasets : str or list of str, optional
+        Compute only these. The folder's other scores are kept.
+
+    Returns
+    -------
+    Results
+        The folder's tables. A job that fails raises nothing, and is listed in `failures`.
+
+    Examples
+    --------
     >>> import pathlib, rulekit
     >>> _ = pathlib.Path("two.yaml").write_text("{datasets: [iris, wine], methods: [c45, knn]}")
     >>> rulekit.run("two.yaml").scores().shape
@@ -58,11 +84,13 @@ def run(
     plan = planned(config).chosen(methods, datasets)
     folder = folder_for(config, plan, out)
     results = _quietly(plan, folder, jobs=jobs, force=force, scheduler=scheduler)
-    for line in differences(Results(config), results) if is_results_folder(config) else ():
-        warnings.warn(line, stacklevel=2)
+    if is_results_folder(config):
+        for line in differences(Results(config), results):
+            warnings.warn(line, stacklevel=2)
     return results
 
 
+@takes_options("target", "name", *COLUMNS, *SPLITTING, *HELD_OUT, *READING)
 def compare(
     data: PathLike | pd.DataFrame,
     out: PathLike | None = None,
@@ -77,11 +105,39 @@ def compare(
     force: bool = False,
     **choices: Any,
 ) -> Results:
-    """What `rulekit compare` does. `choices` are a data set's keys in a config, such as `target`.
+    """Cross-validate a standard list of methods on one table, as `rulekit compare` does.
 
-    A `card`, such as a published score, joins the methods. A DataFrame is saved in the results
-    folder, so that the config there can repeat the run.
+    Parameters
+    ----------
+    data : DataFrame, path or str
+        A table, a file, or a data set's name. A DataFrame is saved in the results folder, so that
+        the config there can repeat the run.
+    out : path, optional
+        The results folder. By default results/compare-NAME.
+    task : {"classification", "regression"}, optional
+        By default regression for a target of many numbers, and else classification.
+    metric : str, optional
+        What to judge by. By default accuracy, cost or rmse.
+    positive : label, optional
+        The class to find. By default 1, yes or true, or else the rarer of two.
+    miss_cost : float, optional
+        What a missed positive costs, in false alarms. It sets the threshold.
+    threshold : float, optional
+        Predict the positive class from this probability up.
+    card : path, Model or DataFrame, optional
+        A scorecard, such as a published one, to set beside the methods.
+    jobs : int, optional
+        The number of worker processes. By default one for each core.
+    force : bool, default=False
+        Compute every job anew, and take over a folder that holds another config's results.
 
+    Returns
+    -------
+    Results
+        The scores of every method.
+
+    Examples
+    --------
     >>> import rulekit
     >>> scores = rulekit.compare("iris", train_rows=100).scores()
     >>> bool(scores.loc["iris", "scorecard"] > scores.loc["iris", "majority"])
@@ -90,7 +146,6 @@ def compare(
     from rulekit.model.arguments import as_table, require_task, spec_of
 
     data = as_table(data)
-
     if task is not None:
         require_task(task)
     decision = Decision.asked(positive, miss_cost, threshold)
@@ -109,6 +164,7 @@ def compare(
 
 
 def planned(config: PathLike) -> Plan:
+    """The plan of a config file, or the one that repeats a results folder."""
     if is_results_folder(config):
         return make_plan(config_of(Results(config)), _saved_text, read_model=_fixed_model)
     file = read_config(Path(config))
@@ -118,7 +174,7 @@ def planned(config: PathLike) -> Plan:
 
 
 def folder_for(config: PathLike, plan: Plan, out: PathLike | None) -> Path:
-    """A repeat never takes the place of the run that it checks."""
+    """The results folder to write. A repeat never gets that of the run which it checks."""
     if not is_results_folder(config):
         return Path(out or folder_holding(plan.source) or Path("results", plan.config.folder_name))
     original = Path(config).resolve()
@@ -129,6 +185,7 @@ def folder_for(config: PathLike, plan: Plan, out: PathLike | None) -> Path:
 
 
 def _with_cards_read(file: ConfigFile) -> ConfigFile:
+    """The config with each scorecard's `card` file replaced by what that holds."""
     methods = list(file.config.methods)
     for place, spec in enumerate(methods):
         if canonical_name(spec.method) == "scorecard" and "card" in spec.params:
@@ -164,6 +221,7 @@ def execute(
     force: bool = False,
     scheduler: str | None = None,
 ) -> Results:
+    """Run a plan into `out`. `jobs` is the number of workers: None or -1 for one on each core."""
     if jobs is not None and jobs < 1 and jobs != -1:
         raise InputError(f"jobs can't be {jobs}; give 1 or more, or leave it out for all cores.")
     return run_plan(
@@ -180,6 +238,7 @@ def execute(
 
 
 def _quietly(plan: Plan, out: Path, **options: Any) -> Results:
+    """Run a plan for a Python caller: with notices as warnings, and no progress."""
     results = execute(
         plan, out, notices=Notices(warnings.warn), status=lambda line: None, **options
     )
@@ -189,7 +248,7 @@ def _quietly(plan: Plan, out: Path, **options: Any) -> Results:
 
 
 def _as_file(dataset: Dataset, spec: DatasetSpec, path: Path) -> tuple[bytes, DatasetSpec]:
-    """The typed table as Parquet, and how a config reads it back from `path` to the same splits."""
+    """A DataFrame's data set as Parquet, and the spec that reads it back with the same splits."""
     target = str(dataset.y.name)
     frame = dataset.X.assign(**{target: dataset.y})
     keys: dict[str, Any] = {"name": dataset.name, "path": path, "target": target}
@@ -221,6 +280,9 @@ def _as_file(dataset: Dataset, spec: DatasetSpec, path: Path) -> tuple[bytes, Da
     content = io.BytesIO()
     frame.to_parquet(content, index=False)
     return content.getvalue(), DatasetSpec.model_validate(keys)
+
+
+# These are handed to the engine. Each imports its part only if a run needs it.
 
 
 def _saved_text(*arguments: Any) -> str | None:

@@ -61,7 +61,9 @@ METHODS_OF_A_MODEL = [
 ]
 
 
-@pytest.mark.parametrize("function", [rulekit.fit, rulekit.load, *METHODS_OF_A_MODEL])
+@pytest.mark.parametrize(
+    "function", [rulekit.fit, rulekit.load, rulekit.run, rulekit.compare, *METHODS_OF_A_MODEL]
+)
 def test_the_docstring_describes_exactly_the_parameters(function):
     sections = reference.sections(function)
     text = sections["Parameters"] + sections.get("Other Parameters", "")

@@ -8,8 +8,6 @@ import typer
 from rulekit.cli.console import notify_in_one_line, show
 from rulekit.errors import InputError
 
-# `rulekit methods`.
-
 
 def methods(
     name: Annotated[str | None, typer.Argument(help="Show this method's parameters.")] = None,
@@ -18,9 +16,6 @@ def methods(
     from rulekit.cli.method_views import listing, method_page
 
     show(method_page(name) if name else listing())
-
-
-# `rulekit datasets`: list the catalogue, and fetch data sets for use offline.
 
 
 app = typer.Typer(help="List the named data sets, or fetch some.", rich_markup_mode=None)

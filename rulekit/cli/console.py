@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
     from rulekit.experiment.runner import Progress
 
-# When standard error is no terminal.
+# In a pipe or log, lines of progress come at most this often.
 SECONDS_BETWEEN_PROGRESS_LINES = 10
-# A step that is done sooner shows no sign of work.
+# A step that is done sooner is not announced.
 SECONDS_BEFORE_A_SIGN = 2
 
 
@@ -29,7 +29,7 @@ def discard(stream: TextIO) -> None:
 
 @contextmanager
 def while_read(stream: TextIO) -> Iterator[None]:
-    """It is no fault if a reader such as `head` has seen enough."""
+    """Ignore a broken pipe: it is no fault if a reader such as `head` has seen enough."""
     try:
         yield
     except (BrokenPipeError, SystemExit) as error:
@@ -40,6 +40,7 @@ def while_read(stream: TextIO) -> Iterator[None]:
 
 
 def notify(line: str) -> None:
+    """Print a notice on standard error."""
     with while_read(sys.stderr):
         print("\n".join(map(printable, line.split("\n"))), file=sys.stderr, flush=True)
 
@@ -82,9 +83,12 @@ def working(step: str | Callable[[], str]) -> Iterator[None]:
             return
         if sys.stderr.isatty():
             _spin(text, done)
+        # In a pipe or log the pauses double, so that even a long step takes only a few lines.
+        pause = SECONDS_BETWEEN_PROGRESS_LINES
         while not done.is_set():
             notify(text())
-            done.wait(SECONDS_BETWEEN_PROGRESS_LINES)
+            done.wait(pause)
+            pause *= 2
 
     thread = threading.Thread(target=sign, daemon=True)
     thread.start()

@@ -21,12 +21,9 @@ if TYPE_CHECKING:
     from rulekit.experiment.results import Results
 
 
-# `rulekit run`.
-
-
 MOST_NOTICE_LINES = 5
 
-Jobs = Annotated[
+Workers = Annotated[
     int | None,
     typer.Option(
         "--jobs", "-j", metavar="N", help="Worker processes; by default one for each core."
@@ -36,6 +33,21 @@ Force = Annotated[
     bool,
     typer.Option("--force", help="Compute all jobs anew; take over another config's folder."),
 ]
+
+
+def init(
+    config: Annotated[Path, typer.Argument(help="The file to write.")] = Path("experiment.yaml"),
+) -> None:
+    """Write a commented config that runs as it is."""
+    from rulekit.data.atomic import atomic_write
+
+    if config.suffix.lower() not in (".yaml", ".yml"):
+        config = Path(f"{config}.yaml")
+    if config.exists():
+        raise InputError(f"{config} is there already; name another file.")
+    with atomic_write(config) as stream:
+        stream.write(resources.files(__package__).joinpath("starter.yaml").read_text("utf-8"))
+    notify(f"Wrote {config}. Edit it, and then: {shlex.join(['rulekit', 'run', str(config)])}")
 
 
 def run(
@@ -55,7 +67,7 @@ def run(
     datasets: Annotated[
         list[str] | None, typer.Option(metavar="NAMES", help="Compute only on these.")
     ] = None,
-    jobs: Jobs = None,
+    jobs: Workers = None,
     force: Force = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show the jobs to do and those stored.")
@@ -105,10 +117,11 @@ def run(
     next_step = f"for the tests, run: rulekit stats {shlex.quote(str(folder))}"
     if notices.unsaid:
         next_step = f"its {FILE_NAME} has {counted(notices.unsaid, 'more notice')}; {next_step}"
-    finish(shown, next_step)
+    _finish(shown, next_step)
 
 
 def _debug(plan: "Plan", folder: Path) -> None:
+    """Compute the failed jobs in this process, and show the first traceback."""
     from rulekit.experiment.runner import run_in_foreground
 
     try:
@@ -120,7 +133,7 @@ def _debug(plan: "Plan", folder: Path) -> None:
     notify(f"No job failed, of {counted(passed, 'job')} run here. None was stored.")
 
 
-def finish(results: "Results", next_step: str) -> None:
+def _finish(results: "Results", next_step: str) -> None:
     """Say where the results are and what failed, with exit status 1 if anything did."""
     from rulekit.experiment.report.run_text import failure_lines
 
@@ -129,9 +142,6 @@ def finish(results: "Results", next_step: str) -> None:
         notify(line)
     if len(results.failures):
         raise typer.Exit(1)
-
-
-# `rulekit compare`.
 
 
 @flags.table_options(flags.COLUMNS, flags.READING, flags.GROUPING, flags.SPLITTING)
@@ -153,7 +163,7 @@ def compare(
         Path | None,
         typer.Option(metavar="DIR", help="The results folder; by default results/compare-NAME."),
     ] = None,
-    jobs: Jobs = None,
+    jobs: Workers = None,
     force: Force = False,
     *,
     table: flags.Choices,
@@ -188,10 +198,10 @@ def compare(
     show(comparison_view(results, advice, output().width))
     if advice.method:
         command = _fit_command(
-            data, table, results.config, advice.method, bool(task or metric), card
+            data, table, results.config, advice.method, card, task_was_given=bool(task or metric)
         )
         show(f"\nTo fit it on all rows:\n  {command}")
-    finish(results, f"for a page with figures, run: rulekit report {shlex.quote(str(folder))}")
+    _finish(results, f"for a page with figures, run: rulekit report {shlex.quote(str(folder))}")
 
 
 def _fit_command(
@@ -199,14 +209,18 @@ def _fit_command(
     table: flags.Choices,
     config: "Config",
     label: str,
-    task_was_given: bool,
     card: str | None,
+    *,
+    task_was_given: bool,
 ) -> str:
+    """The `rulekit fit` command that fits the method `label` as `compare` has just run it."""
     method = next(spec for spec in config.methods if spec.name == label)
     words = ["rulekit", "fit", data, "--method", method.method]
     for key, value in method.params.items():
-        setting = f"{key}={value if isinstance(value, str) else json.dumps(value)}"
-        words += ["--card", str(card)] if key == "card" else ["--set", setting]
+        if key == "card":
+            words += ["--card", str(card)]
+        else:
+            words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
     choices = {key: value for key, value in table.items() if key not in flags.SPLITTING.flags}
     if task_was_given or config.task == "regression":
         choices["task"] = config.task
@@ -214,21 +228,3 @@ def _fit_command(
     numbers = config.model_dump(include={"miss_cost", "threshold"}, exclude_none=True)
     words += flags.as_flags(choices | {key: f"{value:.15g}" for key, value in numbers.items()})
     return shlex.join([*words, "--out", "model.json"])
-
-
-# rulekit init
-
-
-def init(
-    config: Annotated[Path, typer.Argument(help="The file to write.")] = Path("experiment.yaml"),
-) -> None:
-    """Write a commented config that runs as it is."""
-    from rulekit.data.atomic import atomic_write
-
-    if config.suffix.lower() not in (".yaml", ".yml"):
-        config = Path(f"{config}.yaml")
-    if config.exists():
-        raise InputError(f"{config} is there already; name another file.")
-    with atomic_write(config) as stream:
-        stream.write(resources.files(__package__).joinpath("starter.yaml").read_text("utf-8"))
-    notify(f"Wrote {config}. Edit it, and then: {shlex.join(['rulekit', 'run', str(config)])}")

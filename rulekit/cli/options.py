@@ -80,8 +80,11 @@ def check_out(out: Path, ending: str, *inputs: str | Path | None) -> None:
 
 
 # The flags that say how a table is read and typed, for every command that takes one.
-# @table_options(READING, COLUMNS) def fit(data: Data, ..., *, table: Choices) -> None:     dataset
-# = load_dataset(table_spec(data, table))
+# A command takes them like this:
+#
+#     @table_options(READING, COLUMNS)
+#     def fit(data: Data, *, table: Choices) -> None:
+#         dataset = load_dataset(table_spec(data, table))
 
 
 Command = Callable[..., None]
@@ -179,6 +182,7 @@ SPLITTING = Flags(
         "train_rows": Flag(int, "N", "Train on this many rows, and test on the rest."),
     },
 )
+# The flags whose values name columns.
 _COLUMN_FLAGS = {*COLUMNS.flags, "groups", "time"} - {"order", "weights_are"}
 
 
@@ -197,9 +201,11 @@ def table_options(*groups: Flags) -> Callable[[Command], Command]:
             given = {name: value for name, value in values.items() if value not in (None, [])}
             command(**arguments, table=given)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "table"]
-        vars(with_flags)["__signature__"] = inspect.Signature([*own, *added])
-        with_flags.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
+        declared = inspect.signature(command).parameters.values()
+        parameters = [*(each for each in declared if each.name != "table"), *added]
+        # typer reads a command's flags from its signature and annotations.
+        vars(with_flags)["__signature__"] = inspect.Signature(parameters)
+        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
         return with_flags
 
     return decorate
@@ -238,7 +244,10 @@ def read_options(table: Choices) -> "ReadOptions":
 
 
 def table_spec(data: str, table: Choices) -> "DatasetSpec":
-    """What the user said about DATA, which is a file if one has that name."""
+    """DATA and its flags as a spec. DATA is a file if one has that name, and else a data set.
+
+    A number is a column's position and a comma parts columns, unless the header has such a name.
+    """
     from rulekit.data import DatasetSpec, read_batches
 
     if not data.strip():
@@ -261,8 +270,10 @@ def table_spec(data: str, table: Choices) -> "DatasetSpec":
     choices = dict(table)
     for name in table.keys() & _COLUMN_FLAGS:
         given = table[name]
-        many = isinstance(given, list)
-        choices[name] = [c for word in given for c in columns(word)] if many else column(given)
+        if isinstance(given, list):
+            choices[name] = [each for word in given for each in columns(word)]
+        else:
+            choices[name] = column(given)
     return _validated(DatasetSpec, choices | ({"path": path} if path else {"name": data}))
 
 
@@ -277,5 +288,6 @@ def _validated(kind: type[Options], values: Mapping[str, Any]) -> Options:
         if not fault["loc"]:
             raise InputError(f"{problem}.") from None
         flag = _spelled(str(fault["loc"][0]))
-        problem = "give one character, or tab, or space" if flag == "--separator" else problem
+        if flag == "--separator":
+            problem = "give one character, or tab, or space"
         raise InputError(f"{flag} can't be {fault['input']!r}; {problem}.") from None

@@ -69,16 +69,13 @@ Rope = Annotated[
 ]
 
 
-def further_tests(also: list[str] | None, rope: float | None) -> dict[str, Any]:
-    """As keywords of `compare_methods`."""
+def _further_tests(also: list[str] | None, rope: float | None) -> dict[str, Any]:
+    """--also and --rope, as keywords of `compare_methods`."""
     names = [name for word in also or () for name in word.split(",") if name.strip()]
     return {"also": names, "rope": rope}
 
 
-# rulekit stats
-
-
-# By name. That of a single results folder is empty.
+# Each experiment with its tests, by its name. The name is "" for a single results folder.
 Runs = dict[str, tuple["Results", "Comparison"]]
 
 
@@ -127,7 +124,7 @@ def stats(
 
     if plot_test and not plot:
         raise InputError("--plot-test chooses what --plot draws; add --plot FILE.")
-    further = further_tests(also, rope)
+    further = _further_tests(also, rope)
     if folder := lone_folder(paths):
         found = chosen_runs(folder, methods or (), datasets or ())
         tested = compare_each(found, metric, control, alpha, lower_is_better, further)
@@ -149,6 +146,7 @@ def stats(
 
 
 def _names(found: "list[Results]", folder: Path) -> list[str]:
+    """The keys of `Runs`: the configs' names or, if two are equal, those of their folders."""
     if found[0].folder == folder:
         return [""]
     names = [results.name for results in found]
@@ -156,16 +154,16 @@ def _names(found: "list[Results]", folder: Path) -> list[str]:
 
 
 def _with_levels(runs: Runs) -> "dict[str, Comparison]":
-    """By what its file's name gains: the experiment's name among several, and a study's level."""
+    """The tests to plot, each by what its file's name gains: an experiment's name and a level."""
     from rulekit.experiment.report.level_sections import level_comparisons
 
     comparisons = {}
     for name, (results, comparison) in runs.items():
         stem = name if len(runs) > 1 else ""
         comparisons[stem] = comparison
-        for level, own in level_comparisons(results, comparison).items():
+        for level, at_level in level_comparisons(results, comparison).items():
             if level != results.level:
-                comparisons[f"{stem}-{level:g}".removeprefix("-")] = own
+                comparisons[f"{stem}-{level:g}".removeprefix("-")] = at_level
     return comparisons
 
 
@@ -178,24 +176,26 @@ def _plot(comparisons: "dict[str, Comparison]", file: Path, test: str | None) ->
     test = test and test.casefold().replace("-", "_")
     drawn = {}
     for name, comparison in comparisons.items():
-        own = file.with_stem(f"{file.stem}-{file_safe(name)}") if name else file
+        path = file.with_stem(f"{file.stem}-{file_safe(name)}") if name else file
         try:
-            drawn[own] = comparison_picture(comparison, test)
+            drawn[path] = comparison_picture(comparison, test)
         except InputError as error:
             if len(comparisons) == 1:
                 raise
             notify(f"{name or file}: {error}")
     if not drawn:
         raise InputError(f"{file}: not written, since no experiment allows that diagram.")
-    for own, picture in drawn.items():
-        save_figure(picture.figure, own)
-        notify(f"Wrote {own}. Its caption: {picture.caption}")
+    for path, picture in drawn.items():
+        save_figure(picture.figure, path)
+        notify(f"Wrote {path}. Its caption: {picture.caption}")
 
 
 def _statistics(runs: Runs) -> dict[str, Any]:
     content: dict[str, Any] = {
-        name: results.statistics(c.metric, c.control, c.alpha, also=c.also, rope=c.rope)
-        for name, (results, c) in runs.items()
+        name: results.statistics(
+            tests.metric, tests.control, tests.alpha, also=tests.also, rope=tests.rope
+        )
+        for name, (results, tests) in runs.items()
     }
     return content.get("", content)
 
@@ -232,9 +232,6 @@ def _as_text(runs: Runs, full: bool) -> str:
             blocks.append(title + stats_text(comparison, width))
         blocks.append(published_text(results, judgements, width))
     return "\n\n".join(filter(None, blocks))
-
-
-# rulekit report
 
 
 @table_options(READING, GROUPING)
@@ -303,7 +300,7 @@ def report(
     from rulekit.experiment.report.stats_text import verdict_text
     from rulekit.experiment.report.writing import page_in, write_report
 
-    further = further_tests(also, rope)
+    further = _further_tests(also, rope)
     if folder := lone_folder(paths):
         found = chosen_runs(folder, methods or (), datasets or ())
         tested = compare_each(found, metric, control, alpha, lower_is_better, further)
@@ -343,7 +340,10 @@ def _report_runs(
     from rulekit.experiment.report.stats_text import summary_text
     from rulekit.experiment.report.writing import write_reports
 
-    runs = [(r, c, judge_claims(r, c.alpha)) for r, c in zip(found, tested, strict=True)]
+    runs = [
+        (results, tests, judge_claims(results, tests.alpha))
+        for results, tests in zip(found, tested, strict=True)
+    ]
     pages = write_reports(folder, runs, out, full)
     print("\n\n".join(summary_text(*run, text_width()) for run in runs))
     for page in pages[: len(runs)]:

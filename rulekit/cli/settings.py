@@ -29,6 +29,7 @@ def read_settings(settings: list[str]) -> dict[str, Any]:
 
 
 def _value(key: str, text: str) -> Any:
+    """What the text after `=` stands for: a number, a percentage, a word, a list or a mapping."""
     if _DECIMAL_COMMA.fullmatch(text):
         return scalar(text.replace(",", "."))
     if _COMMA_IN_DOUBT.fullmatch(text):

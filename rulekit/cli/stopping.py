@@ -19,7 +19,7 @@ _SHOW_CURSOR = "\r\x1b[K\x1b[?25h"
 
 
 class Stopped(BaseException):
-    """No KeyboardInterrupt, which scikit-learn's networks take for "training is done"."""
+    """Raised on a signal. A KeyboardInterrupt would be swallowed by scikit-learn's networks."""
 
 
 def stop_message(arguments: Sequence[str]) -> str:
@@ -47,7 +47,9 @@ def until_stopped(work: Callable[[], int], message: str) -> int:
     # What the shell has set to be ignored, as nohup does, stays so.
     known = (getattr(signal, name) for name in _SIGNALS if hasattr(signal, name))
     numbers = {number for number in known if signal.getsignal(number) != signal.SIG_IGN}
-    threading.Thread(target=_watch, args=(_signal_socket(), numbers, say_once), daemon=True).start()
+    threading.Thread(
+        target=_end_if_stuck, args=(_signal_socket(), numbers, say_once), daemon=True
+    ).start()
     try:
         for number in numbers:
             signal.signal(number, unwind)
@@ -60,14 +62,15 @@ def until_stopped(work: Callable[[], int], message: str) -> int:
 
 
 def _signal_socket() -> socket.socket:
-    """Gets each signal's number at once, while a Python handler waits for C code to return."""
+    """A socket that gets each signal's number at once. A handler must wait for C code to return."""
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
     return reader
 
 
-def _watch(signals: socket.socket, numbers: set[int], say: Callable[[], None]) -> None:
+def _end_if_stuck(signals: socket.socket, numbers: set[int], say: Callable[[], None]) -> None:
+    """End the process if it is still there a little after a signal, as it is inside C code."""
     while (number := signals.recv(1)[0]) not in numbers:
         pass
     time.sleep(GRACE_SECONDS)

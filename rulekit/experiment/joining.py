@@ -1,4 +1,8 @@
-"""Runs and score files side by side, joined by data set into one table for the tests."""
+"""What `stats` and `report` test: results folders and files of scores.
+
+Several are joined by data set into one table. The experiments in a single folder are each tested
+separately.
+"""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -80,8 +84,8 @@ class JoinedScores:
             scores=part(self.scores),
             spread=part(self.spread),
             sources=tuple(
-                replace(own, methods=tuple(labels[m] for m in own.methods if m in labels))
-                for own in self.sources
+                replace(source, methods=tuple(labels[m] for m in source.methods if m in labels))
+                for source in self.sources
             ),
             control=labels.get(str(self.control)),
             folds=None if self.folds is None else self.folds[list(labels)].rename(columns=labels),
@@ -106,7 +110,7 @@ class JoinedScores:
 
 @dataclass(frozen=True)
 class _Columns:
-    """One source's scores. `names` maps its own names of data sets to the joined table's."""
+    """One source's scores. `names` maps its names of data sets to those of the joined table."""
 
     path: Path
     label: str
@@ -132,12 +136,16 @@ def join_scores(
     metric: str | None = None,
     lower_is_better: bool = False,
 ) -> JoinedScores:
-    """The metric is the first run's or, without a run, the first that a file is named after."""
-    found = [
-        (run.folder if run else each.path, each.label, run)
-        for each in inputs
-        for run in (find_results(each.path) if each.path.is_dir() else [None])
-    ]
+    """Set the inputs' scores side by side, with a row for each data set that any of them has.
+
+    The metric is the first run's or, without a run, the first that a file is named after.
+    """
+    found: list[tuple[Path, str, Results | None]] = []
+    for path, label in inputs:
+        if path.is_dir():
+            found += [(results.folder, label, results) for results in find_results(path)]
+        else:
+            found.append((path, label, None))
     runs = [run for _, _, run in found if run]
     files = [path for path, _, run in found if not run]
     if runs:
@@ -183,10 +191,13 @@ def require_lower_is_better(results: Results, metric: str) -> None:
 def _file_scores(
     path: Path, options: ReadOptions | None, metric: str, info: Metric, is_said: bool
 ) -> pd.DataFrame:
-    own = metric_in_name(path)
-    if own and own != metric and not is_said:
+    """A file's scores. Unless --metric `is_said`, it must not be named after another metric."""
+    named = metric_in_name(path)
+    if named and named != metric and not is_said:
         remedy = "add --metric to say which one all of them hold"
-        raise InputError(f"{path}: by its name it holds {own}, but {metric} is compared; {remedy}.")
+        raise InputError(
+            f"{path}: by its name it holds {named}, but {metric} is compared; {remedy}."
+        )
     said = metric if is_said else None
     return read_score_file(path, options, metric=said, lower_is_better=info.lower_is_better).scores
 
@@ -212,15 +223,24 @@ def _joined(parts: list[_Columns], datasets: list[str], metric: str, info: Metri
         spread.update(part.renamed(part.run.spread(metric)))
         extras += map(part.method_name, part.run.extras)
         if len(datasets) == 1:
-            own = part.run.fold_scores(metric).droplevel(0)
-            folds.append(own.rename(columns=part.method_name))
+            of_folds = part.run.fold_scores(metric).droplevel(0)
+            folds.append(of_folds.rename(columns=part.method_name))
             ratio = part.run.test_train_ratio(part.run.datasets[0])
         if control is None and part.run.config.control:
             control = part.method_name(part.run.config.control)
     paired = folds and all(source.is_comparable for source in sources)
     together = pd.concat(folds, axis=1) if paired else None
     return JoinedScores(
-        scores, spread, metric, info, sources, control, together, tuple(notes), tuple(extras), ratio
+        scores=scores,
+        spread=spread,
+        metric=metric,
+        metric_info=info,
+        sources=sources,
+        control=control,
+        folds=together,
+        notes=tuple(notes),
+        extras=tuple(extras),
+        test_train_ratio=ratio,
     )
 
 
@@ -236,19 +256,20 @@ def _require_distinct_methods(parts: Sequence[_Columns]) -> None:
 
 
 def _shared_datasets(parts: Sequence[_Columns], shared: list[str]) -> list[str]:
+    """The data sets that every part has. A part that would leave none is refused."""
     for part in parts:
-        own = set(part.names.values())
-        if own.isdisjoint(shared):
+        present = set(part.names.values())
+        if present.isdisjoint(shared):
             raise InputError(
                 f"{part.path}: none of its data sets ({listed(part.names, 3)}) is among those "
                 f"before it ({listed(shared, 3)}); give them the same names."
             )
-        shared = [dataset for dataset in shared if dataset in own]
+        shared = [dataset for dataset in shared if dataset in present]
     return shared
 
 
 def _require_one_unit(parts: Sequence[_Columns], shared: list[str]) -> None:
-    """Only a file can be in other units than the metric's own."""
+    """Refuse a file whose scores seem to be in another unit. A run's never are."""
     sizes = [part.table.loc[shared].abs().stack().median() for part in parts]
     for small, low in zip(parts, sizes, strict=True):
         for large, high in zip(parts, sizes, strict=True):
@@ -263,37 +284,54 @@ def _source(part: _Columns, first: _Columns) -> Source:
     source = Source(str(part.path), tuple(part.table))
     if part.run is None:
         return source
-    own, theirs = _protocols(part), _protocols(first)
-    both = [name for name in own if name in theirs]
-    data = tuple(name for name in both if own[name][0] != theirs[name][0])
-    # Other data are split anew in any case.
-    folds = tuple(n for n in both if n not in data and not _same_folds(own[n], theirs[n]))
-    return replace(source, other_data=data, other_folds=folds)
+    these, firsts = _protocols(part), _protocols(first)
+    other_data, other_folds = [], []
+    for name, protocol in these.items():
+        if name not in firsts:
+            continue
+        if protocol.content_hash != firsts[name].content_hash:
+            other_data.append(name)  # which are split anew in any case
+        elif not protocol.has_same_folds(firsts[name]):
+            other_folds.append(name)
+    return replace(source, other_data=tuple(other_data), other_folds=tuple(other_folds))
 
 
-def _same_folds(one: tuple[Any, ...], other: tuple[Any, ...]) -> bool:
-    """An older folder has no hash of its splits."""
-    return one[1] == other[1] if one[1] and other[1] else one[2:] == other[2:]
+class _Protocol(NamedTuple):
+    """How a run used a data set. `split_settings` holds all that decides its splits."""
+
+    content_hash: str
+    splits_hash: str | None
+    split_settings: dict[str, Any]
+
+    def has_same_folds(self, other: "_Protocol") -> bool:
+        if self.splits_hash and other.splits_hash:
+            return self.splits_hash == other.splits_hash
+        # An older folder has no hash of its splits.
+        return self.split_settings == other.split_settings
 
 
-def _protocols(part: _Columns) -> dict[str, tuple[Any, ...]]:
-    """For each data set, the hashes of its content and splits, and all that decides those."""
+def _protocols(part: _Columns) -> dict[str, _Protocol]:
+    """A run's protocol on each data set, by its name in the joined table."""
     assert part.run
     config = part.run.config
-    cv = config.cv.model_dump(exclude={"inner_folds"})
-    # A file of splits is known by its name alone, so two runs' files can't be taken as equal.
-    split_file = config.cv.splits and part.path
     held_out = {spec.label: (bool(spec.test), spec.train_rows) for spec in config.datasets}
-    return {
-        part.names[record.name]: (
-            *(record.content_hash, record.splits_hash, record.splits, record.tested_rows),
-            *(cv, split_file, held_out.get(record.name)),
-        )
-        for record in part.run.manifest.datasets
-    }
+    protocols = {}
+    for record in part.run.manifest.datasets:
+        settings = {
+            "splits": record.splits,
+            "tested_rows": record.tested_rows,
+            "cv": config.cv.model_dump(exclude={"inner_folds"}),
+            # A file of splits is known by its name alone, so two runs' files never count as equal.
+            "split_file": config.cv.splits and part.path,
+            "held_out": held_out.get(record.name),
+        }
+        name = part.names[record.name]
+        protocols[name] = _Protocol(record.content_hash, record.splits_hash, settings)
+    return protocols
 
 
 def _provenance(part: _Columns, source: Source, first_run: Path | None) -> Iterator[str]:
+    """Notes on where a source's columns come from, and on how far they are comparable."""
     lead = f"From {source.path}: {listed(source.methods, 20)}."
     if part.run is None:
         yield f"{lead} Its folds and its copy of the data are unknown, and may be other ones."
@@ -305,8 +343,10 @@ def _provenance(part: _Columns, source: Source, first_run: Path | None) -> Itera
     ]
     if unlike:
         yield f"{lead} It used {joined(unlike)}."
+    elif part.path != first_run:
+        yield f"{lead} It used the same data and folds as {first_run}."
     else:
-        yield lead + f" It used the same data and folds as {first_run}." * (part.path != first_run)
+        yield lead
     yield from (f"{part.path}: {note}" for note in part.run.stored_manifest.outdated_notes())
     yield from part.run.model_file_notes()
     if part.run.swept:
@@ -315,16 +355,16 @@ def _provenance(part: _Columns, source: Source, first_run: Path | None) -> Itera
         yield f"{part.path} enters at its level {vary.plain:g} alone."
 
 
-# The tests on whatever `stats` and `report` are given: results folders and files of scores.
+# The commands' arguments, and the experiments in a single folder.
 
 
 def lone_folder(paths: Sequence[str]) -> Path | None:
-    """The one folder that is named, whose experiments are each tested on their own."""
+    """The folder, if that is all that is named. Its experiments are then tested separately."""
     return Path(paths[0]) if len(paths) == 1 and Path(paths[0]).is_dir() else None
 
 
 def inputs_of(paths: Sequence[str]) -> list[Input]:
-    """Each is a path, or LABEL=PATH."""
+    """A command's arguments, each a path or LABEL=PATH."""
     inputs = []
     for word in paths:
         label, _, rest = word.partition("=")
@@ -338,15 +378,17 @@ def inputs_of(paths: Sequence[str]) -> list[Input]:
 
 
 def chosen_runs(folder: Path, methods: Names, datasets: Names) -> list[Results]:
-    """Of several experiments, each keeps what it has of these, and one that has none goes."""
+    """The folder's experiments with only these methods and data sets, if they have any of them."""
     found = find_results(folder)
-    selected(methods, [*dict.fromkeys(n for own in found for n in own.methods)], "methods")
-    selected(datasets, [*dict.fromkeys(n for own in found for n in own.datasets)], "data sets")
+    selected(methods, [*dict.fromkeys(name for run in found for name in run.methods)], "methods")
+    selected(
+        datasets, [*dict.fromkeys(name for run in found for name in run.datasets)], "data sets"
+    )
     kept = []
-    for own in found:
-        labels, names = those_among(methods, own.methods), those_among(datasets, own.datasets)
+    for run in found:
+        labels, names = those_among(methods, run.methods), those_among(datasets, run.datasets)
         if bool(labels) == bool(methods) and bool(names) == bool(datasets):
-            kept.append(own.only(labels, names))
+            kept.append(run.only(labels, names))
     if not kept:
         raise InputError(f"{folder}: no experiment has these methods on these data sets.")
     return kept
@@ -360,7 +402,11 @@ def compare_each(
     lower_is_better: bool,
     further: dict[str, Any],
 ) -> list[Comparison]:
-    """An experiment that lacks the metric or the control keeps its own, unless all lack it."""
+    """The tests of each experiment.
+
+    One that lacks the metric or the control keeps its config's, with a warning. If all lack it,
+    that is an error.
+    """
     if control is not None and not any(find_method(control, each.methods) for each in found):
         require_control(control, [method for each in found for method in each.methods])
     if len(found) == 1:
@@ -370,18 +416,16 @@ def compare_each(
         raise InputError(f"no experiment has the metric {metric!r}; {suggest(metric, known)}")
     comparisons = []
     for results in found:
-        own_metric = metric if _has_metric(results, metric) else None
-        own_control = control and find_method(control, results.methods)
-        lacks = (
-            [f"metric {metric!r}, so it keeps {results.metric}"]
-            if metric and not own_metric
-            else []
-        )
-        if control and not own_control:
+        its_metric = metric if _has_metric(results, metric) else None
+        its_control = control and find_method(control, results.methods)
+        lacks = []
+        if metric and not its_metric:
+            lacks.append(f"metric {metric!r}, so it keeps {results.metric}")
+        if control and not its_control:
             lacks.append(f"method {control!r}, so --control does not apply to it")
         for lack in lacks:
             warnings.warn(f"{results.name} has no {lack}.", stacklevel=2)
-        comparison = results.compare(own_metric, own_control, alpha, **further)
+        comparison = results.compare(its_metric, its_control, alpha, **further)
         if lower_is_better:
             require_lower_is_better(results, comparison.metric)
         comparisons.append(comparison)

@@ -1,4 +1,4 @@
-"""The experiment behind `compare`: a standing line-up of methods on one table."""
+"""The experiment behind `compare`: a fixed line-up of methods on one table."""
 
 import os
 import re
@@ -17,10 +17,11 @@ from rulekit.experiment.config.file import config_file
 from rulekit.experiment.config.keys import file_safe
 from rulekit.experiment.planning.plan import Plan, make_plan
 
-# What is had without looking at the columns.
+# The baselines that ignore the columns.
 GUESSES = ("majority", "mean")
-# These take only comparisons and small sums to apply.
-BY_HAND = ("scorecard", "rule-list", "c45", GIVEN_CARD := "given-card")
+GIVEN_CARD = "given-card"
+# The models that a person can apply with comparisons and small sums.
+BY_HAND = ("scorecard", "rule-list", "c45", GIVEN_CARD)
 
 FOLDS = 10
 TIME_LIMIT = 120
@@ -30,7 +31,7 @@ MAX_ROWS, MAX_VALUES, MIN_ROWS = 10_000, 300_000, 1000
 MAX_SEARCHED_COLUMNS = 100
 # Boosting stops early on a stratified tenth of its rows, which needs this many of each class.
 MIN_ROWS_TO_STOP_EARLY = 20
-# A class is rare below this part of an equal share: of two classes, below 30% of the rows.
+# A class is rare if it has less than this part of an equal share: 30% of the rows, for two classes.
 RARE = 0.6
 
 _BOOSTING = {"learning_rate": 0.05, "max_leaf_nodes": 12}
@@ -84,7 +85,7 @@ def comparison_plan(
     decision: Decision,
     more_methods: Sequence[dict[str, Any]] = (),
 ) -> Plan:
-    """The plan for `dataset`, which `spec` gave, with the config that repeats it from `out`."""
+    """The plan for `dataset`, which was read by `spec`. Its config's paths start at `out`."""
     if spec.path and re.search("[\ud800-\udfff]", spec.path):  # how Python holds such bytes
         raise InputError(f"{spec.path!r}: its name is not UTF-8, as a config needs; rename it.")
     methods, notices = [*more_methods, *_LINE_UP[dataset.task]], []
@@ -101,8 +102,10 @@ def comparison_plan(
         cv["max_rows"] = rows
     params = _boosting_params(dataset, rows)
     methods = [m | {"params": params} if m.get("name") == "boosting" else m for m in methods]
-    asked = {"positive": decision.positive, "miss_cost": decision.miss_cost}
-    asked |= {"threshold": None if decision.miss_cost else decision.threshold, "metric": metric}
+    asked: dict[str, Any] = {"positive": decision.positive, "miss_cost": decision.miss_cost}
+    if not decision.miss_cost:  # which would imply the threshold
+        asked["threshold"] = decision.threshold
+    asked["metric"] = metric
     content = {
         "name": _name(spec),
         "task": dataset.task,
@@ -125,6 +128,7 @@ def _name(spec: DatasetSpec) -> str:
 
 
 def _boosting_params(dataset: Dataset, most_rows: int) -> dict[str, Any]:
+    """With early stopping, if the training rows hold enough of every class for it."""
     y = dataset.y.take(dataset.splits[0].train) if dataset.splits else dataset.y
     fewest = y.value_counts().min() if is_nominal(y) else len(y)
     enough = fewest * min(1, most_rows / len(y)) >= MIN_ROWS_TO_STOP_EARLY
@@ -145,6 +149,7 @@ def _rare_class_notice(dataset: Dataset, positive: str | None) -> Iterator[str]:
 
 
 def _affordable_rows(dataset: Dataset) -> int:
+    """The most rows to use of this table, so that a comparison stays quick."""
     # The forest and the linear model get a column for each category.
     width = sum(
         1 + len(c.cat.categories) / 20 if is_nominal(c) else 1 for _, c in dataset.X.items()
@@ -153,6 +158,7 @@ def _affordable_rows(dataset: Dataset) -> int:
 
 
 def _as_seen_from(out: Path, spec: DatasetSpec, dataset: Dataset) -> dict[str, Any]:
+    """The table's entry in the config, with its paths starting at `out`."""
     keys = spec.model_dump(mode="json", exclude_defaults=True) | {"target": str(dataset.y.name)}
     for key in ("path", "test"):
         if key in keys and (key, keys[key]) != ("test", "own"):

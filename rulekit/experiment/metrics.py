@@ -18,7 +18,7 @@ class Metric:
 
     @property
     def factor(self) -> int:
-        """From folds.csv, which holds fractions, to the tables."""
+        """What a value of folds.csv, which holds fractions, is multiplied by in the tables."""
         return 100 if self.percent else 1
 
     @property
@@ -66,12 +66,12 @@ TIMES = {
     "tune_cpu": Metric("CPU seconds to tune", None, lower_is_better=True),
 }
 DEFAULT_METRIC = {"classification": "accuracy", "regression": "rmse"}
-# With a positive class these are its own, under these titles.
+# With a positive class, these are computed for that class alone, and get these titles.
 OF_ONE_CLASS = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 OF_SETS = {"u65", "u80", "coverage", "set_size", "determinacy"}
 # The columns of rejection.csv: the accuracy with each share of the least sure rows rejected.
 REJECTED = {f"rejecting_{percent}": percent / 100 for percent in range(0, 100, 10)}
-# Means over rows, which alone have a meaning on a fold of one row.
+# The metrics that are means over rows. Only these have a meaning on a fold of one row.
 OF_EACH_ROW = {"accuracy", "log_loss", "brier", "cost", "mae", *OF_SETS}
 
 

@@ -1,4 +1,4 @@
-"""A run's notices: each said once, the first few aloud, and all of them in the results folder."""
+"""A run's notices: the first few are printed, and all are written to the results folder."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,10 @@ Notify = Callable[[str], None]
 
 
 class Notices:
-    """Those that fit within `most_lines` reach `notify`, so the weightiest must be added first."""
+    """Collects each notice once, and passes on to `notify` those that fit in `most_lines`.
+
+    So the most important must be added first. `unsaid` counts those that were not passed on.
+    """
 
     def __init__(self, notify: Notify, most_lines: float = math.inf) -> None:
         self._notify, self._lines_left = notify, most_lines

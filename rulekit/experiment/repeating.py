@@ -1,8 +1,9 @@
-"""A results folder that repeats itself: the files that it keeps for that, and what differs."""
+"""Repeating a run from its results folder, and saying how the repeat differs from it."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -29,6 +30,7 @@ def folder_holding(file: ConfigFile) -> Path | None:
 
 
 def config_of(results: Results) -> ConfigFile:
+    """The config in a folder's manifest, set to read that folder's copies of its inputs."""
     folder, manifest = results.folder, results.manifest
     origins = [folder / manifest.origin] if manifest.origin else []
     base = next(place for place in (*origins, Path()) if place.is_dir())
@@ -39,32 +41,34 @@ def config_of(results: Results) -> ConfigFile:
 
 
 def with_data_found(config: Config, base: Path, folder: Path) -> Config:
-    """The data are sought from `base`, and then here and in or beside the results `folder`."""
+    """The config with the paths at which its data files are now.
+
+    Each is sought from `base`, then from the working directory, then in and beside the results
+    `folder`: first by its whole path, and then by its file name alone.
+    """
     places = [base, Path(), folder, folder.resolve().parent]
 
     def found(name: str) -> str:
         spellings = Path(name).expanduser(), Path(PurePosixPath(name.replace("\\", "/")).name)
-        for path in (place / own for own in spellings for place in places):
-            if path.exists():
-                return (
-                    name
-                    if path == base / spellings[0]
-                    else os.path.relpath(path.resolve(), base.resolve())
-                )
+        for spelling, place in product(spellings, places):
+            if (path := place / spelling).exists():
+                is_unmoved = path == base / spellings[0]
+                return name if is_unmoved else os.path.relpath(path.resolve(), base.resolve())
         raise InputError(f"{folder}: it needs the data file {name}; put that beside the folder.")
 
     entries = []
     for entry in config.datasets:
-        files = {key: getattr(entry, key) for key in ("path", "test")}
-        moved = {
-            key: found(own) for key, own in files.items() if own and (key, own) != ("test", "own")
-        }
+        moved = {}
+        if entry.path:
+            moved["path"] = found(entry.path)
+        if entry.test and entry.test != "own":
+            moved["test"] = found(entry.test)
         entries.append(entry.model_copy(update=moved))
     return config.model_copy(update={"datasets": entries})
 
 
 def differences(old: Results, new: Results) -> Iterator[str]:
-    """What the repeat had that the run had not, how their scores differ, and which it checked."""
+    """Lines on what has changed since the `old` run, which scores moved, and which were checked."""
     if causes := manifests.changes(old.manifest, new.manifest):
         yield f"Unlike {old.folder}, the repeat has {'; '.join(causes)}."
     same = True
@@ -78,7 +82,8 @@ def differences(old: Results, new: Results) -> Iterator[str]:
                 f"{listed(moved.index.unique(-1), 5)}; most for {method} on {dataset}, "
                 f"{before.stack()[place]:.6g} then and {after.stack()[place]:.6g} now."
             )
-        same &= not len(moved)
+        if len(moved):
+            same = False
     if not same and old.manifest.code != new.manifest.code:
         yield "The source of the methods, or of what they import, is not the same as then."
     held = _all_scores(old, old.metric).notna()
@@ -106,7 +111,7 @@ def _all_scores(results: Results, metric: str) -> pd.DataFrame:
 
 
 def _repeated_scores(old: Results, new: Results, metric: str) -> pd.DataFrame:
-    """Shaped like the old run's, and without those that the new one only kept."""
+    """The scores that the new run computed itself, in the shape of the old run's."""
     scores = _all_scores(new, metric)
     for kept in new.manifest.kept:
         scores.loc[scores.index.isin(kept.datasets, level=0), kept.method] = float("nan")
@@ -116,4 +121,5 @@ def _repeated_scores(old: Results, new: Results, metric: str) -> pd.DataFrame:
 def moved_scores(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, pd.Series]:
     """How many scores both tables have, and the gap of each that differs by more than rounding."""
     gaps = (after - before).abs().stack().dropna()
-    return len(gaps), gaps[gaps > 1e-7 * before.abs().stack().reindex(gaps.index).clip(lower=1)]
+    sizes = before.abs().stack().reindex(gaps.index).clip(lower=1)
+    return len(gaps), gaps[gaps > 1e-7 * sizes]

@@ -30,10 +30,18 @@ _LEVEL_TOLERANCE = 1e-10
 
 
 class Results:
-    """The tables of one finished run. A table that the run did not write is None.
+    """The tables of a finished run, read from its results folder.
 
-    Of a study with `vary`, they are those of one `level`: the plain one, until `at_level`.
+    A table that the run did not write is None. For a study with `vary`, the tables are those of one
+    level: the one that changes nothing, unless `at_level` has chosen another.
 
+    Parameters
+    ----------
+    folder : path
+        A folder that `rulekit run` or `rulekit compare` wrote.
+
+    Examples
+    --------
     >>> import pathlib, rulekit
     >>> _ = pathlib.Path("one.yaml").write_text("{datasets: [iris], methods: [c45]}")
     >>> _ = rulekit.run("one.yaml")
@@ -46,8 +54,9 @@ class Results:
         # After `only`, `manifest` has just the chosen methods and data sets, as they are shown.
         self.manifest = self.stored_manifest = manifests.read_manifest(self.folder)
         self._stored_names = {"dataset": self.datasets, "method": self.methods}
+        # For "dataset" and "method": from each stored name that is chosen to its shown name.
         self._shown = {
-            key: dict(zip(own, own, strict=True)) for key, own in self._stored_names.items()
+            column: {name: name for name in names} for column, names in self._stored_names.items()
         }
         self.level = self.config.vary.plain if self.config.vary else None
         self._is_whole_study = self.level is not None
@@ -58,10 +67,12 @@ class Results:
 
     @property
     def config(self) -> Config:
+        """The run's config, with its name, metric and methods' names filled in."""
         return self.manifest.config
 
     @property
     def name(self) -> str:
+        """The config's name."""
         return self.config.name
 
     @property
@@ -71,17 +82,27 @@ class Results:
 
     @property
     def metrics(self) -> list[str]:
-        """Those that have a table."""
+        """The names of the metrics that have a table of means."""
         return [name for name in self.config.metric_table if f"{name}.csv" in self.manifest.files]
 
     @property
     def time_metrics(self) -> list[str]:
-        """Those of timings.csv. They serve wherever a metric does."""
+        """The names of the CPU times in timings.csv, which serve wherever a metric does."""
         timings = self.timings
         return [] if timings is None else [name for name in TIMES if name in timings]
 
     def only(self, methods: Names = (), datasets: Names = ()) -> "Results":
-        """The same run with some methods or data sets, which a dict can give other names."""
+        """The same run with only some of its methods or data sets.
+
+        Parameters
+        ----------
+        methods, datasets : str, list of str or dict, optional
+            The names to keep, in order; by default all. A dict maps each to a new name.
+
+        Returns
+        -------
+        Results
+        """
         if not (methods or datasets):
             return self
         labels = selected(methods, self.methods, "methods")
@@ -123,7 +144,18 @@ class Results:
         return other
 
     def metric_info(self, metric: str | None = None) -> Metric:
-        """Its title, direction and unit in this run, which may have metrics of its own."""
+        """A metric's title, direction and unit in this run.
+
+        Parameters
+        ----------
+        metric : str, optional
+            Such as "f1", "rules" or "fit_cpu". By default the config's.
+
+        Returns
+        -------
+        Metric
+            With `title`, `lower_is_better` and `percent`.
+        """
         table = TIMES | self.config.metric_table
         return table[metric if metric in table else self.metric_named(metric)]
 
@@ -136,10 +168,20 @@ class Results:
     def levels(self) -> pd.DataFrame | None:
         """levels.csv: each data set, method and level, with every metric as in `scores`."""
         columns = ["dataset", "method", "level", *self.metrics]
-        return self._kept("levels.csv", columns) if self.varied else None
+        return self._cached("levels.csv", columns) if self.varied else None
 
     def at_level(self, level: float) -> "Results":
-        """The same run, with every table and test for that level of its study alone."""
+        """The same run, with every table and test for one level of its study.
+
+        Parameters
+        ----------
+        level : float
+            One of the levels under the config's `vary`.
+
+        Returns
+        -------
+        Results
+        """
         levels = self.config.vary.levels if self.config.vary else []
         if level not in levels:
             remedy = f"choose from {levels}" if levels else "its config has no `vary`"
@@ -150,15 +192,17 @@ class Results:
 
     @property
     def datasets(self) -> list[str]:
+        """The data sets' names, in the tables' order."""
         return [dataset.name for dataset in self.manifest.datasets]
 
     @property
     def methods(self) -> list[str]:
+        """The methods' names, in the tables' order."""
         return [method.name or method.method for method in self.config.methods]
 
     @property
     def extras(self) -> list[str]:
-        """The methods that are not the paper's own, and so stand beside its ranking."""
+        """The methods that are not the paper's, and so are shown but not ranked."""
         if (published := self.config.published) is None:
             return []
         ranked = published.ranked_among(self.methods)
@@ -166,40 +210,41 @@ class Results:
 
     @property
     def latex_labels(self) -> dict[str, str]:
-        """For the methods that have one."""
+        """The `latex` label of each method that has one."""
         specs = zip(self.methods, self.config.methods, strict=True)
         return {name: spec.latex for name, spec in specs if spec.latex}
 
     @property
     def swept(self) -> dict[str, str]:
-        """The first parameter of each method that has a sweep. Its scores are means."""
+        """For each method with a sweep, its first swept parameter. Its scores are means over it."""
         specs = zip(self.methods, self.config.methods, strict=True)
         return {name: next(iter(spec.sweep)) for name, spec in specs if spec.sweep}
 
     @property
     def folds(self) -> pd.DataFrame:
-        """folds.csv, in which scores are fractions."""
+        """folds.csv: a row for each data set, method, repeat and fold, with scores as fractions."""
         return self._of_level(self._all_folds)
 
     @property
     def _all_folds(self) -> pd.DataFrame:
-        return self._kept("folds.csv", [*_PLACE, "status", "error", self.metric])
+        return self._cached("folds.csv", [*_PLACE, "status", "error", self.metric])
 
     @property
     def failures(self) -> pd.DataFrame:
-        """Of a whole study, those at any level."""
+        """The jobs that failed, with `status` and `error`. For a whole study, at any level."""
         folds = self._all_folds if self._is_whole_study else self.folds
         columns = folds.columns.intersection([*_PLACE, "level", "status", "error"])
         return folds.loc[folds["status"] != "ok", columns]
 
     @property
     def sweeps(self) -> pd.DataFrame | None:
-        """A row for each value or pair, in the config's order and as text, scaled like `scores`."""
+        """sweeps.csv: a row for each swept value (as text), with scores scaled as in `scores`."""
         columns = ["dataset", "method", "parameter", "value", "best_on_test_folds", self.metric]
         return self._read_if_written("sweeps.csv", columns)
 
     @property
     def tuning(self) -> pd.DataFrame | None:
+        """tuning.csv: the values that inner cross-validation picked in each fold."""
         return self._read_if_written("tuning.csv", [*_PLACE, "parameter", "value"])
 
     @property
@@ -214,6 +259,7 @@ class Results:
 
     @property
     def timings(self) -> pd.DataFrame | None:
+        """timings.csv: the seconds that each job took, of CPU and on the clock."""
         return self._read_if_written("timings.csv", [*_PLACE, "fit_seconds", "predict_seconds"])
 
     @property
@@ -229,7 +275,18 @@ class Results:
         )
 
     def predictions(self, dataset: str) -> pd.DataFrame | None:
-        """Each method's answer for each test row, if the config keeps predictions."""
+        """Each method's answer for each test row of a data set.
+
+        Parameters
+        ----------
+        dataset : str
+            One of `datasets`.
+
+        Returns
+        -------
+        DataFrame or None
+            None unless the config keeps predictions.
+        """
         records = {record.name: record for record in self.manifest.datasets}
         if dataset not in records:
             raise InputError(f"{self.folder}: no data set {dataset!r}; {suggest(dataset, records)}")
@@ -242,19 +299,47 @@ class Results:
         return table.assign(**{name: _as_named(table[name], record.classes) for name in answers})
 
     def confusion(self, dataset: str, method: str) -> pd.DataFrame | None:
-        """Weighted counts of true class by predicted class, over the method's test folds."""
+        """A method's confusion matrix on a data set, summed over the test folds.
+
+        Parameters
+        ----------
+        dataset : str
+            One of `datasets`.
+        method : str
+            One of `methods`.
+
+        Returns
+        -------
+        DataFrame or None
+            Weighted counts of true class by predicted class. None for a regression, or
+            without kept predictions.
+        """
         table = self.predictions(dataset)
         classes = self.manifest.datasets[self.datasets.index(dataset)].classes
-        if table is None or not classes or (own := table[table["method"] == method]).empty:
+        if table is None or not classes:
             return None
-        own = own.assign(weight=own.get("weight", 1))
-        counts = own.groupby(["actual", "prediction"])["weight"].sum().unstack(fill_value=0)
+        rows = table[table["method"] == method]
+        if rows.empty:
+            return None
+        rows = rows.assign(weight=rows.get("weight", 1))
+        counts = rows.groupby(["actual", "prediction"])["weight"].sum().unstack(fill_value=0)
         return counts.reindex(index=classes, columns=classes, fill_value=0)
 
     def scores(self, metric: str | None = None) -> pd.DataFrame:
-        """Mean scores, data sets by methods: the metric's table, in percent where that is usual."""
+        """Each method's mean score on each data set.
+
+        Parameters
+        ----------
+        metric : str, optional
+            Such as "f1", "rules" or "fit_cpu". By default the config's.
+
+        Returns
+        -------
+        DataFrame
+            Data sets by methods, in percent where that is usual. NaN where a job failed.
+        """
         metric = self.metric_named(metric)
-        if metric not in self.metrics:
+        if metric not in self.metrics:  # a time, which has no table of means
             by_dataset = self.fold_scores(metric).groupby("dataset")
             means = by_dataset.mean().where(by_dataset.count().eq(by_dataset.size(), axis="index"))
             return means.reindex(index=pd.Index(self.datasets, name="dataset")).rename_axis(
@@ -284,7 +369,18 @@ class Results:
         return rules.fillna(self.scores("leaves")) if "leaves" in self.metrics else rules
 
     def fold_scores(self, metric: str | None = None) -> pd.DataFrame:
-        """Like `scores`, with a row for each data set, repeat and fold."""
+        """Each method's score on each fold.
+
+        Parameters
+        ----------
+        metric : str, optional
+            Such as "f1", "rules" or "fit_cpu". By default the config's.
+
+        Returns
+        -------
+        DataFrame
+            Like `scores`, with a row for each data set, repeat and fold.
+        """
         metric = self.metric_named(metric)
         source = self.folds if metric in self.metrics or self.timings is None else self.timings
         lines = source.reindex(columns=[*_PLACE, metric]).drop_duplicates(_PLACE)
@@ -292,13 +388,35 @@ class Results:
         return table.reindex(columns=self.methods).astype(float) * self.metric_info(metric).factor
 
     def spread(self, metric: str | None = None) -> pd.DataFrame:
-        """The standard deviation over the folds behind each of `scores`."""
+        """The standard deviation over the folds behind each of `scores`.
+
+        Parameters
+        ----------
+        metric : str, optional
+            Such as "f1", "rules" or "fit_cpu". By default the config's.
+
+        Returns
+        -------
+        DataFrame
+            Data sets by methods.
+        """
         scores = self.scores(metric)
         deviations = self.fold_scores(metric).groupby("dataset").std()
         return deviations.reindex(index=scores.index).where(scores.notna())
 
     def test_train_ratio(self, dataset: str) -> float:
-        """Its test rows for each training row, which the t-tests need; NaN if that is unknown."""
+        """A data set's test rows for each training row, which the corrected t-test needs.
+
+        Parameters
+        ----------
+        dataset : str
+            One of `datasets`.
+
+        Returns
+        -------
+        float
+            NaN if an older folder does not tell.
+        """
         record = self.manifest.datasets[self.datasets.index(dataset)]
         if record.test_train_ratio is not None:
             return record.test_train_ratio
@@ -322,7 +440,7 @@ class Results:
         return math.nan if k < record.splits and self._has_recurring_split(dataset) else 1 / (k - 1)
 
     def _has_recurring_split(self, dataset: str) -> bool:
-        """Equal splits shared their stored jobs, so they agree in every score and timing."""
+        """Whether two splits were equal. They then shared their jobs, and so every figure."""
         lines = self.folds if self.timings is None else self.folds.merge(self.timings, on=_PLACE)
         lines = lines[(lines["dataset"] == dataset) & (lines["status"] == "ok")]
         figures = lines.drop(columns=["dataset", "repeat", "fold"])
@@ -336,7 +454,23 @@ class Results:
         alpha: float = 0.05,
         **further: Any,
     ) -> Comparison:
-        """The statistical tests, on all but the `extras`. `control` defaults to the config's."""
+        """Test whether the methods differ, as `rulekit stats` does. The `extras` take no part.
+
+        Parameters
+        ----------
+        metric : str, optional
+            Such as "f1", "rules" or "fit_cpu". By default the config's.
+        control : str, optional
+            The method that the others are tested against. By default the config's.
+        alpha : float, default=0.05
+            The significance level.
+        **further
+            More keywords of `rulekit.stats.compare_methods`, such as `also` and `rope`.
+
+        Returns
+        -------
+        Comparison
+        """
         metric = self.metric_named(metric)
         further.setdefault("extras", self.extras)
         is_single = len(self.datasets) == 1
@@ -376,7 +510,24 @@ class Results:
         alpha: float = 0.05,
         **further: Any,
     ) -> dict[str, Any]:
-        """`compare` as stats.json has it. A study adds each level's own tests, under `levels`."""
+        """The tests of `compare`, as stats.json holds them.
+
+        Parameters
+        ----------
+        metric : str, optional
+            Such as "f1", "rules" or "fit_cpu". By default the config's.
+        control : str, optional
+            The method that the others are tested against. By default the config's.
+        alpha : float, default=0.05
+            The significance level.
+        **further
+            More keywords of `rulekit.stats.compare_methods`, such as `also` and `rope`.
+
+        Returns
+        -------
+        dict
+            For a study, `levels` adds the tests at each level.
+        """
         content = self.compare(metric, control, alpha, **further).to_dict()
         if vary := self.config.vary:
             content |= {"varied": vary.factor, "levels": []}
@@ -386,27 +537,29 @@ class Results:
         return content
 
     def metric_named(self, metric: str | None) -> str:
+        # Any letter case, and spaces or hyphens for underscores.
         name = "_".join((metric or self.metric).casefold().replace("-", " ").split())
         if name not in self.metrics and name not in self.time_metrics:
             remedy = suggest(name, [*self.metrics, *self.time_metrics])
-            remedy = "it has no CPU times, so run its config again." if name in TIMES else remedy
+            if name in TIMES:
+                remedy = "it has no CPU times, so run its config again."
             raise InputError(f"{self.folder}: no metric {metric!r}; {remedy}")
         return name
 
     def _read_if_written(self, name: str, columns: list[str]) -> pd.DataFrame | None:
         written = name in self.manifest.files and (self.folder / name).exists()
-        return self._of_level(self._kept(name, columns)) if written else None
+        return self._of_level(self._cached(name, columns)) if written else None
 
     def _of_level(self, table: pd.DataFrame) -> pd.DataFrame:
         if self.level is None:
             return table
-        own = (table["level"] - self.level).abs() <= self.level * _LEVEL_TOLERANCE
-        return table[own].drop(columns="level").reset_index(drop=True)
+        is_level = (table["level"] - self.level).abs() <= self.level * _LEVEL_TOLERANCE
+        return table[is_level].drop(columns="level").reset_index(drop=True)
 
-    def _kept(self, name: str, columns: list[str]) -> pd.DataFrame:
-        """Read once, for all levels."""
+    def _cached(self, name: str, columns: list[str]) -> pd.DataFrame:
+        """A table with all its levels, for the chosen methods and data sets. It is read once."""
         if name not in self._tables:
-            table = self._read(name, [*columns, *["level"] * bool(self.varied)])
+            table = self._read(name, [*columns, "level"] if self.varied else columns)
             for column, shown in self._shown.items():
                 if column in table and self.manifest is not self.stored_manifest:
                     table = table[table[column].isin(shown)].reset_index(drop=True)
@@ -438,7 +591,7 @@ class Results:
 
 
 def _as_named(column: pd.Series, names: Iterable[str]) -> pd.Series:
-    """Without the apostrophe that kept a name from being a spreadsheet's formula."""
+    """The names without the apostrophe that keeps a spreadsheet from taking one for a formula."""
     return column.replace({safe_cell(name): name for name in names if safe_cell(name) != name})
 
 
@@ -454,11 +607,11 @@ def find_results(path: str | os.PathLike[str]) -> list[Results]:
     raise InputError(f"{folder}: holds no finished run; `rulekit run CONFIG` makes or ends one.")
 
 
-# The rows of a generated data set, which a run's seed is enough to draw again.
-
-
 def drawn_in_a_plane(results: Results) -> Dataset | None:
-    """The run's one data set, if it is generated, has two features and comes out as it did."""
+    """The run's single data set, if it is a generated one with two features, for a scatter plot.
+
+    It is drawn again from the run's seed. None if it does not come out as it did then.
+    """
     record, *others = results.manifest.datasets
     if others or record.name not in GENERATED or record.features != 2 or not record.classes:
         return None

@@ -41,7 +41,9 @@ _DATASET_HEADING = (
 )
 _METHOD_HEADING = r"(method|algorithm|classifier|learner|estimator|model)s?( name)?"
 _FOLD_HEADING = r"(cv )?(fold|split|repeat|repetition|seed|run)s?( \w+)?"
-_COST = r"(.+ )?(err|errors?|loss|times?|runtimes?|seconds|mse|rmse|mae|mape|rules|size)( .+)?"
+_LOWER_IS_BETTER = (
+    r"(.+ )?(err|errors?|loss|times?|runtimes?|seconds|mse|rmse|mae|mape|rules|size)( .+)?"
+)
 
 _NUMBER = r"[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 _SCORE = re.compile(
@@ -114,7 +116,7 @@ def _leave_out(path: Path, kind: str, names: list[str], reason: str) -> None:
 
 
 def _without_row_numbers(cells: pd.DataFrame) -> pd.DataFrame:
-    """pandas and R write a column of them before the names."""
+    """Drop the column of row numbers that pandas and R write before the names."""
     if cells.empty or len(cells.columns) < 3 or not cells.iloc[:, 0].str.fullmatch(r"\d*\.?").all():
         return cells
     second = cells.iloc[:, 1]
@@ -123,6 +125,7 @@ def _without_row_numbers(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _require_shape(cells: pd.DataFrame, path: Path) -> None:
+    """Refuse a table that is not data sets by methods, or that is too large."""
     shape = "give a row for each data set, with its name first, and a column for each method"
     headings = [_words(name) for name in cells.columns]
     if len(headings) < 2 or cells.empty:
@@ -169,7 +172,9 @@ def _numbers(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
 def _bare_score(cell: str) -> str:
     cell = " ".join(cell.split())
     found = _SCORE.fullmatch(cell)
-    return found["score"] if found else "" if _NO_SCORE.fullmatch(cell) else cell
+    if found:
+        return found["score"]
+    return "" if _NO_SCORE.fullmatch(cell) else cell
 
 
 def _repeats(printed: pd.Series, exact: pd.Series) -> bool:
@@ -179,7 +184,10 @@ def _repeats(printed: pd.Series, exact: pd.Series) -> bool:
 
 
 def _without_summary_columns(scores: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """The name alone is not enough, since `mean` is also a usual baseline in regression."""
+    """Drop a column such as `mean` if it does sum up the others.
+
+    Its name is not enough, since `mean` is also a usual baseline in regression.
+    """
     suspects = [name for name in scores if _words(name) in _AGGREGATES]
     rest = scores.drop(columns=suspects)
     found = [
@@ -233,7 +241,7 @@ def _meaning(path: Path, metric: str | None, lower_is_better: bool) -> tuple[str
     key = words.replace(" ", "_")
     if key in METRICS and (METRICS[key].lower_is_better or not lower_is_better):
         return key, METRICS[key].lower_is_better
-    if re.fullmatch(_COST, words) and not lower_is_better:
+    if re.fullmatch(_LOWER_IS_BETTER, words) and not lower_is_better:
         warnings.warn(
             f"{path}: higher scores are taken as better; for errors, sizes or times, "
             "add --lower-is-better.",

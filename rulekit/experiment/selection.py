@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from rulekit.errors import InputError
 from rulekit.experiment.config.values import find_name, paired_names
 
-# Names, each of which may be several with commas, or NAME=SHOWN; or a dict from name to shown.
+# One string or several, each with names between commas, where NAME=SHOWN renames one; or a dict
+# from each name to what is shown for it.
 Names = str | Sequence[str] | Mapping[str, str]
 
 
@@ -27,9 +28,14 @@ def those_among(asked: Names, names: Sequence[str]) -> dict[str, str]:
 
 
 def _entries(asked: Names, names: Sequence[str]) -> list[tuple[str, str]]:
+    """Each name that is asked for, with what to show for it or ""."""
     if isinstance(asked, Mapping):
         return list(asked.items())
-    words = [asked] if isinstance(asked, str) else asked
-    parts = (p.strip() for word in words for p in ([word] if word in names else word.split(",")))
-    pairs = ((part, "", "") if part in names else part.partition("=") for part in parts if part)
-    return [(name.strip(), shown.strip()) for name, _, shown in pairs]
+    entries = []
+    for word in [asked] if isinstance(asked, str) else asked:
+        # A name that itself holds a comma or an equals sign is taken whole.
+        parts = [word] if word in names else word.split(",")
+        for part in filter(None, map(str.strip, parts)):
+            name, _, shown = (part, "", "") if part in names else part.partition("=")
+            entries.append((name.strip(), shown.strip()))
+    return entries

@@ -12,6 +12,7 @@ MAX_CLAIMS = 500
 MAX_TABLES = 50
 MAX_READINGS = 100
 
+# The optional keys of the checks on mean scores, and of those on curves.
 _SCORES = {"metric", "datasets", "over", "sweep"}
 _CURVES = {"metric", "datasets", "over", "search"}
 # For each check, the keys that it needs and the others that it takes.
@@ -41,7 +42,7 @@ _MARGIN = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(%|se)")
 
 
 def amount_and_unit(margin: float | str) -> tuple[float, str]:
-    """The unit is "%", "se", or empty for the metric's own."""
+    """A margin's size and unit: "%", "se" (standard errors), or "" for the metric's unit."""
     found = _MARGIN.fullmatch(str(margin))
     return (float(found[1]), found[2]) if found else (float(margin), "")
 

@@ -15,17 +15,18 @@ from rulekit.experiment.config.keys import FORMAT_VERSION, Config
 from rulekit.experiment.config.values import YamlFile
 from rulekit.methods.table import canonical_name
 
+# The values of these keys are text, even if they look like numbers.
 _TEXT_KEYS = frozenset(
     {"name", "description", "control", "method", "methods", "path", "missing", "skip", "step"}
     | {"paper", "says", "note", "against", "dataset", "data_from", "positive", "claims_of"}
     | {"latex"}
 )
 
-# A results folder's own config, and its folder for copies of a user's code and other small files.
+# A results folder's config, and its folder for copies of a user's code and other small files.
 SAVED_CONFIG, COPIES = "config.yaml", "inputs"
 
 # From a place in the config and a problem there to the error that the user sees.
-Blame = Callable[[Sequence[str | int], str], InputError]
+ErrorAt = Callable[[Sequence[str | int], str], InputError]
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class ConfigFile:
 
     config: Config
     folder: Path
-    error: Blame
+    error: ErrorAt
     path: Path | None = None
     repeated: Path | None = None
 
@@ -57,7 +58,7 @@ class ConfigFile:
 
 
 def copy_name(name: str) -> str:
-    """A config's path as one that stays inside a folder."""
+    """Where a file that a config names is copied to: a relative path without `..`."""
     path = PureWindowsPath(name)  # which knows both separators
     parts = path.parts[bool(path.anchor) :]
     return "/".join("_up" if part == ".." else part for part in parts)
@@ -92,13 +93,13 @@ def drop_scorecard_seed(config: Mapping[str, Any], keys: Sequence[str]) -> None:
                     entry[key].pop("random_state", None)
 
 
-def config_file(content: Mapping[str, Any], folder: Path, blame: Blame) -> ConfigFile:
+def config_file(content: Mapping[str, Any], folder: Path, error_at: ErrorAt) -> ConfigFile:
     try:
-        return ConfigFile(Config.model_validate(content), folder, blame)
+        return ConfigFile(Config.model_validate(content), folder, error_at)
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and is the better thing to name.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise blame(fault["loc"], _explained(fault)) from None
+        raise error_at(fault["loc"], _explained(fault)) from None
 
 
 def _find(path: Path) -> Path:
@@ -109,12 +110,13 @@ def _find(path: Path) -> Path:
     if path.parent in (Path(), Path("configs")) and path.suffix in ("", ".yaml"):
         if path.stem.casefold() in bundled:
             return bundled[path.stem.casefold()]
-        own = [file.name for file in path.parent.glob("*.y*ml")]
-        raise InputError(f"{path}: no such config; {suggest(path.name, [*own, *bundled])}")
+        beside = [file.name for file in path.parent.glob("*.y*ml")]
+        raise InputError(f"{path}: no such config; {suggest(path.name, [*beside, *bundled])}")
     raise InputError(f"{path}: no such file; name a YAML file or one of {', '.join(bundled)}.")
 
 
 def _explained(fault: Mapping[str, Any]) -> str:
+    """One of pydantic's validation errors, in plain words and with a remedy."""
     place, given = fault["loc"], fault["input"]
     if fault["type"] == "extra_forbidden":
         remedy = suggest(place[-1], _keys_at(Config, place[:-1]))
@@ -139,6 +141,7 @@ def _explained(fault: Mapping[str, Any]) -> str:
 
 
 def _keys_at(model: type[BaseModel], place: Sequence[str | int]) -> list[str]:
+    """The keys that are valid at this place in the config."""
     for step in place:
         if isinstance(step, str) and step in model.model_fields:
             model = next(_models_in(model.model_fields[step].annotation), model)

@@ -1,7 +1,8 @@
-"""How a config takes values and names as people type them."""
+"""Reading a config as people type it: its values, its names and its YAML."""
 
 import io
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -12,9 +13,14 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from rulekit.errors import InputError, suggest
 
+# Validators and types for the keys.
+
 
 def as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+    """A single item needs no list around it."""
+    if value is None:
+        return []
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def folded(value: Any) -> Any:
@@ -42,13 +48,13 @@ def without_blanks(value: Any, keys: type[BaseModel]) -> Any:
 
 
 def _as_share(value: Any) -> Any:
-
+    """A number from 0 to 1, which may be written as a percentage."""
     text = str(not_boolean(value)).strip()
     number = scalar(text.removesuffix("%").strip(), parameter=False)
-    share = number / (100 if text.endswith("%") else 1) if type(number) in (int, float) else -1
-    if not 0 <= share <= 1:
+    whole = 100 if text.endswith("%") else 1
+    if type(number) not in (int, float) or not 0 <= number <= whole:
         raise ValueError(f"it can't be {text:.60}; write a share from 0 to 1, such as 0.1 or 10%")
-    return float(f"{share:.8g}")  # as the tables write it
+    return float(f"{number / whole:.8g}")  # as the tables write it
 
 
 def _printable(name: str) -> str:
@@ -83,16 +89,29 @@ class KeyGroup(BaseModel):
         return {cls.main_key: value} if is_bare else without_blanks(value, cls)
 
 
+# Names that are spelt in slightly different ways.
+
+
 def paired_names(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
-    """Equal names first, then those that only differ as K-NN and knn do, if there is no doubt."""
+    """For each of `ours` that has one, its match among `theirs`.
+
+    Equal names match first. Then so do those that differ only as K-NN and knn do, unless either
+    side has several such.
+    """
     pairs = {name: name for name in set(ours).intersection(theirs)}
-    groups: dict[str, tuple[list[str], list[str]]] = {}
-    for side, names in enumerate((ours, theirs)):
+
+    def unpaired_by_spelling(names: Collection[str]) -> dict[str, list[str]]:
+        groups = defaultdict(list)
         for name in names:
             if name not in pairs:
-                bare = re.sub(r"[-_. ]", "", name.casefold())
-                groups.setdefault(bare, ([], []))[side].append(name)
-    pairs |= {own[0]: other[0] for own, other in groups.values() if len(own) == len(other) == 1}
+                groups[re.sub(r"[-_. ]", "", name.casefold())].append(name)
+        return groups
+
+    our_groups, their_groups = unpaired_by_spelling(ours), unpaired_by_spelling(theirs)
+    for spelling, names in our_groups.items():
+        matches = their_groups.get(spelling, [])
+        if len(names) == len(matches) == 1:
+            pairs[names[0]] = matches[0]
     return {name: pairs[name] for name in ours if name in pairs}
 
 
@@ -176,6 +195,7 @@ class YamlFile:
             raise InputError(f"{path}: nested too deeply; remove the self-reference.") from None
 
     def error(self, place: Sequence[str | int], problem: str) -> InputError:
+        """An error that names the line of `place`, or of the nearest part around it."""
         if likelier := self._no_break_space():
             return likelier
         known = tuple(place)
@@ -187,7 +207,10 @@ class YamlFile:
         return InputError(f"{self.path}, line {self._lines[known]} ({steps}): {problem}")
 
     def _no_break_space(self) -> InputError | None:
-        """Where YAML needs a space, this one causes faults of any kind, often on other lines."""
+        """An error for a no-break space where YAML needs a plain one, if the file has any.
+
+        Such a space causes faults of any kind, often on other lines, so it is named first.
+        """
         for number, line in enumerate(self._text.splitlines(), 1):
             if _NO_BREAK_AS_SPACE.search(_QUOTED.sub("text", line).partition("#")[0]):
                 problem = "a no-break space, which YAML does not take for a space"
@@ -218,7 +241,7 @@ class YamlFile:
 
     def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
         merged: dict[str, Any] = {}
-        own: dict[str, Any] = {}
+        given: dict[str, Any] = {}
         before = None
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
@@ -226,14 +249,14 @@ class YamlFile:
             if before and _is_split_number(before, key) and value.value == "":
                 raise self._comma_error(place, before, key)
             self._lines[(*place, key.value)] = key.start_mark.line + 1
-            if key.value in own:
+            if key.value in given:
                 raise self.error((*place, key.value), f"{key.value!r} is given twice; keep one.")
             if key.tag.endswith(":merge") and isinstance(value, yaml.MappingNode):
                 merged |= self._mapping(value, place)
             else:
-                own[key.value] = self._value(value, (*place, key.value))
+                given[key.value] = self._value(value, (*place, key.value))
             before = value
-        return merged | own
+        return merged | given
 
     def _comma_error(self, place: Place, left: yaml.Node, right: yaml.Node) -> InputError:
         typed = f"{left.value},{right.value}"
@@ -259,7 +282,7 @@ def yaml_text(content: dict[str, Any], long_lists: Collection[str] = ()) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes text that begins like a number or a constant: configs know more such than YAML."""
+    """Quotes any text that `scalar` would read as a number or a constant, such as 1/30."""
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         plain = isinstance(scalar(text), str)
