@@ -1,4 +1,8 @@
-"""From a method's name and a table to a model."""
+"""From a method's name and a table to a model.
+
+`Fitting` does the whole of `fit`. `saved_text` makes the same model file of an estimator that an
+experiment has fitted.
+"""
 
 import shlex
 import warnings
@@ -56,7 +60,10 @@ _LABEL_TYPES: dict[str, LabelType] = {"i": "integer", "u": "integer", "f": "floa
 
 
 class Fitting:
-    """First all that can be checked without the table, then reading it, and then `fit`."""
+    """One call of `fit`, in two stages, so that the table's notes can be shown before the wait.
+
+    Making it checks all that can be checked without the table, and then reads that. `fit` fits.
+    """
 
     def __init__(
         self,
@@ -69,18 +76,19 @@ class Fitting:
         steps: Sequence[Any] = (),
     ) -> None:
         self._method = _savable(method, params)
-        if foreign := [k for k in CARD_PARAMETERS if k in params and self._method != "scorecard"]:
-            raise InputError(f"{foreign[0]} is for a scorecard, not for {self._method}; drop one.")
+        for name in CARD_PARAMETERS:
+            if name in params and self._method != "scorecard":
+                raise InputError(f"{name} is for a scorecard, not for {self._method}; drop one.")
         decision = inherited_decision(decision, params.get("card"))
         params = with_card_read(params)
         is_scaled = any(params.get(name) is not None for name in DEFAULT_SCALING)
-        task = task or ("classification" if decision != Decision() or is_scaled else None)
+        if not task:
+            task = "classification" if decision != Decision() or is_scaled else None
         if task is not None:
             require_task(task)
         self._steps, params = _named_steps(steps, params)
-        if reason := why_unsavable(
-            unfitted(self._method, task or "classification", params, self._steps)
-        ):
+        trial = unfitted(self._method, task or "classification", params, self._steps)
+        if reason := why_unsavable(trial):
             raise InputError(f"the model could not be saved, since {reason}.")
         self._spec, self._decision = spec_of(data, choices), decision
         meant = [word for word in self._spec.missing if word in ("lost", "do-not-care")]
@@ -113,14 +121,16 @@ class Fitting:
         params, X = method_behind(self._estimator).get_params(deep=False), self.training.X
         if self._method != "scorecard" or params["card"] is not None:
             return list(self.training.notes)
-        steering = steering_of(params, X)
-        free = (
-            n for n in X if not is_nominal(X[n]) and not (n in steering and steering[n].special)
-        )
-        codes = {name: ",".join(map(label, likely_codes(X[name].to_numpy()))) for name in free}
-        flags = [f"--special {shlex.quote(f'{name}={own}')}" for name, own in codes.items() if own]
+        steering, flags = steering_of(params, X), []
+        for name, column in X.items():
+            if is_nominal(column) or (name in steering and steering[name].special):
+                continue
+            if codes := ",".join(map(label, likely_codes(column.to_numpy()))):
+                flags.append(f"--special {shlex.quote(f'{name}={codes}')}")
+        if not flags:
+            return list(self.training.notes)
         hint = f"Some numbers look like codes; if they are no amounts, give {listed(flags, 3)}."
-        return [*self.training.notes, *[hint] * bool(flags)]
+        return [*self.training.notes, hint]
 
     def fit(self) -> FittedModel:
         estimator, name, training = self._estimator, self._method, self.training
@@ -132,7 +142,9 @@ class Fitting:
         fit_weighted(estimator, training.X, training.y, weights)
         # Even without a decision, so that `predict` can be given a cost or asked for sets later.
         fit = held_out_fit_for(estimator, training)
-        file = _model_file(estimator, training, decision, self._labels, self._spec, fit=fit)
+        file = _model_file(
+            estimator, training, decision, labels=self._labels, spec=self._spec, fit=fit
+        )
         if decision.threshold:
             warn_if_uncalibrated(file)
         # Through its text, so that the model in hand and the one loaded later are the same.
@@ -142,6 +154,7 @@ class Fitting:
 
 
 def _savable(method: str, params: Mapping[str, Any]) -> str:
+    """The method's canonical name. Anything but a built-in method is refused."""
     if not isinstance(params, Mapping) or not all(isinstance(key, str) for key in params):
         raise InputError("give `params` as a dict from the parameters' names to their values.")
     if not isinstance(method, str):
@@ -157,7 +170,10 @@ def _savable(method: str, params: Mapping[str, Any]) -> str:
 
 
 def _named_steps(steps: Any, params: Mapping[str, Any]) -> tuple[list[str], dict[str, Any]]:
-    """Each is a name, or {"step": NAME, "params": {...}}, whose parameters join the method's."""
+    """The steps' names, and the method's parameters together with theirs, as "STEP.KEY".
+
+    Each step is a name, or {"step": NAME, "params": {...}}.
+    """
     names, joined = [], dict(params)
     for step in steps if isinstance(steps, list | tuple) else [steps]:
         entry: Any = {"step": step} if isinstance(step, str) else step
@@ -175,7 +191,10 @@ def unfitted(method: str, task: str, params: Mapping[str, Any], steps: Sequence[
 
 
 def held_out_fit_for(estimator: Any, training: Dataset) -> HeldOutFit:
-    """Of a fitted estimator. Empty without probabilities, or if the rows allow no inner folds."""
+    """The calibration and the cutoffs for sets, from inner folds of the training rows.
+
+    It is empty if the fitted estimator gives no probabilities, or the rows allow no inner folds.
+    """
     if not hasattr(estimator, "predict_proba"):
         return HeldOutFit()
     is_weighted, calibrate = takes_weights(estimator), needs_calibration(estimator)
@@ -199,12 +218,10 @@ def held_out_fit_for(estimator: Any, training: Dataset) -> HeldOutFit:
 
 
 def why_unsavable(estimator: Any) -> str | None:
-    """A model file is plain data, and must give the estimator's own answers."""
+    """Why a model file, which is plain data, could not give this estimator's answers; else None."""
     method = method_behind(estimator)
-    name, steps = (
-        built_in_behind(method),
-        getattr(estimator, "steps", ()) if method is not estimator else (),
-    )
+    name = built_in_behind(method)
+    steps = () if method is estimator else getattr(estimator, "steps", ())
     if name is None:
         return "only rulekit's methods and their subclasses are plain data"
     answering = ("answer", "predict", "predict_proba", *getattr(method, "prediction_hooks", ()))
@@ -222,7 +239,10 @@ def why_unsavable(estimator: Any) -> str | None:
 
 
 def _settled(decision: Decision, estimator: Any, method: str, training: Dataset) -> Decision:
-    """With its positive class found, and passed on to a method that speaks of one class."""
+    """The decision with its positive class found.
+
+    If the estimator has a `positive` parameter that is unset, this sets it too.
+    """
     params = estimator.get_params(deep=False)
     sizes = dict(sorted(training.class_weights().items()))
     classes, weights = list(sizes), list(sizes.values())
@@ -276,8 +296,8 @@ def _params_of(estimator: Any) -> dict[str, Any]:
 def _step_records(estimator: Any) -> list[StepRecord]:
     records = []
     for (name, step), kept in zip(estimator.steps, estimator.kept_, strict=True):
-        own = step.step if isinstance(step, ForeignStep) else step
-        records.append(StepRecord(**kept | {"step": name, "params": _params_of(own)}))
+        inner = step.step if isinstance(step, ForeignStep) else step
+        records.append(StepRecord(**kept | {"step": name, "params": _params_of(inner)}))
     return records
 
 
@@ -290,14 +310,16 @@ def _model_file(
     positions: Mapping[str, tuple[str, ...]] | None = None,
     fit: HeldOutFit | None = None,
 ) -> ModelFile:
+    """The file of a fitted estimator, trimmed and with its profile.
+
+    `labels` is the target as the user's DataFrame has it, and `spec` says how the table was read.
+    """
     positions, fit = positions or {}, fit or HeldOutFit()
-    choices = spec and spec.model_dump(mode="json", exclude=_WHERE_DATA_ARE, exclude_defaults=True)
-    if (
-        isinstance(choices, dict)
-        and (weights := training.weights) is not None
-        and (weights != 1).any()
-    ):
-        choices["weights_are"] = "counts" if are_counts(weights) else "relative"
+    choices = None
+    if spec is not None:
+        choices = spec.model_dump(mode="json", exclude=_WHERE_DATA_ARE, exclude_defaults=True)
+        if training.weights is not None and (training.weights != 1).any():
+            choices["weights_are"] = "counts" if are_counts(training.weights) else "relative"
     roles = {"weights": training.weights_column, "groups": spec and spec.groups}
     classes = tuple(map(label, getattr(estimator, "classes_", ())))
     sizes, inner = _class_sizes(training), method_behind(estimator)

@@ -263,9 +263,9 @@ class Builder:
             decimal=marks.pop() if len(marks) == 1 else None,
             notations={name: found for name in features if (found := self._notations.get(name))},
             spellings={
-                name: found
+                name: spellings
                 for name in (*features, self.choices.target)
-                if (found := self._spellings.get(name))
+                if (spellings := self._spellings.get(name))
             },
         )
         return self._table.reading
