@@ -123,7 +123,8 @@ class Bell(Smooth):
     reads_positions = True
 
     def log_degree(self, values: np.ndarray, feature: Feature) -> np.ndarray:
-        sigma = np.where(values < self.centre, self.below or np.inf, self.above or np.inf)
+        below, above = self.below or np.inf, self.above or np.inf
+        sigma = below if below == above else np.where(values < self.centre, below, above)
         with np.errstate(over="ignore"):
             return -0.5 * ((values - self.centre) / sigma) ** 2
 
