@@ -57,14 +57,18 @@ class OwnershipDistance(Measure):
         super().__init__(space)
         self._power = power
         self._squared_gaps = _SquaredGaps(space.rows.numbers) if power == 2 else None
+        self._categories = [np.unique(codes, return_counts=True) for codes in space.rows.codes.T]
 
     def distances(self, queries: Points) -> np.ndarray:
         if self._squared_gaps:
             total = self._squared_gaps.summed_with_bandwidths(queries.numbers)
         else:
             total = self._sum_over_numeric_features(queries)
-        for feature in range(queries.codes.shape[1]):
-            total += _times_bandwidth(self.space.differs(queries, feature))
+        for feature, (categories, counts) in enumerate(self._categories):
+            # The mean gap is the share of the rows that are in another category than the query.
+            rows_that_differ = (queries.codes[:, [feature]] != categories) @ counts
+            kappa = _bandwidth(rows_that_differ[:, None] / len(self.space))
+            total += self.space.differs(queries, feature) * kappa
         return total
 
     def similarities(self, distances: np.ndarray) -> np.ndarray:
@@ -78,19 +82,17 @@ class OwnershipDistance(Measure):
             gaps[gaps <= NOISE] = 0
             # A large power of a gap above 1 would overflow. Kappa cancels this rescaling.
             gaps /= np.maximum(gaps.max(axis=1, keepdims=True), NOISE)
-            total += _times_bandwidth(gaps**self._power)
+            terms = gaps**self._power
+            total += terms * _bandwidth(terms.mean(axis=1, keepdims=True))
         return total
 
 
-def _times_bandwidth(terms: np.ndarray) -> np.ndarray:
-    """One feature's terms gap^power (queries by rows), times kappa of eq. 12.
+def _bandwidth(mean_terms: np.ndarray) -> np.ndarray:
+    """Kappa of eq. 12: |U| over twice the sum of a feature's gap^power, or 1/2 over their mean.
 
-    Kappa is |U| / (2 x the terms' sum), which is 1/2 over their mean. The terms of a feature that
-    the query lacks are all 0, and stay so.
+    For a number that the query lacks, the mean is 0 or NaN and kappa is 0, which leaves it out.
     """
-    means = terms.mean(axis=1, keepdims=True)
-    kappa = np.divide(0.5, means, out=np.zeros_like(means), where=means > 0)
-    return terms * kappa
+    return np.divide(0.5, mean_terms, out=np.zeros_like(mean_terms), where=mean_terms > 0)
 
 
 class _SquaredGaps:
@@ -109,7 +111,7 @@ class _SquaredGaps:
 
     def summed_with_bandwidths(self, queries: np.ndarray) -> np.ndarray:
         y = queries - self._means
-        kappa = np.nan_to_num(0.5 / (self._variances + y**2))  # eq. 12; 0 for a missing value
+        kappa = _bandwidth(self._variances + y**2)
         y = np.nan_to_num(y)
         query_terms = np.column_stack([kappa, -2 * kappa * y, (kappa * y**2).sum(axis=1)])
         return query_terms @ self._row_terms

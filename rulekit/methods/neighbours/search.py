@@ -24,6 +24,7 @@ from rulekit.methods.training import Training
 # differ by float noise alone whenever they lie on either side of a rounding boundary.
 NOISE = 1e-12
 DISTANCES_PER_BATCH = 2**19
+ROWS_PER_GROUP = 16
 # A query is at most this many ranges away. Beyond it all rows are equally far, and a square would
 # soon overflow.
 FARTHEST = 1e100
@@ -164,7 +165,7 @@ def _nearest_whole_shells(
     """
     count = k + 32
     while 2 * count < distances.shape[1]:
-        rows = np.argpartition(distances, count, axis=1)[:, :count]
+        rows = _nearest_rows(distances, count)
         rows = take_per_row(rows, take_per_row(distances, rows).argsort(axis=1))
         nearest = take_per_row(distances, rows)
         starts = _shell_starts(nearest)
@@ -174,6 +175,26 @@ def _nearest_whole_shells(
     rows = distances.argsort(axis=1)
     nearest = take_per_row(distances, rows)
     return rows, nearest, _shell_starts(nearest)
+
+
+def _nearest_rows(distances: np.ndarray, count: int) -> np.ndarray:
+    """Each query's `count` nearest rows, in no order.
+
+    Taking minima is much faster than partitioning. So many rows are first dealt into groups, and
+    only the `count` groups with the least minima are searched, since they hold the nearest rows.
+    """
+    queries, rows = distances.shape
+    groups = rows // ROWS_PER_GROUP
+    if groups < 4 * count:
+        return np.argpartition(distances, count, axis=1)[:, :count]
+    dealt = groups * ROWS_PER_GROUP  # Row i of these is in group i % groups.
+    minima = distances[:, :dealt].reshape(queries, ROWS_PER_GROUP, groups).min(axis=1)
+    best_groups = np.argpartition(minima, count, axis=1)[:, :count]
+    members = best_groups[:, :, None] + np.arange(0, dealt, groups)
+    left_over = np.tile(np.arange(dealt, rows), (queries, 1))
+    candidates = np.hstack([members.reshape(queries, -1), left_over])
+    nearest = np.argpartition(take_per_row(distances, candidates), count, axis=1)[:, :count]
+    return take_per_row(candidates, nearest)
 
 
 def _shell_starts(distances: np.ndarray) -> np.ndarray:

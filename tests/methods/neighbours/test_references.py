@@ -178,3 +178,17 @@ def test_categories_as_positions_are_a_column_of_numbers(name):
 
     assert_allclose(scores(words, categories="positions"), scores(numbers))
     assert not np.allclose(scores(words), scores(numbers))
+
+
+@pytest.mark.parametrize("rows", [3200, 3215])
+@pytest.mark.parametrize("distinct", [40, 10**9])
+def test_the_search_by_groups_finds_the_rows_that_a_full_sort_does(rows, distinct):
+    distances = np.random.default_rng(0).integers(distinct, size=(20, rows)).astype(float)
+    distances[0, -1] = -1  # in no group, if the rows don't divide evenly
+    distances[1, :: rows // search.ROWS_PER_GROUP] = -1  # all in one group
+
+    found = search._nearest_rows(distances, 42)
+
+    assert all(len(set(of_query)) == 42 for of_query in found.tolist())
+    nearest = np.sort(np.take_along_axis(distances, found, axis=1))
+    assert nearest.tolist() == np.sort(distances)[:, :42].tolist()
