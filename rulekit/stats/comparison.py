@@ -1,4 +1,7 @@
-"""Every test on one table of scores, and the decision that they lead to."""
+"""Every test on one table of scores, and the verdict that they lead to.
+
+`compare_methods` makes a `Comparison`, and each `_with_...` function adds one part of it.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Mapping
@@ -31,58 +34,12 @@ from rulekit.stats.table import (
 )
 from rulekit.stats.wilcoxon import EffectSize, effect_sizes
 
-# Methods that stand beside a ranking without entering it.
-# Ranks depend on who takes part, so a paper's tests are repeated on the paper's methods alone.
-
-
-@dataclass(frozen=True)
-class Extra:
-    """An unranked method `against` a ranked one, on the tested `datasets` where it has a score.
-
-    `mean_difference` is its score less the other's, and `wins` follow the metric's direction.
-    """
-
-    method: str
-    against: str
-    datasets: int
-    mean_score: float
-    mean_difference: float
-    wins: int
-    ties: int
-    losses: int
-
-
-def extras_against(
-    reference: pd.Series, scores: pd.DataFrame, lower_is_better: bool
-) -> tuple[Extra, ...]:
-    """Each column of `scores` beside `reference`, a ranked method's scores by data set."""
-    extras = []
-    for method, column in scores.loc[reference.index].items():
-        scored = column.dropna()
-        if scored.empty:
-            continue
-        gaps = differences(scored, reference[scored.index])
-        gains = -gaps if lower_is_better else gaps
-        extra = Extra(
-            method=str(method),
-            against=str(reference.name),
-            datasets=len(scored),
-            mean_score=float(scored.mean()),
-            mean_difference=float(gaps.mean()),
-            wins=int((gains > 0).sum()),
-            ties=int((gains == 0).sum()),
-            losses=int((gains < 0).sum()),
-        )
-        extras.append(extra)
-    return tuple(extras)
-
-
 FORMAT_VERSION = 1
 STORED_DIGITS = 10
 _RANKINGS = {"aligned_ranks": rank_tests.aligned_ranks, "quade": rank_tests.quade}
 _CORRECTIONS = ("finner", "shaffer")
 FURTHER_TESTS = (*_RANKINGS, *_CORRECTIONS)
-# It is made wherever the folds allow, and asking for it only says so where they don't.
+# These tests are made wherever the folds allow. Asking for them only adds a note where they don't.
 _FIVE_BY_TWO = "5x2cv"
 UNKNOWN_SPLITS = (
     "No t-test is made, since the splits' sizes are unknown, or some splits are the same. "
@@ -108,6 +65,25 @@ class Verdict:
 
     test: Literal["iman_davenport", "bonferroni_dunn", "nemenyi", "wilcoxon", "corrected_t_test"]
     differences: tuple[Difference, ...]
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A method that stands beside the ranking without entering it, `against` a ranked one.
+
+    Ranks depend on who takes part, so a paper's tests are repeated on the paper's methods alone.
+    `datasets` counts the tested ones on which this method has a score. `mean_difference` is its
+    score less the other's, and `wins` follow the metric's direction.
+    """
+
+    method: str
+    against: str
+    datasets: int
+    mean_score: float
+    mean_difference: float
+    wins: int
+    ties: int
+    losses: int
 
 
 @dataclass(frozen=True)
@@ -173,7 +149,9 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON. What is undefined or infinite is None; a test not asked for is absent."""
-        unasked = {*FURTHER_TESTS, *["bayesian"] * (self.rope is None)} - {*self.also}
+        unasked = set(FURTHER_TESTS) - set(self.also)
+        if self.rope is None:
+            unasked.add("bayesian")
         if not self.extras:
             unasked.add("extras")
         content = {key: value for key, value in _plain(self).items() if key not in unasked}
@@ -266,19 +244,19 @@ def compare_methods(
     )
     if comparison.also and (len(table) < 2 or len(table.columns) < 3):
         note = "The further rank tests need at least 3 methods on 2 data sets."
-        comparison = _noting(comparison, note)
+        comparison = _with_notes(comparison, note)
     if further != asked and (folds is None or not is_five_by_two(folds, test_train_ratio)):
         note = "The 5x2cv tests need one data set, run with cv: {folds: 2, repeats: 5}."
-        comparison = _noting(comparison, note)
+        comparison = _with_notes(comparison, note)
     if table.empty:
-        return _noting(comparison, "No data set has a score from every method.")
+        return _with_notes(comparison, "No data set has a score from every method.")
     reference = table[comparison.control or comparison.order[0]]
     comparison = replace(comparison, extras=extras_against(reference, unranked, lower_is_better))
     if rope and table.abs().to_numpy().max() <= rope:
         note = f"The rope, {rope:g}, is as large as every score. It is in the scores' own units."
-        comparison = _noting(comparison, note)
+        comparison = _with_notes(comparison, note)
     if len(table.columns) == 1:
-        return _noting(comparison, "There is only one method, so there is nothing to compare.")
+        return _with_notes(comparison, "There is only one method, so there is nothing to compare.")
     if len(table) == 1:
         return _with_t_tests(comparison, folds, test_train_ratio)
     comparison = replace(comparison, effect_sizes=effect_sizes(table, comparison.control))
@@ -289,6 +267,31 @@ def compare_methods(
         chances = signed_rank(gains, comparison.control, comparison.rope)
         comparison = replace(comparison, bayesian=chances)
     return _with_further_ranks(comparison, gains) if len(table.columns) > 2 else comparison
+
+
+def extras_against(
+    reference: pd.Series, scores: pd.DataFrame, lower_is_better: bool
+) -> tuple[Extra, ...]:
+    """Each column of `scores` beside `reference`, a ranked method's scores by data set."""
+    extras = []
+    for method, column in scores.loc[reference.index].items():
+        scored = column.dropna()
+        if scored.empty:
+            continue
+        gaps = differences(scored, reference[scored.index])
+        gains = -gaps if lower_is_better else gaps
+        extra = Extra(
+            method=str(method),
+            against=str(reference.name),
+            datasets=len(scored),
+            mean_score=float(scored.mean()),
+            mean_difference=float(gaps.mean()),
+            wins=int((gains > 0).sum()),
+            ties=int((gains == 0).sum()),
+            losses=int((gains < 0).sum()),
+        )
+        extras.append(extra)
+    return tuple(extras)
 
 
 def _further_tests(names: Iterable[str]) -> tuple[str, ...]:
@@ -314,7 +317,7 @@ def _with_further_ranks(comparison: Comparison, gains: pd.DataFrame) -> Comparis
     return replace(comparison, **tests)
 
 
-def _noting(comparison: Comparison, *more: str) -> Comparison:
+def _with_notes(comparison: Comparison, *more: str) -> Comparison:
     return replace(comparison, notes=(*comparison.notes, *more))
 
 
@@ -322,17 +325,21 @@ def _with_t_tests(
     comparison: Comparison, folds: pd.DataFrame | None, test_train_ratio: float | None
 ) -> Comparison:
     if folds is None:
-        return _noting(comparison, "One data set gives ranks only; a test needs its fold scores.")
+        return _with_notes(
+            comparison, "One data set gives ranks only; a test needs its fold scores."
+        )
     if len(folds) < 2:
-        return _noting(comparison, "A single held-out split allows no test.")
+        return _with_notes(comparison, "A single held-out split allows no test.")
     if test_train_ratio is None:
         k = folds.index.get_level_values(1).nunique()
         test_train_ratio = 1 / (k - 1) if k > 1 else math.nan
     if math.isnan(test_train_ratio):
-        return _noting(comparison, UNKNOWN_SPLITS)
+        return _with_notes(comparison, UNKNOWN_SPLITS)
     table = numeric_table(folds).reindex(columns=comparison.methods).set_axis(folds.index)
     if incomplete := ", ".join(table.columns[table.isna().any()]):
-        return _noting(comparison, f"No test is made, since folds lack a score from {incomplete}.")
+        return _with_notes(
+            comparison, f"No test is made, since folds lack a score from {incomplete}."
+        )
     tests = t_test_family(
         table, test_train_ratio, comparison.control, comparison.lower_is_better, comparison.alpha
     )
@@ -356,7 +363,7 @@ def _with_t_tests(
         for pair in tests.pairs
         if pair.p_value is None
     )
-    return _noting(comparison, *notes)
+    return _with_notes(comparison, *notes)
 
 
 def _with_rank_tests(comparison: Comparison, ranked: pd.DataFrame) -> Comparison:
@@ -378,7 +385,7 @@ def _with_rank_tests(comparison: Comparison, ranked: pd.DataFrame) -> Comparison
             bonferroni_dunn=rank_tests.bonferroni_dunn(means, error, control, alpha),
             holm=rank_tests.holm_against_control(means, error, control, alpha),
         )
-    return _noting(comparison, *rank_tests.notes_on_accuracy(k, n, overall))
+    return _with_notes(comparison, *rank_tests.notes_on_accuracy(k, n, overall))
 
 
 def _with_wilcoxon(comparison: Comparison, gains: pd.DataFrame) -> Comparison:
@@ -388,7 +395,7 @@ def _with_wilcoxon(comparison: Comparison, gains: pd.DataFrame) -> Comparison:
         every = replace(every, cliques=(comparison.order,))
     against = None if control is None else wilcoxon.against_control(gains, control, alpha)
     comparison = replace(comparison, wilcoxon_all_pairs=every, wilcoxon_against_control=against)
-    return _noting(comparison, *wilcoxon.notes_on_power((against or every).pairs, alpha))
+    return _with_notes(comparison, *wilcoxon.notes_on_power((against or every).pairs, alpha))
 
 
 def _with_verdict(comparison: Comparison) -> Comparison:
