@@ -14,7 +14,7 @@ from rulekit.evaluation.decision import Decision
 from rulekit.methods.training import Training
 from rulekit.presentation.wording import listed
 
-# A trend of so many standard errors is no chance.
+# A rank correlation of this many standard errors is taken to be real.
 CLEAR_TREND = 3
 
 Sparsity = Annotated[
@@ -38,14 +38,14 @@ Positive = Annotated[
 
 
 def class_weighted(training: Training, class_weight: ClassWeight) -> np.ndarray:
-    """Each row's weight times that of its class."""
+    """Each row's weight, multiplied by the weight that `class_weight` gives its class."""
     if class_weight == "balanced":
-        return (
-            training.weights * (1 / np.where(training.priors > 0, training.priors, 1))[training.y]
-        )
+        inverse_priors = 1 / np.where(training.priors > 0, training.priors, 1)
+        return training.weights * inverse_priors[training.y]
     given = {label(name): weight for name, weight in (class_weight or {}).items()}
     unknown = [name for name in given if name not in training.classes]
-    # A training fold may lack a rare class, so a spare name alone is no mistake.
+    # A training fold may lack a rare class. So an unknown name is refused only if some class
+    # also has no weight, which suggests a misspelling.
     if unknown and not given.keys() >= set(training.classes):
         remedy = suggest(unknown[0], training.classes)
         raise InputError(f"class_weight names {unknown[0]!r}, which is no class; {remedy}")
@@ -56,7 +56,7 @@ def class_weighted(training: Training, class_weight: ClassWeight) -> np.ndarray:
 def monotone_directions(
     estimator: Any, training: Training, monotone: dict[str, str]
 ) -> dict[str, int]:
-    """1 for each increasing column, and -1 for each decreasing one."""
+    """Check `monotone`, and map each increasing column to 1 and each decreasing one to -1."""
     if monotone and len(training.classes) > 2:
         raise InputError(
             f"monotone needs two classes or a number, and {training.target} has "
@@ -75,34 +75,45 @@ def monotone_directions(
 def warn_of_removed_columns(
     training: Training, directions: Mapping[str, int], order: Sequence[int], used: Collection[str]
 ) -> None:
-    """Name the `monotone` columns that the model lacks, and that clearly run the other way.
+    """Warn of `monotone` columns that the model does not use, and whose trend is the opposite.
 
-    `order` has the classes from the lowest, and is empty for a number.
+    `order` lists the classes from the lowest risk, and is empty for a regression.
     """
-    outcomes, removed = np.argsort(order)[training.y] if order else training.y, []
-    for feature, values in zip(training.features, training.matrix.T, strict=True):
-        if feature.name in directions and feature.name not in used:
-            known = ~np.isnan(values)
-            ranks = pd.DataFrame({"x": values[known], "y": outcomes[known]}).rank().to_numpy()
-            if known.any() and np.ptp(ranks, axis=0).all():
-                (x, both), (_, y) = np.cov(ranks.T, aweights=training.weights[known], ddof=0)
-                trend = both / np.sqrt(x * y) * np.sqrt(training.counts[known].sum())
-                if trend * directions[feature.name] < -CLEAR_TREND:
-                    removed.append(repr(feature.name))
-    if removed:
-        what, remedy = training.target, "check the direction"
-        if order:
-            what = f"the risk that {training.target} is {training.classes[order[-1]]}"
-            remedy += ", and --positive" if len(order) == 2 else ""
-        warnings.warn(
-            f"monotone removed {listed(removed, 10)} from the model, since {what} runs the other "
-            f"way there; {remedy}.",
-            stacklevel=3,
-        )
+    outcomes = np.argsort(order)[training.y] if order else training.y
+    removed = [
+        repr(feature.name)
+        for feature, values in zip(training.features, training.matrix.T, strict=True)
+        if feature.name in directions
+        and feature.name not in used
+        and _trend(values, outcomes, training) * directions[feature.name] < -CLEAR_TREND
+    ]
+    if not removed:
+        return
+    what, remedy = training.target, "check the direction"
+    if order:
+        what = f"the risk that {training.target} is {training.classes[order[-1]]}"
+    if len(order) == 2:
+        remedy += ", and --positive"
+    warnings.warn(
+        f"monotone removed {listed(removed, 10)} from the model, since {what} runs the other "
+        f"way there; {remedy}.",
+        stacklevel=3,
+    )
+
+
+def _trend(values: np.ndarray, outcomes: np.ndarray, training: Training) -> float:
+    """Spearman's rank correlation in standard errors, or 0 if either side is constant."""
+    known = ~np.isnan(values)
+    ranks = pd.DataFrame({"x": values[known], "y": outcomes[known]}).rank().to_numpy()
+    if not (known.any() and np.ptp(ranks, axis=0).all()):
+        return 0.0
+    covariance = np.cov(ranks.T, aweights=training.weights[known], ddof=0)
+    correlation = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
+    return float(correlation * np.sqrt(training.counts[known].sum()))
 
 
 def positive_class(training: Training, name: Any) -> int:
-    """The place of the class that the points are for, or 0 unless there are two."""
+    """The index of the positive class, or 0 unless there are exactly two classes."""
     if len(training.classes) != 2:
         return 0
     decision = Decision.asked(name, threshold=0.5).among(training.classes, training.priors.tolist())

@@ -1,6 +1,14 @@
-"""`cbrbcs-refined`: a belief rule base that is tuned by gradient descent.
+"""`cbrbcs-refined`: a few belief rules, tuned by gradient descent on the log loss.
 
-Read `estimator`, `inputs` and `loss`, and then the two forms of rules, `gaussian` and `thresholds`.
-`search` alternates descent with changes of `structure` and `wording`, and `export` makes the rules
-that are printed. `bells` is the variant of that name.
+Rules combine by Dempster's rule, as in CBRBCS. `estimator` runs the stages:
+
+1. `inputs` scales the numbers, one-hot encodes the categories, and samples the rows.
+2. `gaussian` starts a rule at each k-means centre of each class, and tunes its Gaussian conditions
+   under an L1 penalty. The variant `bells` prunes these rules, and stops here.
+3. `search` turns them into soft (logistic) thresholds, and alternates descent, pruning and growth.
+   `thresholds` has these rules and their descent, and the loss that both forms of rule share.
+4. `wording` keeps each soft rule true to the crisp condition that is printed for it.
+5. `estimator` converts the arrays into rounded rules in the user's units.
+
+Gains and penalties are in units of log loss, summed over the training rows.
 """

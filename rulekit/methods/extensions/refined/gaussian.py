@@ -21,7 +21,9 @@ from rulekit.methods.extensions.refined.thresholds import (
     rule_weights,
 )
 
-LEARNING_RATE, GAUSSIAN_START_LOGIT = 0.05, 3
+LEARNING_RATE = 0.05
+# A rule starts with this belief logit for its cluster's class, and 0 for the others.
+GAUSSIAN_START_LOGIT = 3
 
 
 @dataclass(frozen=True)
@@ -116,17 +118,18 @@ def descend(
 ) -> GaussianRules:
     """Minimise the loss plus the squared distance from `start`, on a sample of quadratic terms.
 
-    An `l1_penalty` on the steepness replaces the pull to its start, over the first half of the
-    steps. `loss_gradient` explains `coverage`.
+    With an `l1_penalty`, the steepness is penalised by its size in place of its distance from
+    `start`. The change is gradual, over the first half of the steps. `loss_gradient` explains
+    `coverage`.
     """
     adam = Adam(list(vars(rules).values()), steps, LEARNING_RATE)
     rules, total = GaussianRules(*adam.parameters), sample.total
     for step, batch in enumerate(sample.batches(steps, rng), 1):
         ramp = min(1, 2 * step / steps) if l1_penalty else 0
-        gradient = rules.gradient(batch, coverage)
-        gradient[0] += 2 / total * (rules.centres - start.centres)
-        gradient[1] += 2 * (1 - ramp) / total * (rules.steepness - start.steepness)
-        gradient[1] += ramp * l1_penalty / total
-        adam.step(gradient)
+        by_centre, by_steepness, *by_logits = rules.gradient(batch, coverage)
+        by_centre += 2 / total * (rules.centres - start.centres)
+        by_steepness += 2 * (1 - ramp) / total * (rules.steepness - start.steepness)
+        by_steepness += ramp * l1_penalty / total
+        adam.step([by_centre, by_steepness, *by_logits])
         np.maximum(rules.steepness, 0, out=rules.steepness)
     return rules

@@ -1,4 +1,4 @@
-"""From the training table to what the descent reads: encoded inputs, in weighted samples."""
+"""From the training table to what gradient descent reads: encoded inputs, in weighted samples."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from rulekit.methods.training import Training
 from rulekit.rules import Feature
 
 MAX_CATEGORIES = 64
-# Keeps the wildest outlier, times a slope, within single precision.
+# Scaled values are clipped here, so that an outlier times a slope fits in single precision.
 MAX_VALUE = 1e12
 
 BATCH_ROWS = 256
@@ -21,8 +21,10 @@ MAX_ROWS = 100_000
 # Limits on memory: the entries of a sample, and of the evidence of all rules on a sample.
 MAX_ENTRIES, MAX_EVIDENCE_ENTRIES = 20_000_000, 100_000_000
 
-# One feature is kept for so many rows, within these limits. They are ranked on a sample.
-ROWS_PER_FEATURE, MIN_FEATURES, MAX_FEATURES, SAMPLE_ROWS = 5, 100, 400, 5000
+# Screening keeps one feature for every few rows, within these limits, and ranks them on a sample.
+ROWS_PER_FEATURE = 5
+MIN_FEATURES, MAX_FEATURES = 100, 400
+SAMPLE_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,16 @@ class NumberInput(Feature):
 def as_inputs(training: Training) -> Training:
     """The table as numeric and nominal inputs, each named after its column, in canonical order.
 
-    A numeric column with two values is a nominal input. One that keeps its empty cells is a numeric
-    input with NaN, and also a nominal one without levels, which is 1 where the cell is empty.
-    In every nominal input an empty cell has the code after the last.
+    A numeric column with at most two values becomes a nominal input. A numeric column that keeps
+    its empty cells gives two inputs: the numbers with NaN, and a nominal flag for "is empty".
+    In every nominal input, an empty cell has the code after the last category's.
     """
-    pairs = zip(training.features, training.matrix.T, strict=True)
-    features, values = zip(*(each for pair in pairs for each in _inputs(*pair)), strict=True)
-    inputs = replace(training, features=features, matrix=np.array(values, dtype=float).T)
+    features, columns = [], []
+    for feature, values in zip(training.features, training.matrix.T, strict=True):
+        for input_feature, input_values in _inputs(feature, values):
+            features.append(input_feature)
+            columns.append(input_values)
+    inputs = replace(training, features=tuple(features), matrix=np.array(columns, dtype=float).T)
     return inputs.in_canonical_order()
 
 
@@ -123,7 +128,7 @@ def learn_encoding(
     nominal = training.nominal[features]
     feature_of, indicators = features[~nominal].tolist(), {}
     numbers = (training.matrix[:, feature] for feature in feature_of)
-    stats = [_robust(values) if robust else _moments(values, weights) for values in numbers]
+    stats = [_robust_stats(values) if robust else _moments(values, weights) for values in numbers]
     for feature in features[nominal].tolist():
         counts = np.bincount(training.matrix[:, feature].astype(np.intp), weights)
         ranks = np.argsort(np.argsort(-counts, kind="stable"))
@@ -140,7 +145,7 @@ def _moments(values: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
     return mean, spread * np.sqrt(np.average(((values - mean) / spread) ** 2, weights=weights))
 
 
-def _robust(values: np.ndarray) -> tuple[float, ...]:
+def _robust_stats(values: np.ndarray) -> tuple[float, ...]:
     """The median, three median absolute deviations, and then the four `asinh_stats`."""
     values = values[~np.isnan(values)]
     # A value that fills most of a column, such as 0 or -9999, says nothing of the others' scale.
@@ -156,7 +161,7 @@ class Sample:
     """Weighted rows.
 
     values: (rows, columns).
-    targets: (classes, rows), with a row's weight under its own class and 0 under the others.
+    targets: (classes, rows), with a row's weight under its true class and 0 under the others.
     """
 
     values: np.ndarray
@@ -224,10 +229,10 @@ def training_sample(
     return Sample(encoding.encode(training.matrix, chosen), targets)
 
 
-def promising_features(
+def screened_features(
     training: Training, weights: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """The positions of all features or, of very many, of those that depend most on the class."""
+    """The positions of all features or, of very many, of those most associated with the class."""
     most = int(np.clip(len(training.y) // ROWS_PER_FEATURE, MIN_FEATURES, MAX_FEATURES))
     if len(training.features) <= most:
         return np.arange(len(training.features))
@@ -235,7 +240,7 @@ def promising_features(
     y, shares = training.y[rows], weights[rows] * factors
     shares *= len(rows) / shares.sum()
     scores = [
-        _dependence(_bins(training.matrix[rows, column], feature.nominal), y, shares)
+        _g_statistic(_bins(training.matrix[rows, column], feature.nominal), y, shares)
         for column, feature in enumerate(training.features)
     ]
     return np.sort(np.argsort(scores, kind="stable")[-most:])
@@ -251,8 +256,8 @@ def _bins(values: np.ndarray, nominal: bool) -> np.ndarray:
     return quartiles.searchsorted(values, "left") + quartiles.searchsorted(values, "right")
 
 
-def _dependence(bins: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
-    """The G statistic, less what chance gives a table of that shape."""
+def _g_statistic(bins: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
+    """The G statistic of the table of bins by classes, less its degrees of freedom."""
     classes = y.max() + 1
     table = np.bincount(bins * classes + y, weights, (bins.max() + 1) * classes)
     by_bin, by_class, total = np.bincount(bins, weights), np.bincount(y, weights), weights.sum()

@@ -1,4 +1,10 @@
-"""The default variant: Gaussians find the features; soft thresholds are tuned, pruned and grown."""
+"""The search of the default variant, `short`.
+
+Sparse Gaussian rules select the features, and are converted to soft thresholds. `Search` then
+alternates gradient descent, backward elimination and growth. Elimination drops a condition or rule
+that lowers the log loss by less than its penalty. Growth adds those that gain most in one Newton
+step.
+"""
 
 import math
 from collections.abc import Callable
@@ -26,300 +32,59 @@ from rulekit.methods.extensions.refined.wording import (
     with_one_condition_a_column,
 )
 
-# Adding and dropping conditions and rules.
-# Growth goes by the gain of one Newton step. Backward elimination drops what saves less log loss
-# than its penalty.
+# These settings were chosen on the design sets that docs/methods/refined.md names.
 
-
-CUT_QUANTILES = np.array([1, 3, 7, 15, 25, 37, 50, 63, 75, 85, 93, 97, 99]) / 100
-# What a new condition or rule starts with. The slope is for each local standard deviation.
-START_SLOPE, START_COST, START_BELIEF_LOGIT = 4.0, 2.0, 4.0
-# The L2 penalty on a Newton step, and the most rules that one round adds.
-CONDITION_RIDGE, RULE_RIDGE, MAX_NEW_RULES = 1, 2, 6
-
-# The cosine between two rules' evidence above which the weaker is a copy.
-COPY_COSINE = 0.95
-
-
-@dataclass(frozen=True)
-class Splits:
-    """The candidate conditions: `value > cut` on the numeric columns, then each indicator.
-
-    column: (splits,) the column that each reads.
-    cuts: (numeric splits,).
-    passed: (rows, splits), 1 where the row meets the condition.
-    """
-
-    encoding: Encoding
-    column: np.ndarray
-    cuts: np.ndarray
-    passed: np.ndarray
-
-    def added(
-        self, rules: ThresholdRules, owners: np.ndarray, splits: np.ndarray, passes: np.ndarray
-    ) -> ThresholdRules:
-        """Give rule `owners[i]` the condition `splits[i]` if `passes[i]`, or else its opposite."""
-        is_cut = splits < len(self.cuts)
-        column, cut = self.column[splits[is_cut]], self.cuts[splits[is_cut]]
-        slope = np.where(passes[is_cut], 1, -1) * START_SLOPE / self.encoding.local_sd(column, cut)
-        added = bounds_of(owners[is_cut], column, cut, slope, np.sign(slope) * START_COST)
-        bounds = np.concatenate([rules.bounds, added])
-        costs = rules.costs.copy()
-        named = splits[~is_cut, None] - len(self.cuts) == np.arange(costs.shape[1])
-        unnamed = self.encoding.by_feature(np.maximum, named) & ~named
-        costs[owners[~is_cut]] += START_COST * np.where(passes[~is_cut, None], unnamed, named)
-        return replace(rules, bounds=bounds, costs=costs)
-
-    def sums(self, residuals: np.ndarray, curvature: np.ndarray) -> np.ndarray:
-        """Sum two (n, rows) arrays on each side of each split: (array, fail or pass, n, splits)."""
-        terms = np.stack([residuals, curvature])
-        passing = terms @ self.passed
-        return np.stack([terms.sum(axis=2, keepdims=True) - passing, passing], axis=1)
-
-
-def grown(
-    rules: ThresholdRules,
-    sample: Sample,
-    encoding: Encoding,
-    penalties: tuple[float, float],
-    coverage: float,
-) -> ThresholdRules:
-    """Lengthen the rules and add new ones. `penalties` are those of a condition and of a rule."""
-    splits = _candidate_splits(sample, encoding)
-    if not len(splits.column):
-        return rules
-    predicted = probabilities_of(rules.evidence(sample.values).sum(axis=0))
-    rules = _lengthened(rules, sample, splits, penalties[0], coverage)
-    return _with_new_rules(rules, sample, predicted, splits, penalties[1])
-
-
-def _candidate_splits(sample: Sample, encoding: Encoding) -> Splits:
-    """Cut each numeric column near CUT_QUANTILES, midway between two of its values."""
-    found = []
-    for column, values in enumerate(np.sort(sample.values[:, : encoding.numeric].T)):
-        values = values[~np.isnan(values)]
-        gaps = np.flatnonzero(values[1:] > values[:-1])
-        if len(gaps):
-            at = np.unique(gaps.take(gaps.searchsorted(CUT_QUANTILES * len(values)), mode="clip"))
-            found += [(column, cut) for cut in (values[at] + values[at + 1]) / 2]
-    numeric, cuts = np.reshape(found, (-1, 2)).T
-    numeric = numeric.astype(np.intp)
-    passed = np.hstack([sample.values[:, numeric] > cuts, sample.values[:, encoding.numeric :]])
-    indicators = np.arange(encoding.numeric, len(encoding.feature_of))
-    return Splits(encoding, np.concatenate([numeric, indicators]), cuts, passed)
-
-
-def _lengthened(
-    rules: ThresholdRules, sample: Sample, splits: Splits, penalty: float, coverage: float
-) -> ThresholdRules:
-    """Give each rule the split at which a weight for each side gains most, if over `penalty`."""
-    logits = rules.weight_logits, rules.belief_logits
-    residuals = -loss_gradient(rules.distances(sample.values), *logits, sample, coverage)[0]
-    first, second = splits.sums(residuals, residuals**2 / sample.weights)
-    steps = first / (np.abs(second) + CONDITION_RIDGE)
-    unsplit = first.sum(axis=0) ** 2 / (second.sum(axis=0) + CONDITION_RIDGE)
-    gains, passes = ((steps * first).sum(axis=0) - unsplit) / 2, steps[1] > steps[0]
-
-    # A rule has at most one bound on each side of a column, and one condition on a nominal feature.
-    bounds, encoding = rules.bounds, splits.encoding
-    taken = np.zeros((len(rules), len(encoding.feature_of), 2), bool)
-    taken[bounds["rule"], bounds["column"], (bounds["slope"] > 0).astype(np.intp)] = True
-    taken[:, encoding.numeric :] = encoding.by_feature(np.maximum, rules.costs)[:, :, None] > 0
-    gains[taken[np.arange(len(rules))[:, None], splits.column, passes.astype(np.intp)]] = 0
-
-    growing = np.flatnonzero(gains.max(axis=1) > penalty)
-    best = gains[growing].argmax(axis=1)
-    return splits.added(rules, growing, best, passes[growing, best])
-
-
-def _with_new_rules(
-    rules: ThresholdRules, sample: Sample, predicted: np.ndarray, splits: Splits, penalty: float
-) -> ThresholdRules:
-    """Add rules of one condition where a class has more rows than `predicted` (classes, rows)."""
-    residuals, classes = sample.targets - predicted * sample.weights, len(predicted)
-    variance = predicted * (1 - predicted) * sample.weights
-    for _ in range(MAX_NEW_RULES):
-        first, second = splits.sums(residuals, variance)
-        gains = np.maximum(first, 0) ** 2 / (np.abs(second) + RULE_RIDGE) / 2
-        if gains.max() <= penalty:
-            break
-        passes, label, split = np.unravel_index([gains.argmax()], gains.shape)
-        belief_logits = START_BELIEF_LOGIT * (np.eye(classes)[label] - 1 / classes)
-        logits = np.append(rules.weight_logits, 0), np.vstack([rules.belief_logits, belief_logits])
-        blank = ThresholdRules(rules.bounds, np.pad(rules.costs, [(0, 1), (0, 0)]), *logits)
-        rules = splits.added(blank, np.array([len(rules)]), split, passes > 0)
-        # The new rule will explain these rows, so the next looks elsewhere.
-        residuals[label] *= passes != splits.passed[:, split].T
-    return rules
-
-
-def needed_rules(
-    evidence: np.ndarray, targets: np.ndarray, penalties: np.ndarray, most: int
-) -> np.ndarray:
-    """The positions of the rules that stay, when the one of least net gain goes each time.
-
-    `evidence` is (rules, classes, rows) and `penalties` (rules,). From one to `most` rules stay.
-    """
-    # In single precision, subtracting a strong rule would drown the faint ones.
-    total = evidence.sum(axis=0, dtype=float)
-
-    def loss_without(rule: int) -> float:
-        return float(thresholds.log_loss((total - evidence[rule]).astype(evidence.dtype), targets))
-
-    before = float(thresholds.log_loss(total.astype(evidence.dtype), targets))
-    gain = {rule: loss_without(rule) - before - penalty for rule, penalty in enumerate(penalties)}
-    while len(gain) > 1:
-        # A rule seldom gains less when another goes, so only the cheapest is measured again.
-        rule = min(gain, key=gain.__getitem__)
-        after = loss_without(rule)
-        gain[rule] = after - before - penalties[rule]
-        if gain[rule] > min(gain.values()):
-            continue
-        if gain[rule] >= 0 and len(gain) <= most:
-            break
-        total -= evidence[rule]
-        before = after
-        del gain[rule]
-    return np.array(list(gain))
-
-
-def copies(evidence: np.ndarray) -> np.ndarray:
-    """(rules,) true where a rule says much the same as a stronger one, and so only adds clutter."""
-    flat = evidence.reshape(len(evidence), -1)
-    products = (flat @ flat.T).astype(float)
-    norms = np.sqrt(products.diagonal())
-    ranks = norms.argsort().argsort()
-    alike = products > COPY_COSINE * np.outer(norms, norms)
-    return (alike & (ranks[:, None] < ranks)).any(axis=1)
-
-
-def shortened(
-    rules: ThresholdRules,
-    sample: Sample,
-    reader: CrispReader,
-    penalty: float,
-    most: int,
-    *,
-    strict: bool,
-) -> ThresholdRules:
-    """Prune each rule in turn, from the weakest, to conditions on at most `most` features.
-
-    If `strict`, no part stays whose words are idle.
-    """
-    encoding = reader.encoding
-    weights, beliefs = rules.weights, thresholds.rule_beliefs(rules.belief_logits)
-    evidence = rules.evidence(sample.values)
-    total = evidence.sum(axis=0, dtype=float)
-    costs, kept_bounds = rules.costs.copy(), np.ones(len(rules.bounds), bool)
-    one_hot, owners = sample.values[:, encoding.numeric :], encoding.feature_of[encoding.numeric :]
-    for rule in np.argsort(evidence.sum(axis=(1, 2))):
-        own = rules.bounds["rule"] == rule
-        bounds, nominal = rules.bounds[own], np.unique(owners[costs[rule] > 0])
-        graded = ((owners == nominal[:, None]) * costs[rule]).astype(one_hot.dtype)
-        parts = np.vstack([bound_distances(bounds, sample.values), graded @ one_hot.T])
-        features = np.concatenate([encoding.feature_of[bounds["column"]], nominal])
-        total -= evidence[rule]
-        others = total.astype(evidence.dtype)
-        idle = reader.read(rules, rule).idle if strict else np.zeros_like
-        kept, weights[rule], new_evidence = _needed_parts(
-            parts,
-            features,
-            weights[rule],
-            beliefs[rule],
-            others,
-            sample.targets,
-            penalty,
-            most,
-            idle,
-        )
-        total += new_evidence
-        kept_bounds[own] = kept[: len(bounds)]
-        costs[rule] *= kept[len(bounds) :] @ (graded > 0)
-    logits = thresholds.weight_logits_of(weights)
-    return replace(rules, bounds=rules.bounds[kept_bounds], costs=costs, weight_logits=logits)
-
-
-def _needed_parts(
-    parts: np.ndarray,
-    features: np.ndarray,
-    weight: float,
-    beliefs: np.ndarray,
-    others: np.ndarray,
-    targets: np.ndarray,
-    penalty: float,
-    most: int,
-    find_idle: Callable[[np.ndarray], np.ndarray],
-) -> tuple[np.ndarray, float, np.ndarray]:
-    """Backward elimination within one rule, whose parts are its bounds and its nominal features.
-
-    `parts` is their distances (parts, rows), `features` (parts,) says what each reads, and `others`
-    is the other rules' total evidence. Returns a mask of the parts that stay, and the rule's new
-    weight and evidence (classes, rows).
-    """
-    kept, backed = np.ones(len(parts), bool), beliefs.astype(parts.dtype) @ targets
-    loss_at = thresholds.loss_with_a_rule(others, beliefs, targets)
-    while True:
-        used = np.unique(features[kept])
-        if must_drop := len(used) > most:
-            drops = features == used[:, None]
-        elif must_drop := bool((idle := find_idle(kept)).any()):
-            drops = np.diag(idle)[idle]
-        else:
-            drops = np.diag(kept)[kept]
-        options = np.vstack([kept, kept & ~drops])
-        distances = options @ parts
-        # A shorter rule fires more, so its weight falls until its classes get the same support.
-        support = np.exp(-distances.clip(0, thresholds.MAX_DISTANCE)) @ backed + 1e-30
-        weights = weight * support[0] / support
-        losses = loss_at(thresholds.odds_of(distances, weights))
-        losses[0] += np.inf if must_drop else penalty
-        best = losses.argmin()
-        if not best:
-            return (
-                kept,
-                weight,
-                thresholds.evidence_of(distances[:1], weights[:1], beliefs[None])[0],
-            )
-        kept, weight = options[best], weights[best]
-
-
-# These were chosen on the design sets that docs/methods/refined.md names. Penalties are in nats of
-# training loss. Counts of steps and rows are for a small table, and `Search` raises them.
-
-# The size penalty. It grows with the root of the rows beyond the first count, and in proportion
-# to the rows once that is more.
+# The size penalties. They grow with the square root of the rows beyond PENALTY_ROOT_ROWS, and as
+# rows / PENALTY_LINEAR_ROWS once that is larger.
 RULE_PENALTY, CONDITION_PENALTY = 1.0, 0.35
 PENALTY_ROOT_ROWS, PENALTY_LINEAR_ROWS = 400, 2500
-# The best of hundreds of candidate rules saves about this much by chance alone.
+# The best of hundreds of candidate rules gains about this much by chance alone.
 CHANCE_GAIN = 3
 MAX_CONDITIONS = 12
 
-# The effort. Beyond SAMPLE_ROWS rows it grows as their EFFORT_POWER, to at most MAX_EFFORT times.
-ROUNDS, START_STEPS, ROUND_STEPS, FINAL_STEPS = 5, 80, 40, 50
-SAMPLE_ROWS, SAMPLE_ROWS_PER_CLASS, EFFORT_POWER, MAX_EFFORT = 1500, 20, 0.4, 6
+# The steps of each descent, and the rows on which rules are compared, for a small table.
+ROUNDS = 5
+START_STEPS, ROUND_STEPS, FINAL_STEPS = 80, 40, 50
+SAMPLE_ROWS, SAMPLE_ROWS_PER_CLASS = 1500, 20
+# For a larger table, both are multiplied by (rows / SAMPLE_ROWS) ** EFFORT_POWER, up to MAX_EFFORT.
+EFFORT_POWER, MAX_EFFORT = 0.4, 6
 
-# The last WORD_ROUNDS rounds hold the rules to their words, and so do SETTLING_DESCENTS descents
-# after them. The last FAVOUR_ROUNDS drop each rule whose rows favour no class.
-WORD_ROUNDS, SETTLING_DESCENTS, FAVOUR_ROUNDS = 3, 2, 2
+# The constraints of `wording` apply in this many last rounds, and this many descents after them.
+WORDING_ROUNDS, WORDING_DESCENTS = 3, 2
+# This many last rounds drop each rule whose rows favour no class.
+CLASS_ROUNDS = 2
 
-# The Gaussian start: clusters for each class and in all, and the L1 penalty on steepness, which
-# is L1_PENALTY * size factor ** L1_POWER.
-CLASS_CLUSTERS, MIN_CLUSTERS, MAX_CLUSTERS = 8, 24, 120
-START_STEEPNESS, START_COVERAGE, L1_PENALTY, L1_POWER = 1.8, 0.1, 0.25, 0.7
-# A starting rule may be this much too long, so that pruning has a choice.
+# The Gaussian start: the clusters of each class, and the limits on those of all classes.
+CLASS_CLUSTERS = 8
+MIN_CLUSTERS, MAX_CLUSTERS = 24, 120
+START_STEEPNESS, START_COVERAGE = 1.8, 0.1
+# The L1 penalty on steepness is L1_PENALTY * size factor ** L1_POWER.
+L1_PENALTY, L1_POWER = 0.25, 0.7
+# A starting rule may have this many conditions too many, so that pruning has a choice.
 SPARE_CONDITIONS = 2
 
-# The regularisation at TYPICAL_NOISE. It is scaled by noise / TYPICAL_NOISE, or by MIN_CAUTION.
+# The regularisation at TYPICAL_NOISE. It is scaled by noise / TYPICAL_NOISE, at least MIN_STRENGTH.
 SLOPE_PENALTY, COST_PENALTY, BELIEF_PENALTY = 0.3, 0.35, 0.12
-TYPICAL_NOISE, MIN_CAUTION = 0.22, 0.6
+TYPICAL_NOISE, MIN_STRENGTH = 0.22, 0.6
 MIN_COVERAGE, MAX_COVERAGE = 0.04, 0.12
 
-# A Gaussian of steepness 1 is like a soft threshold of this slope, this far from its centre.
+# One side of a Gaussian of steepness 1 is like a soft threshold of this slope, this far out.
 FLANK_SLOPE, FLANK_OFFSET = 2.6, 0.9
 # A flatter Gaussian, or a side along which the data reach less far than this, gives no condition.
 MIN_STEEPNESS, MIN_REACH = 0.05, 0.4
-# An empty cell starts within so many widths of a threshold, where the descent can still move it.
+# An empty cell starts within this many widths of a threshold, where its gradient is not yet 0.
 MAX_IF_EMPTY = 3
+
+# Growth tries cuts at these quantiles.
+CUT_QUANTILES = np.array([1, 3, 7, 15, 25, 37, 50, 63, 75, 85, 93, 97, 99]) / 100
+# What a new condition or rule starts with. The slope is per local standard deviation.
+START_SLOPE, START_COST, START_BELIEF_LOGIT = 4.0, 2.0, 4.0
+# The L2 penalty on the Newton step of a new condition, and of a new rule.
+CONDITION_RIDGE, RULE_RIDGE = 1, 2
+MAX_NEW_RULES = 6  # in one round
+
+# A rule is a duplicate if the cosine similarity of its evidence to a stronger rule's is above this.
+DUPLICATE_COSINE = 0.95
 
 
 @dataclass(frozen=True)
@@ -332,7 +97,7 @@ class Search:
     max_rules: int | None
     max_conditions: int
     rng: np.random.Generator
-    design_effect: float = 1.0  # of uneven row weights, by which chance gains more
+    design_effect: float = 1.0  # Kish's, for uneven row weights; it scales CHANCE_GAIN
 
     def run(self) -> ThresholdRules:
         gaussians, noise = self._gaussian_start()
@@ -348,37 +113,49 @@ class Search:
         take over from those that are dropped.
         """
         rule_penalty = RULE_PENALTY * self._size_factor + CHANCE_GAIN * self.design_effect
-        growth_penalties = CONDITION_PENALTY * self._size_factor, rule_penalty
-        for left in reversed(range(ROUNDS)):
+        for rounds_left in reversed(range(ROUNDS)):
+            is_strict = rounds_left < WORDING_ROUNDS
             rules, limits = with_one_condition_a_column(rules, self.reader), Limits()
-            if left < WORD_ROUNDS:
+            if is_strict:
                 rules, limits = tightened(rules, self.reader)
             rules = self._descend(rules, regularisation, limits, ROUND_STEPS)
-            drawn, penalty = self._subsample(len(rules)), self._size_factor * (1 - left / ROUNDS)
-            size = CONDITION_PENALTY * penalty, self.max_conditions + max(0, left - 1)
-            rules = shortened(rules, drawn, self.reader, *size, strict=left < WORD_ROUNDS)
-            rules = self._fewer(rules, drawn, penalty, left)
-            if left:
+            drawn = self._subsample(len(rules))
+            penalty = self._size_factor * (1 - rounds_left / ROUNDS)
+            rules = shortened(
+                rules,
+                drawn,
+                self.reader,
+                penalty=CONDITION_PENALTY * penalty,
+                most=self.max_conditions + max(0, rounds_left - 1),
+                strict=is_strict,
+            )
+            rules = self._pruned(rules, drawn, penalty, rounds_left)
+            if rounds_left:
                 rules = grown(
-                    rules, drawn, self.encoding, growth_penalties, regularisation.coverage
+                    rules,
+                    drawn,
+                    self.encoding,
+                    condition_penalty=CONDITION_PENALTY * self._size_factor,
+                    rule_penalty=rule_penalty,
+                    coverage=regularisation.coverage,
                 )
         return rules
 
     def _finished(self, rules: ThresholdRules, regularisation: Regularisation) -> ThresholdRules:
-        """Tighten or drop idle conditions, round the thresholds, and descend with them fixed."""
+        """Remove redundancy, round the thresholds, and descend once more with them fixed."""
         reader = self.reader
-        for _ in range(SETTLING_DESCENTS):
+        for _ in range(WORDING_DESCENTS):
             rules, limits = tightened(rules, reader)
             rules = self._descend(rules, regularisation, limits, ROUND_STEPS)
-            rules = self._without_idle_parts(rules)
+            rules = self._without_redundant_parts(rules)
         rules, _ = tightened(rounded(with_one_condition_a_column(rules, reader), reader), reader)
-        rules = self._without_idle_parts(rules)
+        rules = self._without_redundant_parts(rules)
         rules = rules.only(np.flatnonzero(reader.classes(rules) >= 0))
         if not len(rules):
             return rules
         return self._descend(rules, regularisation, limits_of_wording(rules, reader), FINAL_STEPS)
 
-    def _without_idle_parts(self, rules: ThresholdRules) -> ThresholdRules:
+    def _without_redundant_parts(self, rules: ThresholdRules) -> ThresholdRules:
         drawn = self._subsample(len(rules))
         return shortened(rules, drawn, self.reader, 0, self.max_conditions, strict=True)
 
@@ -394,12 +171,12 @@ class Search:
         return self.sparsity * growth
 
     def _regularisation(self, noise: float) -> Regularisation:
-        """Noisy classes get gentler conditions and milder beliefs, which fit less of the noise."""
-        caution = max(MIN_CAUTION, noise / TYPICAL_NOISE)
+        """Noisy classes get flatter conditions and milder beliefs, so that they overfit less."""
+        strength = max(MIN_STRENGTH, noise / TYPICAL_NOISE)
         # Without the size factor, a large table would get a grade near 1 on every category.
-        cost = COST_PENALTY * caution * max(1, self._size_factor)
-        belief = BELIEF_PENALTY * caution**1.5
-        return Regularisation(SLOPE_PENALTY * caution, cost, belief, _coverage(noise))
+        cost = COST_PENALTY * strength * max(1, self._size_factor)
+        belief = BELIEF_PENALTY * strength**1.5
+        return Regularisation(SLOPE_PENALTY * strength, cost, belief, _coverage(noise))
 
     def _effort(self, count: int) -> int:
         """A number of steps or rows, raised for a large table."""
@@ -413,7 +190,7 @@ class Search:
         return descend(rules, self.sample, self.encoding, regularisation, limits, steps, self.rng)
 
     def _subsample(self, rules: int) -> Sample:
-        """Rows on which to weigh so many rules against each other."""
+        """A sample on which to compare rules, small enough for the evidence of so many."""
         least = SAMPLE_ROWS_PER_CLASS * len(self.sample.targets)
         return self.sample.drawn(max(self._effort(SAMPLE_ROWS), least), self.rng, rules)
 
@@ -439,10 +216,10 @@ class Search:
         sparse = gaussian.descend(dense, start, whole, steps, rng, l1_penalty, _coverage(noise))
         return sparse, noise
 
-    def _fewer(
+    def _pruned(
         self, rules: ThresholdRules, drawn: Sample, penalty: float, rounds_left: int
     ) -> ThresholdRules:
-        """Drop the rules that don't pay, and go part of the way down to `max_rules`."""
+        """Drop the rules that gain less than their penalty, and move towards `max_rules`."""
         most, encoding = len(rules), self.encoding
         if self.max_rules and most > self.max_rules:
             most = round(most * (self.max_rules / most) ** (1 / max(rounds_left, 1)))
@@ -451,14 +228,14 @@ class Search:
         penalties = penalty * (RULE_PENALTY + CONDITION_PENALTY * lengths / 2)
         evidence = rules.evidence(drawn.values)
         # A rule without a condition would take the credit for rows that the others should explain.
-        penalties[copies(evidence) | (lengths == 0)] = np.inf
-        if rounds_left < FAVOUR_ROUNDS:
+        penalties[near_duplicates(evidence) | (lengths == 0)] = np.inf
+        if rounds_left < CLASS_ROUNDS:
             penalties[self.reader.classes(rules) < 0] = np.inf
         return rules.only(needed_rules(evidence, drawn.targets, penalties, most))
 
 
 def _coverage(noise: float) -> float:
-    """The weight of the term that asks each row's class for some evidence."""
+    """The weight of the loss's penalty on rows that hardly any rule covers; see `loss_gradient`."""
     return min(max(MIN_COVERAGE, noise / 2), MAX_COVERAGE)
 
 
@@ -489,3 +266,260 @@ def thresholds_from_gaussians(
     costs = nominal**2 * (spread / 2 >= cutoff)
     belief_logits = rules.belief_logits - rules.belief_logits.mean(axis=1, keepdims=True)
     return ThresholdRules(np.concatenate(bounds), costs, rules.weight_logits, belief_logits)
+
+
+# Growth
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The candidate conditions: `value > cut` on the numeric columns, then each indicator.
+
+    column: (splits,) the column that each reads.
+    cuts: (numeric splits,).
+    passed: (rows, splits), 1 where the row meets the condition.
+    """
+
+    encoding: Encoding
+    column: np.ndarray
+    cuts: np.ndarray
+    passed: np.ndarray
+
+    def added(
+        self, rules: ThresholdRules, receivers: np.ndarray, splits: np.ndarray, passes: np.ndarray
+    ) -> ThresholdRules:
+        """Give rule `owners[i]` the condition `splits[i]` if `passes[i]`, or else its opposite."""
+        is_cut = splits < len(self.cuts)
+        column, cut = self.column[splits[is_cut]], self.cuts[splits[is_cut]]
+        slope = np.where(passes[is_cut], 1, -1) * START_SLOPE / self.encoding.local_sd(column, cut)
+        added = bounds_of(receivers[is_cut], column, cut, slope, np.sign(slope) * START_COST)
+        bounds = np.concatenate([rules.bounds, added])
+        costs = rules.costs.copy()
+        named = splits[~is_cut, None] - len(self.cuts) == np.arange(costs.shape[1])
+        unnamed = self.encoding.by_feature(np.maximum, named) & ~named
+        costs[receivers[~is_cut]] += START_COST * np.where(passes[~is_cut, None], unnamed, named)
+        return replace(rules, bounds=bounds, costs=costs)
+
+    def sums(self, residuals: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+        """Sum two (n, rows) arrays on both sides of each split.
+
+        The result is (2, 2, n, splits): by array, and by the rows that fail and that pass.
+        """
+        terms = np.stack([residuals, curvature])
+        passing = terms @ self.passed
+        return np.stack([terms.sum(axis=2, keepdims=True) - passing, passing], axis=1)
+
+
+def grown(
+    rules: ThresholdRules,
+    sample: Sample,
+    encoding: Encoding,
+    *,
+    condition_penalty: float,
+    rule_penalty: float,
+    coverage: float,
+) -> ThresholdRules:
+    """Add a condition to each rule, and add new rules, where they gain more than their penalty."""
+    splits = _candidate_splits(sample, encoding)
+    if not len(splits.column):
+        return rules
+    predicted = probabilities_of(rules.evidence(sample.values).sum(axis=0))
+    rules = _lengthened(rules, sample, splits, condition_penalty, coverage)
+    return _with_new_rules(rules, sample, predicted, splits, rule_penalty)
+
+
+def _candidate_splits(sample: Sample, encoding: Encoding) -> Splits:
+    """Cut each numeric column near CUT_QUANTILES, midway between two of its values."""
+    found = []
+    for column, values in enumerate(np.sort(sample.values[:, : encoding.numeric].T)):
+        values = values[~np.isnan(values)]
+        gaps = np.flatnonzero(values[1:] > values[:-1])
+        if len(gaps):
+            at = np.unique(gaps.take(gaps.searchsorted(CUT_QUANTILES * len(values)), mode="clip"))
+            found += [(column, cut) for cut in (values[at] + values[at + 1]) / 2]
+    numeric, cuts = np.reshape(found, (-1, 2)).T
+    numeric = numeric.astype(np.intp)
+    passed = np.hstack([sample.values[:, numeric] > cuts, sample.values[:, encoding.numeric :]])
+    indicators = np.arange(encoding.numeric, len(encoding.feature_of))
+    return Splits(encoding, np.concatenate([numeric, indicators]), cuts, passed)
+
+
+def _lengthened(
+    rules: ThresholdRules, sample: Sample, splits: Splits, penalty: float, coverage: float
+) -> ThresholdRules:
+    """Give each rule its best split, if that gains more than `penalty`.
+
+    The gain is that of one Newton step with a separate rule weight on each side, as in boosting.
+    """
+    logits = rules.weight_logits, rules.belief_logits
+    residuals = -loss_gradient(rules.distances(sample.values), *logits, sample, coverage)[0]
+    gradients, curvatures = splits.sums(residuals, residuals**2 / sample.weights)
+    steps = gradients / (np.abs(curvatures) + CONDITION_RIDGE)
+    unsplit = gradients.sum(axis=0) ** 2 / (curvatures.sum(axis=0) + CONDITION_RIDGE)
+    gains, passes = ((steps * gradients).sum(axis=0) - unsplit) / 2, steps[1] > steps[0]
+
+    # A rule has at most one bound on each side of a column, and one condition on a nominal feature.
+    bounds, encoding = rules.bounds, splits.encoding
+    taken = np.zeros((len(rules), len(encoding.feature_of), 2), bool)
+    taken[bounds["rule"], bounds["column"], (bounds["slope"] > 0).astype(np.intp)] = True
+    taken[:, encoding.numeric :] = encoding.by_feature(np.maximum, rules.costs)[:, :, None] > 0
+    gains[taken[np.arange(len(rules))[:, None], splits.column, passes.astype(np.intp)]] = 0
+
+    growing = np.flatnonzero(gains.max(axis=1) > penalty)
+    best = gains[growing].argmax(axis=1)
+    return splits.added(rules, growing, best, passes[growing, best])
+
+
+def _with_new_rules(
+    rules: ThresholdRules, sample: Sample, predicted: np.ndarray, splits: Splits, penalty: float
+) -> ThresholdRules:
+    """Add rules of one condition where a class has more rows than `predicted` (classes, rows)."""
+    residuals, classes = sample.targets - predicted * sample.weights, len(predicted)
+    variance = predicted * (1 - predicted) * sample.weights
+    for _ in range(MAX_NEW_RULES):
+        gradients, curvatures = splits.sums(residuals, variance)
+        gains = np.maximum(gradients, 0) ** 2 / (np.abs(curvatures) + RULE_RIDGE) / 2
+        if gains.max() <= penalty:
+            break
+        passes, label, split = np.unravel_index([gains.argmax()], gains.shape)
+        belief_logits = START_BELIEF_LOGIT * (np.eye(classes)[label] - 1 / classes)
+        logits = np.append(rules.weight_logits, 0), np.vstack([rules.belief_logits, belief_logits])
+        blank = ThresholdRules(rules.bounds, np.pad(rules.costs, [(0, 1), (0, 0)]), *logits)
+        rules = splits.added(blank, np.array([len(rules)]), split, passes > 0)
+        # The new rule will explain these rows, so the next looks elsewhere.
+        residuals[label] *= passes != splits.passed[:, split].T
+    return rules
+
+
+# Backward elimination
+
+
+def needed_rules(
+    evidence: np.ndarray, targets: np.ndarray, penalties: np.ndarray, most: int
+) -> np.ndarray:
+    """Backward elimination of rules. Returns the positions of those that stay: 1 to `most`.
+
+    `evidence` is (rules, classes, rows), and `penalties` is (rules,).
+    """
+    # In single precision, subtracting a strong rule would round the weak ones away.
+    total = evidence.sum(axis=0, dtype=float)
+
+    def loss_without(rule: int) -> float:
+        return float(thresholds.log_loss((total - evidence[rule]).astype(evidence.dtype), targets))
+
+    before = float(thresholds.log_loss(total.astype(evidence.dtype), targets))
+    gain = {rule: loss_without(rule) - before - penalty for rule, penalty in enumerate(penalties)}
+    while len(gain) > 1:
+        # A rule seldom gains less when another goes, so only the weakest is measured again.
+        rule = min(gain, key=gain.__getitem__)
+        after = loss_without(rule)
+        gain[rule] = after - before - penalties[rule]
+        if gain[rule] > min(gain.values()):
+            continue
+        if gain[rule] >= 0 and len(gain) <= most:
+            break
+        total -= evidence[rule]
+        before = after
+        del gain[rule]
+    return np.array(list(gain))
+
+
+def near_duplicates(evidence: np.ndarray) -> np.ndarray:
+    """(rules,) true where a rule's evidence is nearly proportional to a stronger rule's."""
+    flat = evidence.reshape(len(evidence), -1)
+    products = (flat @ flat.T).astype(float)
+    norms = np.sqrt(products.diagonal())
+    ranks = norms.argsort().argsort()
+    alike = products > DUPLICATE_COSINE * np.outer(norms, norms)
+    return (alike & (ranks[:, None] < ranks)).any(axis=1)
+
+
+def shortened(
+    rules: ThresholdRules,
+    sample: Sample,
+    reader: CrispReader,
+    penalty: float,
+    most: int,
+    *,
+    strict: bool,
+) -> ThresholdRules:
+    """Prune each rule in turn, from the weakest, to conditions on at most `most` features.
+
+    If `strict`, parts that are redundant as printed are dropped too; see `wording`.
+    """
+    encoding = reader.encoding
+    weights, beliefs = rules.weights, thresholds.rule_beliefs(rules.belief_logits)
+    evidence = rules.evidence(sample.values)
+    total = evidence.sum(axis=0, dtype=float)
+    costs, kept_bounds = rules.costs.copy(), np.ones(len(rules.bounds), bool)
+    one_hot, feature_of_indicator = (
+        sample.values[:, encoding.numeric :],
+        encoding.feature_of[encoding.numeric :],
+    )
+    for rule in np.argsort(evidence.sum(axis=(1, 2))):
+        of_rule = rules.bounds["rule"] == rule
+        bounds, nominal = rules.bounds[of_rule], np.unique(feature_of_indicator[costs[rule] > 0])
+        graded = ((feature_of_indicator == nominal[:, None]) * costs[rule]).astype(one_hot.dtype)
+        parts = np.vstack([bound_distances(bounds, sample.values), graded @ one_hot.T])
+        features = np.concatenate([encoding.feature_of[bounds["column"]], nominal])
+        total -= evidence[rule]
+        others = total.astype(evidence.dtype)
+        find_redundant = reader.read(rules, rule).redundant if strict else np.zeros_like
+        kept, weights[rule], new_evidence = _needed_parts(
+            parts,
+            features,
+            weights[rule],
+            beliefs[rule],
+            others,
+            sample.targets,
+            penalty,
+            most,
+            find_redundant,
+        )
+        total += new_evidence
+        kept_bounds[of_rule] = kept[: len(bounds)]
+        costs[rule] *= kept[len(bounds) :] @ (graded > 0)
+    logits = thresholds.weight_logits_of(weights)
+    return replace(rules, bounds=rules.bounds[kept_bounds], costs=costs, weight_logits=logits)
+
+
+def _needed_parts(
+    parts: np.ndarray,
+    features: np.ndarray,
+    weight: float,
+    beliefs: np.ndarray,
+    others: np.ndarray,
+    targets: np.ndarray,
+    penalty: float,
+    most: int,
+    find_redundant: Callable[[np.ndarray], np.ndarray],
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """Backward elimination within one rule, whose parts are its bounds and its nominal features.
+
+    `parts` is their distances (parts, rows), `features` (parts,) says what each reads, and `others`
+    is the other rules' total evidence. Returns a mask of the parts that stay, and the rule's new
+    weight and evidence (classes, rows).
+    """
+    kept, row_support = np.ones(len(parts), bool), beliefs.astype(parts.dtype) @ targets
+    loss_at = thresholds.loss_with_a_rule(others, beliefs, targets)
+    while True:
+        used = np.unique(features[kept])
+        # Each row of `drops` masks the parts that one option would drop.
+        if len(used) > most:
+            drops, must_drop = features == used[:, None], True
+        elif (redundant := find_redundant(kept)).any():
+            drops, must_drop = np.diag(redundant)[redundant], True
+        else:
+            drops, must_drop = np.diag(kept)[kept], False
+        options = np.vstack([kept, kept & ~drops])
+        distances = options @ parts
+        # A shorter rule fires more, so its weight falls until its classes get the same support.
+        support = np.exp(-distances.clip(0, thresholds.MAX_DISTANCE)) @ row_support + 1e-30
+        weights = weight * support[0] / support
+        losses = loss_at(thresholds.odds_of(distances, weights))
+        losses[0] += np.inf if must_drop else penalty
+        best = losses.argmin()
+        if best == 0:  # the first option drops nothing
+            evidence = thresholds.evidence_of(distances[:1], weights[:1], beliefs[None])
+            return kept, weight, evidence[0]
+        kept, weight = options[best], weights[best]

@@ -1,4 +1,15 @@
-"""Short rules as arrays, with soft thresholds on numbers and costs on categories; their descent."""
+"""The log loss under Dempster's rule, and rules of soft thresholds that are tuned to minimise it.
+
+The arrays of this package have the rows on their last axis:
+
+- distances (rules, rows): minus the log of the degree to which a row meets a rule.
+- weights (rules,) and beliefs (rules, classes), which are learned as logits.
+- odds (rules, rows): a / (1 - a), where the activation a is degree times weight.
+- evidence (rules, classes, rows): the weight of evidence, log(1 + odds * belief). Dempster's rule
+  adds it up over the rules, to a total evidence of shape (classes, rows).
+- masses (classes, rows): expm1 of the total evidence, which is proportional to a class's mass.
+- targets (classes, rows): a row's weight under its true class, and 0 under the others.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,25 +22,16 @@ from scipy.special import expit, logit
 from rulekit.methods.extensions.refined.inputs import Encoding, Sample
 from rulekit.rules.evidence import FLOOR
 
-# The log loss under Dempster's rule, its gradient, and the optimiser.
-# The arrays of this package, with rows always on the last axis:
-# - distances (rules, rows): minus the log of a rule's degree on a row. - weights (rules,) and
-# beliefs (rules, classes), which are learned as logits. - odds (rules, rows): a / (1 - a), where
-# the activation a is degree times weight. - evidence (rules, classes, rows): the weight of
-# evidence, log(1 + odds * belief). Dempster's rule   adds it up over the rules, to a total of shape
-# (classes, rows). - masses (classes, rows): expm1 of the total evidence, which is in proportion to
-# a class's mass. - targets (classes, rows): a row's weight under its own class, and 0 under the
-# others.
-
+# The loss, its gradient and the optimiser
 
 # Keeps the odds finite, so that rounding a rule's numbers hardly changes a prediction.
 MAX_WEIGHT = 0.99
-# Beyond these, nothing changes but single precision overflows or turns slow.
+# Larger values would change no prediction, but overflow or become subnormal in single precision.
 MAX_DISTANCE, MAX_EVIDENCE = 40.0, 60.0
-# The mass for a row's own class below which the row counts as poorly covered.
+# A row counts as poorly covered if the mass of its true class is below this.
 FAINT_MASS = 0.2
 
-# 1 - beta1 and 1 - beta2 in the paper. A descent is short, so the second moment forgets quickly.
+# Adam's 1 - beta1 and 1 - beta2. A descent is short, so the second moment forgets quickly.
 MEAN_UPDATE, SQUARE_UPDATE = 0.1, 0.01
 
 
@@ -75,7 +77,7 @@ def probabilities_of(total_evidence: np.ndarray) -> np.ndarray:
 
 
 def log_loss(total_evidence: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The weighted sum over the rows, in nats."""
+    """The log loss, as a weighted sum over the rows."""
     return -np.vecdot(np.log(probabilities_of(total_evidence)), targets).sum(axis=-1, dtype=float)
 
 
@@ -90,15 +92,15 @@ def loss_with_a_rule(
     masses = _masses(others)
     gains = (masses + 1) * beliefs.astype(masses.dtype)[:, None]
     mass, gain, weights = masses.sum(axis=0), gains.sum(axis=0), targets.sum(axis=0)
-    own_mass, own_gain = (np.sum(each * (targets > 0), axis=0) for each in (masses, gains))
-    return lambda odds: np.log((mass + odds * gain) / (own_mass + odds * own_gain)) @ weights
+    true_mass, true_gain = (np.sum(each * (targets > 0), axis=0) for each in (masses, gains))
+    return lambda odds: np.log((mass + odds * gain) / (true_mass + odds * true_gain)) @ weights
 
 
 def _masses_by_product(class_odds: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """The masses from `factors` = 1 + `class_odds`, without a logarithm for every rule."""
     with np.errstate(over="ignore"):
         product = np.minimum(factors.prod(axis=0), math.exp(MAX_EVIDENCE))
-    # Adding 1 rounds faint odds away, and their sum is then the better figure.
+    # Adding 1 rounds tiny odds away. Their sum is then more accurate than the product less 1.
     total = class_odds.sum(axis=0)
     return np.where(total < math.sqrt(np.finfo(total.dtype).eps), total, product - 1) + FLOOR
 
@@ -112,16 +114,17 @@ def loss_gradient(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The gradient by the log degrees (rules, rows), the weight logits and the belief logits.
 
-    The log loss sees only ratios, and is content with rules that hardly fire on the rows that they
-    decide. So each row adds `coverage` * log(1 + FAINT_MASS / the mass of its class).
+    The log loss depends only on ratios of masses, so it would accept rules that hardly fire on the
+    rows that they decide. To prevent that, each row adds to the loss
+    `coverage` * log(1 + FAINT_MASS / the mass of its true class).
     """
     weights, beliefs = rule_weights(weight_logits), rule_beliefs(belief_logits)
     odds = odds_of(distances, weights)
     class_odds = _class_odds(odds, beliefs)
     factors = class_odds + 1
     masses = _masses_by_product(class_odds, factors)
-    own = sample.targets / masses * (1 + coverage * FAINT_MASS / (masses + FAINT_MASS))
-    by_evidence = (masses + 1) * (sample.weights / masses.sum(axis=0) - own)
+    by_true_mass = sample.targets / masses * (1 + coverage * FAINT_MASS / (masses + FAINT_MASS))
+    by_evidence = (masses + 1) * (sample.weights / masses.sum(axis=0) - by_true_mass)
     by_log_class_odds = np.divide(class_odds, factors, out=class_odds)
     by_log_class_odds *= by_evidence
     by_log_degree = by_log_class_odds.sum(axis=1) * (odds + 1)
@@ -154,17 +157,20 @@ class Adam:
         self._values -= rate / (1 - (1 - MEAN_UPDATE) ** self._taken) * self._mean / size
 
 
+# Rules of soft thresholds
+
 LEARNING_RATE = 0.1
-# A grade of 0.9 or more is not worth a reader's time, and becomes 1.
+# A lower cost is a grade above 0.9, which would only clutter the rule, and is set to 0.
 MIN_COST = 0.1
-# For each local standard deviation. A flatter bound would say next to nothing at its threshold.
+# The least slope per local standard deviation. A flatter bound hardly separates its two sides.
 MIN_SLOPE = 0.8
-# The least by which the logit of a rule's class leads the others.
+# The least margin by which the belief logit of a rule's class exceeds the others.
 CLASS_LEAD = 0.2
 
-# One side of a range: a rule's lower bound on a column if the slope is positive, else an upper.
-# `if_empty` is the shortfall of an empty cell, and `cut` the rounded threshold in the user's units,
-# or NaN until it is rounded.
+# A *bound* is a soft threshold on one column: a lower one if its slope is positive, else an upper.
+# Its *width* is 1 / |slope|, and a *shortfall* is how many widths a value lies on the wrong side.
+# `if_empty` is the shortfall that an empty cell gets. `cut` is the rounded threshold in the user's
+# units, or NaN until it is rounded.
 _NUMBERS = [(name, float) for name in ("threshold", "slope", "if_empty", "cut")]
 BOUND = np.dtype([("rule", np.intp), ("column", np.intp), *_NUMBERS])
 
@@ -215,8 +221,11 @@ class ThresholdRules:
         return evidence_of(self.distances(values), self.weights, beliefs)
 
     def gradient(self, incidence: np.ndarray, batch: Sample, coverage: float) -> list[np.ndarray]:
-        """The gradient of the loss by each bound's log slope and by its threshold in widths, then
-        by its `if_empty`, the costs and the two logits. A width is 1 / slope."""
+        """The gradient of the loss on a batch. `incidence` is the property, as floats.
+
+        It has six parts: by each bound's log slope, by its threshold in widths, and by its
+        `if_empty`; then by the costs, the weight logits and the belief logits.
+        """
         one_hot = batch.values[:, batch.values.shape[1] - self.costs.shape[1] :]
         gaps, empty = _shortfalls(self.bounds, batch.values)
         odds_against = np.exp(gaps)
@@ -241,8 +250,7 @@ def bounds_of(*fields: np.ndarray) -> np.ndarray:
 
 
 def _shortfalls(bounds: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(bounds, rows): how many widths the value lies on the wrong side of the threshold, and
-    whether the cell is empty."""
+    """Each value's shortfall on each bound, and whether its cell is empty. Both (bounds, rows)."""
     gaps = bounds["threshold"].astype(values.dtype)[:, None] - values.T[bounds["column"]]
     gaps *= bounds["slope"].astype(values.dtype)[:, None]
     if (empty := np.isnan(gaps)).any():
@@ -256,20 +264,22 @@ def bound_distances(bounds: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 class Regularisation(NamedTuple):
-    """L1 on slopes and costs and L2 on belief logits, in nats; `loss_gradient` has `coverage`."""
+    """The weights of the penalties that a descent adds to the log loss."""
 
-    slope: float
-    cost: float
-    belief: float
-    coverage: float
+    slope: float  # L1
+    cost: float  # L1
+    belief: float  # L2, on the logits
+    coverage: float  # see `loss_gradient`
 
 
 Span = tuple[np.ndarray | float, np.ndarray | float]
 
 
 class Limits(NamedTuple):
-    """What a descent keeps to: the least and greatest of each kind of number, and the class in
-    which each rule believes most (-1 for any)."""
+    """The constraints of a descent. Each span is a least and a greatest value.
+
+    `classes` has the class in which each rule must believe most, or -1 for any.
+    """
 
     threshold: Span = (-np.inf, np.inf)
     least_slope: np.ndarray | float = 0
@@ -287,7 +297,11 @@ def descend(
     steps: int,
     rng: np.random.Generator,
 ) -> ThresholdRules:
-    """Minimise the penalised loss over the numbers of the rules. No condition is added."""
+    """Minimise the penalised loss by projected gradient descent. No condition is added.
+
+    Adam moves each slope by a log factor, and each threshold by a shift in widths, so that one
+    learning rate suits columns of any scale.
+    """
     start, total = rules.bounds, sample.total
     incidence = rules.incidence.astype(sample.values.dtype)
     in_use = encoding.by_feature(np.maximum, rules.costs) > 0
@@ -301,7 +315,7 @@ def descend(
     least, greatest = np.sinh(encoding.asinh_stats[2:, start["column"]]).clip(*limits.threshold)
     flattest = np.log(np.maximum(MIN_SLOPE / sd, limits.least_slope) / steepness)
     classes = np.full(len(rules), -1) if limits.classes is None else limits.classes
-    own = np.arange(len(rules)), classes
+    rule_classes = np.arange(len(rules)), classes
     leads = np.where(classes[:, None] == np.arange(len(sample.targets)), 0, CLASS_LEAD)
     leads[classes < 0] = -np.inf
     for batch in sample.batches(steps, rng):
@@ -311,11 +325,12 @@ def descend(
         by_cost = (by_cost + regularisation.cost / total) * in_use
         by_belief = by_belief + regularisation.belief / total * rules.belief_logits
         adam.step([by_log_factor, by_shift, by_empty, by_cost, by_weight, by_belief])
+        # Project back onto the limits.
         np.maximum(log_factor, flattest, out=log_factor)
         rules.costs.clip(*limits.cost, out=rules.costs)
         rules.bounds["if_empty"] = if_empty.clip(*limits.if_empty, out=if_empty)
         rivals = (rules.belief_logits + leads).max(axis=1)
-        rules.belief_logits[own] = np.maximum(rules.belief_logits[own], rivals)
+        rules.belief_logits[rule_classes] = np.maximum(rules.belief_logits[rule_classes], rivals)
         rules.bounds["slope"] = slopes = start["slope"] * np.exp(log_factor)
         rules.bounds["threshold"] = (start["threshold"] + shift / slopes).clip(least, greatest)
         shift[:] = (rules.bounds["threshold"] - start["threshold"]) * slopes

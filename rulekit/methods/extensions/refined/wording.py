@@ -1,9 +1,10 @@
-"""Keeping each rule true as it reads. A printed condition holds where its degree is at least 1/2.
+"""Keeping each soft rule true to its printed, crisp form.
 
-A rule's parts are its bounds, and then the nominal inputs on which it has costs. A part that
-excludes almost no training row is *idle*: it reads as a restriction, but only scales the rule.
-Dropping it would lose what it knows, so it is tightened until it excludes some rows, and the
-descent is held to that. One that would then exclude mostly the rule's own class is left to pruning.
+A printed condition holds where its degree is at least 1/2. A rule's *parts* are its bounds, and
+then the nominal inputs on which it has costs. A part is *redundant* if it excludes almost no
+training row: it reads as a restriction, but only scales the rule's activation. Dropping it would
+lose that information, so it is tightened until it excludes some rows, and the descent is
+constrained to keep it so. If it would then exclude mostly the rule's class, it is left to pruning.
 """
 
 import math
@@ -17,32 +18,35 @@ from rulekit.methods.extensions.refined.inputs import Encoding
 from rulekit.methods.extensions.refined.thresholds import Limits, ThresholdRules
 from rulekit.methods.training import Training
 
-# A part is idle unless it excludes this share of the rows that the rest of its rule covers.
+# A part is redundant unless it excludes this share of the rows that the rest of its rule covers.
 MIN_EXCLUDED = 0.02
-HALF_COST = math.log(2)
+HALF_COST = math.log(2)  # the cost of a category whose degree is 1/2
 
-# The farthest that a threshold moves, in widths.
-REACH = 0.25
+# The farthest that rounding moves a threshold, in widths.
+MAX_ROUNDING = 0.25
 
-# A bound aims past MIN_EXCLUDED, since the rest of its rule moves too. It stays MARGIN widths clear
-# of the last value that it must exclude, or halfway to the next.
-AIMED_EXCLUDED, MARGIN = 0.03, 0.15
-# Degrees stay clear of 1/2, at 0.55 or 0.45, so that rounding them changes no word.
-HOLDING_COST, EXCLUDING_COST, CLEAR_SHORTFALL = -math.log(0.55), -math.log(0.45), 0.2
-# A range spans at least so many widths, or its degree would hardly reach 1/2.
+# A tightened bound excludes more than MIN_EXCLUDED, since the rest of its rule moves too.
+AIMED_EXCLUDED = 0.03
+# It lies this many widths past the last value that it must exclude, or halfway to the next.
+MARGIN = 0.15
+# Degrees stay at least 0.55 or at most 0.45, so that rounding them changes no printed condition.
+HOLDING_COST, EXCLUDING_COST = -math.log(0.55), -math.log(0.45)
+CLEAR_SHORTFALL = 0.2  # the same margin for an empty cell
+# A range spans at least this many widths, or its degree would hardly reach 1/2.
 MIN_SPAN = 2
 
-# The cost of a number in a rule that has come to mean "is empty".
+# The least cost of a filled cell, in a condition that has become "is empty".
 NUMBER_COST = 3.0
 
 
 @dataclass(frozen=True)
 class CrispReading:
-    """One rule's words on the training rows.
+    """Where each part of one rule holds on the training rows, when it is read as printed.
 
-    bounds: the positions of its bounds. graded: those of its nominal inputs.
+    bounds: the positions of the rule's bounds.
+    graded: the positions of the nominal inputs on which it has costs.
     holds: (parts, rows).
-    excludes: (parts, rows), the opposite, except that a bound gets no credit for empty cells.
+    excludes: (parts, rows), the opposite of `holds`, but false where a bound meets an empty cell.
     """
 
     bounds: np.ndarray
@@ -58,9 +62,10 @@ class CrispReading:
         """(rows,) true where all the other parts hold."""
         return np.logical_and.reduce(np.delete(self.holds, part, axis=0))
 
-    def idle(self, kept: np.ndarray) -> np.ndarray:
-        """(parts,) true for those of the `kept` parts that would be idle without the others."""
+    def redundant(self, kept: np.ndarray) -> np.ndarray:
+        """(parts,) true for each `kept` part that is redundant in a rule of the `kept` parts."""
         failures = (~self.holds[kept]).sum(axis=0, dtype=np.int16)
+        # All the other parts hold where a part's failure, if any, is the only one.
         rests = failures == ~self.holds
         excluded = np.array([np.count_nonzero(rows) for rows in rests & self.excludes])
         least = MIN_EXCLUDED * np.array([np.count_nonzero(rows) for rows in rests])
@@ -69,7 +74,7 @@ class CrispReading:
 
 @dataclass(frozen=True)
 class CrispReader:
-    """Reads rules on all rows of `inputs`, in the user's units."""
+    """Evaluates rules as crisp conditions, on all rows of `inputs` and in the user's units."""
 
     inputs: Training
     encoding: Encoding
@@ -91,8 +96,11 @@ class CrispReader:
         return CrispReading(bounds, graded, holds, excludes)
 
     def classes(self, rules: ThresholdRules) -> np.ndarray:
-        """(rules,) of the classes that are commoner in a rule's rows than in the table, the one in
-        which it believes most. It is -1 where there is none."""
+        """(rules,) the class that each rule supports, or -1 if there is none.
+
+        It is the one of highest belief among those that are more common in the rule's rows than in
+        the table.
+        """
         y, weights, priors = self.inputs.y, self.inputs.weights, self.inputs.priors
         found = np.full(len(rules), -1)
         for rule, logits in enumerate(rules.belief_logits):
@@ -107,12 +115,14 @@ class CrispReader:
         return self.inputs.matrix[:, self.encoding.feature_of[bound["column"]]]
 
     def cut(self, bound: np.void) -> float:
+        """The bound's threshold in the user's units."""
         if not np.isnan(bound["cut"]):
             return bound["cut"]
         column = bound["column"]
         return self.encoding.centre[column] + self.encoding.scale[column] * bound["threshold"]
 
     def width(self, bound: np.void) -> float:
+        """The bound's width in the user's units."""
         return self.encoding.scale[bound["column"]] / abs(bound["slope"])
 
     def threshold(self, bound: np.void, cut: float) -> float:
@@ -145,7 +155,7 @@ def round_off(
     bound: np.void, reader: CrispReader, cut: float, excluded: float | None = None
 ) -> None:
     """Put the bound at a round number near `cut`, where it still excludes the value `excluded`."""
-    values, reach = reader.distinct[bound["column"]], REACH * reader.width(bound)
+    values, reach = reader.distinct[bound["column"]], MAX_ROUNDING * reader.width(bound)
     cut = min(max(cut, values[0]), values[-1])
     low, high = max(cut - reach, values[0]), min(cut + reach, values[-1])
     if excluded is not None:
@@ -157,28 +167,30 @@ def round_off(
 
 
 def tightened(rules: ThresholdRules, reader: CrispReader) -> tuple[ThresholdRules, Limits]:
-    """The rules with their idle parts tightened, and the limits that keep all parts from idling."""
+    """Tighten the redundant parts. Also returns limits that keep others from becoming so."""
     rules = replace(rules, bounds=rules.bounds.copy(), costs=rules.costs.copy())
     loosest, least_costs = np.full(len(rules.bounds), -np.inf), np.zeros(rules.costs.shape)
     for rule in range(len(rules)):
         reading = reader.read(rules, rule)
-        backed = reader.inputs.y == rules.belief_logits[rule].argmax()
+        in_rule_class = reader.inputs.y == rules.belief_logits[rule].argmax()
         for part in range(len(reading.holds)):
             if not (rest := reading.rest(part)).any():
                 continue
             excluded = np.count_nonzero(rest & reading.excludes[part])
-            idle = bool(excluded < MIN_EXCLUDED * np.count_nonzero(rest))
+            redundant = bool(excluded < MIN_EXCLUDED * np.count_nonzero(rest))
             if part < len(reading.bounds):
-                at = reading.bounds[part]
-                loosest[at] = _tighten_bound(rules.bounds[at], reader, rest, backed, idle)
+                position = reading.bounds[part]
+                loosest[position] = _tighten_bound(
+                    rules.bounds[position], reader, rest, in_rule_class, redundant
+                )
             else:
                 feature = reading.graded[part - len(reading.bounds)]
-                own = reader.encoding.indicators[feature]
-                floor = _least_costs(rules.costs[rule, own], reader.codes[feature][rest])
-                least_costs[rule, own] = floor
-                if idle:
-                    rules.costs[rule, own] = np.maximum(rules.costs[rule, own], floor)
-            if idle:
+                indicators = reader.encoding.indicators[feature]
+                floor = _least_costs(rules.costs[rule, indicators], reader.codes[feature][rest])
+                least_costs[rule, indicators] = floor
+                if redundant:
+                    rules.costs[rule, indicators] = np.maximum(rules.costs[rule, indicators], floor)
+            if redundant:
                 reading = reader.read(rules, rule)
     is_lower = rules.bounds["slope"] > 0
     threshold = np.where(is_lower, loosest, -np.inf), np.where(is_lower, np.inf, -loosest)
@@ -186,11 +198,16 @@ def tightened(rules: ThresholdRules, reader: CrispReader) -> tuple[ThresholdRule
 
 
 def _tighten_bound(
-    bound: np.void, reader: CrispReader, rest: np.ndarray, backed: np.ndarray, idle: bool
+    bound: np.void,
+    reader: CrispReader,
+    rest: np.ndarray,
+    in_rule_class: np.ndarray,
+    redundant: bool,
 ) -> float:
-    """Move an `idle` bound inward. Returns its loosest threshold, negated for an upper bound.
+    """Move the bound inward if it is `redundant`, and return its loosest allowed threshold.
 
-    `backed` marks the rows of the rule's class. A bound that would only cut into those stays idle.
+    That is negated for an upper bound. `rest` marks the rows that the rule's other parts cover. A
+    bound that would exclude rows of the rule's class at least as often as others stays redundant.
     """
     side = np.sign(bound["slope"])
     values = np.sort(side * reader.values(bound)[rest])
@@ -198,21 +215,26 @@ def _tighten_bound(
     if not len(inner := values[values > last]):
         return -np.inf
     outer = rest & (side * reader.values(bound) <= last)
-    if idle and backed[outer].mean() >= backed[rest].mean():
+    if redundant and in_rule_class[outer].mean() >= in_rule_class[rest].mean():
         return -np.inf
     cut = side * (last + min(MARGIN * reader.width(bound), (inner[0] - last) / 2))
-    if idle and np.isnan(bound["cut"]):
+    if redundant and np.isnan(bound["cut"]):
         bound["threshold"] = reader.threshold(bound, cut)
-    elif idle:
+    elif redundant:
         round_off(bound, reader, cut, excluded=side * last)
     return min(side * bound["threshold"], side * reader.threshold(bound, cut))
 
 
 def _least_costs(costs: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """(categories,) costs that exclude the dearest few of these rows, unless those are all."""
+    """(categories,) the least costs that exclude the few rows of `codes` that cost most.
+
+    They are all 0 if that would exclude every row.
+    """
     met = np.sort(costs[codes])
-    dear = met[-math.ceil(MIN_EXCLUDED * len(met))]
-    return EXCLUDING_COST * (costs >= dear) * (dear > met[0])
+    high_cost = met[-math.ceil(MIN_EXCLUDED * len(met))]
+    if high_cost == met[0]:
+        return np.zeros(len(costs))
+    return np.where(costs >= high_cost, EXCLUDING_COST, 0)
 
 
 def _least_slopes(bounds: np.ndarray) -> np.ndarray:
@@ -224,7 +246,7 @@ def _least_slopes(bounds: np.ndarray) -> np.ndarray:
 
 
 def limits_of_wording(rules: ThresholdRules, reader: CrispReader) -> Limits:
-    """The limits within which no word of the rules changes."""
+    """The limits within which a descent changes no printed condition, and no rule's class."""
     bounds, costs = rules.bounds, rules.costs
     or_empty, met = bounds["if_empty"] <= 0, costs <= HALF_COST
     return Limits(
@@ -240,28 +262,36 @@ def limits_of_wording(rules: ThresholdRules, reader: CrispReader) -> Limits:
 
 
 def with_one_condition_a_column(rules: ThresholdRules, reader: CrispReader) -> ThresholdRules:
-    """Leave each rule either bounds on a numeric column, or its flag for empty cells.
+    """Where a rule has both bounds on a column and that column's "is empty" flag, keep only one.
 
-    The flag stays if the rule only asks whether the cell is empty. Otherwise the bounds' degree for
-    an empty cell takes it over.
+    The flag stays if the rule only asks whether the cell is empty. Otherwise its costs move into
+    the bounds' `if_empty`.
     """
     encoding, features = reader.encoding, reader.inputs.features
-    flags = {features[at].name: own for at, own in encoding.indicators.items()}
+    flags = {features[place].name: columns for place, columns in encoding.indicators.items()}
     bounds, costs, kept = rules.bounds.copy(), rules.costs.copy(), np.ones(len(rules.bounds), bool)
     for rule, column in np.unique(bounds[["rule", "column"]]).tolist():
         if (flag := flags.get(features[encoding.feature_of[column]].name)) is None:
             continue
-        own = np.flatnonzero((bounds["rule"] == rule) & (bounds["column"] == column))
-        of_number, of_empty = costs[rule, flag]
+        on_column = np.flatnonzero((bounds["rule"] == rule) & (bounds["column"] == column))
+        filled_cost, empty_cost = costs[rule, flag]
         reading = reader.read(rules, rule)
-        empty = np.isnan(reader.values(bounds[own[0]])[reading.covered])
-        against_empty = of_empty - of_number + np.logaddexp(0, bounds["if_empty"][own]).sum()
-        idle = reading.idle(np.ones(len(reading.holds), bool))[reading.bounds.searchsorted(own)]
-        if of_number - of_empty > HALF_COST or (~empty).sum() < MIN_EXCLUDED * len(empty):
-            kept[own], costs[rule, flag] = False, (max(of_number, NUMBER_COST), 0)
-        elif idle.all() and against_empty > 2 * HALF_COST:
-            kept[own], costs[rule, flag] = False, (0, against_empty)
+        empty = np.isnan(reader.values(bounds[on_column[0]])[reading.covered])
+        against_empty = (
+            empty_cost - filled_cost + np.logaddexp(0, bounds["if_empty"][on_column]).sum()
+        )
+        redundant = reading.redundant(np.ones(len(reading.holds), bool))[
+            reading.bounds.searchsorted(on_column)
+        ]
+        if filled_cost - empty_cost > HALF_COST or (~empty).sum() < MIN_EXCLUDED * len(empty):
+            # The rule means "is empty".
+            kept[on_column] = False
+            costs[rule, flag] = max(filled_cost, NUMBER_COST), 0
+        elif redundant.all() and against_empty > 2 * HALF_COST:
+            # The rule means "is not empty".
+            kept[on_column] = False
+            costs[rule, flag] = 0, against_empty
         else:
-            bounds["if_empty"][own] += (of_empty - of_number) / len(own)
+            bounds["if_empty"][on_column] += (empty_cost - filled_cost) / len(on_column)
             costs[rule, flag] = 0
     return replace(rules, bounds=bounds[kept], costs=costs)

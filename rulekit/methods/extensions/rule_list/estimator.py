@@ -1,4 +1,4 @@
-"""The estimators `rule-list`."""
+"""The estimators of `rule-list`, and the final fit of the list that the search has found."""
 
 from dataclasses import replace
 from typing import Annotated, ClassVar, Self
@@ -31,7 +31,7 @@ from rulekit.methods.extensions.rule_list.search import (
     deciding_rules,
     first_not_monotone,
     sums_by_rule,
-    tightened,
+    without_redundant_terms,
 )
 from rulekit.methods.parameters import Seed
 from rulekit.methods.training import Training
@@ -43,8 +43,8 @@ DEFAULT_RULES, MOST_RULES = 8, 100
 # Each class after the third adds this many rules to the default.
 RULES_FOR_A_CLASS = 2
 
+# No printed probability is lower.
 SMALLEST_SHARE = 0.001
-
 
 MaxRules = Annotated[
     int | None,
@@ -59,11 +59,11 @@ MaxConditions = Annotated[int, Field(ge=1, le=10, description="The most conditio
 
 
 class RuleList(RuleEstimator):
-    """A regressor has no `class_weight` or `positive`."""
+    """The parameters and the fit that the classifier and the regressor share."""
 
     expected_failed_checks: ClassVar[dict[str, str]] = {
         "check_sample_weight_equivalence_on_dense_data": (
-            "thresholds, penalties and the teachers' samples go by rows, not by their weights"
+            "thresholds, penalties and the reference models' samples go by rows, not by weights"
         )
     }
 
@@ -77,7 +77,7 @@ class RuleList(RuleEstimator):
             X, y, sample_weight, fill=None, empty_is_value=True, pool_rare=True
         ).with_copies(SEARCHED_ROWS)
         refuse_many_classes(training, "rule-list", MOST_CLASSES)
-        params = self.get_params()
+        params = self.get_params()  # a regressor has no `class_weight` or `positive`
         weights = training.weights
         if params.get("class_weight"):
             weights = class_weighted(training, params["class_weight"])
@@ -94,9 +94,9 @@ class RuleList(RuleEstimator):
             sparsity=params["sparsity"] * design_effect(training.weights),
             seed=params["random_state"] or 0,
         )
-        filled = _filled(problem)
+        filled = _with_empty_cells_filled(problem)
         self.features_ = filled.features
-        self.rules_ = filled.covered(replace(_learned(problem), features=filled.features))
+        self.rules_ = filled.covered(replace(_learn_rules(problem), features=filled.features))
         order = (1 - positive, positive) if len(training.classes) == 2 else ()
         used = {feature.name for feature in self.rules_.used_features}
         warn_of_removed_columns(training, directions, order, used)
@@ -125,26 +125,23 @@ class RuleListRegressor(RuleList, RuleRegressor):
     random_state: Seed = None
 
 
-def _learned(problem: Problem) -> RuleSet:
-    training = problem.training
+def _learn_rules(problem: Problem) -> RuleSet:
+    """Search for the premises, and give each the prediction of its training rows."""
+    training, sample = problem.training, problem.sample
     leaves: Leaves = Means()
     if training.classes:
-        leaves = ClassShares(
-            problem.sample.weights @ problem.sample.labels / len(problem.sample.rows)
-        )
+        leaves = ClassShares(priors=sample.weights @ sample.labels / len(sample.rows))
     premises = ListSearch(problem, leaves, problem.positive).best() if problem.columns else ()
-    premises, answers = _settled(premises, problem, leaves)
-    *rules, otherwise = (
-        Rule(
-            (conditions_of(premise, problem.columns, training.matrix),),
-            _consequent(answer, problem),
-        )
-        for premise, answer in zip((*premises, ()), answers.T, strict=True)
-    )
-    return training.rule_set(rules, Reasoning(combination="first"), otherwise=otherwise)
+    premises, answers = _refitted(premises, problem, leaves)
+    rules = []
+    # The ELSE rule comes last, and has an empty premise.
+    for premise, answer in zip((*premises, ()), answers.T, strict=True):
+        conditions = conditions_of(premise, problem.columns, training.matrix)
+        rules.append(Rule((conditions,), _consequent(answer, problem)))
+    return training.rule_set(rules[:-1], Reasoning(combination="first"), otherwise=rules[-1])
 
 
-def _filled(problem: Problem) -> Training:
+def _with_empty_cells_filled(problem: Problem) -> Training:
     """The table as the model reads it: a column with few empty cells has them filled."""
     training = problem.training
     features, matrix = list(training.features), training.matrix
@@ -155,50 +152,54 @@ def _filled(problem: Problem) -> Training:
     return replace(training, features=tuple(features))
 
 
-def _settled(premises: Rules, problem: Problem, leaves: Leaves) -> tuple[Rules, np.ndarray]:
-    """Refit the list on all rows and true labels, and drop what these make idle or non-monotone.
+def _refitted(premises: Rules, problem: Problem, leaves: Leaves) -> tuple[Rules, np.ndarray]:
+    """Refit on all rows and the true labels, since the search saw a sample and soft targets.
 
-    Returns it with its answers (outputs, rules). The search saw a sample and soft targets.
+    Drops the rules that are then redundant or not monotone. Returns the premises that stay, and
+    the predictions (outputs, rules and the ELSE).
     """
-    summed = leaves.summed(problem.labels, problem.weights)
+    statistics = leaves.row_statistics(problem.labels, problem.weights)
     while True:
-        premises = _without_idle_terms(premises, problem)
-        ends = deciding_rules(list(map(problem.holds, premises)), len(problem.weights))
-        answers = leaves.answers(sums_by_rule(summed, ends, len(premises)))
-        idle = first_not_monotone(premises, answers[problem.positive])
-        if idle is None and premises and not (ends == len(premises)).any():
-            idle = len(premises) - 1
-        if idle is None:
+        premises = _without_redundant_terms(premises, problem)
+        rule_of_row = deciding_rules(list(map(problem.holds, premises)), len(problem.weights))
+        answers = leaves.answers(sums_by_rule(statistics, rule_of_row, len(premises)))
+        dropped = first_not_monotone(premises, answers[problem.positive])
+        if dropped is None and premises and not (rule_of_row == len(premises)).any():
+            dropped = len(premises) - 1  # no row reaches the ELSE, so the last rule becomes it
+        if dropped is None:
             return premises, answers
-        premises = premises[:idle] + premises[idle + 1 :]
+        premises = premises[:dropped] + premises[dropped + 1 :]
 
 
-def _without_idle_terms(premises: Rules, problem: Problem) -> Rules:
+def _without_redundant_terms(premises: Rules, problem: Problem) -> Rules:
+    """Drop the terms that exclude almost no row that reaches them, and rules that decide none."""
     kept, reaching = [], np.ones(len(problem.weights), dtype=bool)
 
     def taken(premise: Terms) -> int:
         return int(np.count_nonzero(problem.holds(premise) & reaching))
 
     for premise in premises:
-        if (premise := tightened(premise, taken)) and taken(premise):
+        if (premise := without_redundant_terms(premise, taken)) and taken(premise):
             kept.append(premise)
             reaching &= ~problem.holds(premise)
     return tuple(kept)
 
 
 def _consequent(answer: np.ndarray, problem: Problem) -> tuple[float, ...]:
+    """A rule's prediction as it is printed: rounded, and in the target's units."""
     if problem.training.classes:
         return round_shares(answer)
     return (round_to_scale(problem.centre + answer[0] * problem.noise, problem.noise, digits=3),)
 
 
 def round_share(share: float) -> float:
-    """A whole percent; below 2% and above 98%, a tenth. Never certain."""
-    return round(min(max(share, SMALLEST_SHARE), 1 - SMALLEST_SHARE), 2 + (abs(share - 0.5) > 0.48))
+    """Round to a whole percent, or to a tenth below 2% and above 98%. Never to 0 or 1."""
+    digits = 3 if abs(share - 0.5) > 0.48 else 2
+    return round(min(max(share, SMALLEST_SHARE), 1 - SMALLEST_SHARE), digits)
 
 
 def round_shares(shares: np.ndarray) -> tuple[float, ...]:
-    """They still add up to 1, and the largest stays so."""
+    """Round probabilities so that they still sum to 1, and the largest stays the largest."""
     rounded = np.array(list(map(round_share, shares.tolist())))
     rounded[shares.argmax()] += 1 - rounded.sum()
     if rounded[shares.argmax()] < rounded.max():

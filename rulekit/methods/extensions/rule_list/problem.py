@@ -1,4 +1,9 @@
-"""From a training table to what the search works on: a sample, its bins and its soft targets."""
+"""From a training table to what the search works on: a sample, its bins and its soft targets.
+
+Soft targets are what three larger reference models predict for the training rows. Searching on
+these, and not on the labels, keeps the search from fitting noise. The reference models see only the
+training rows, and are not kept. Labels and soft targets are (rows, classes), or (rows, 1).
+"""
 
 import warnings
 from dataclasses import dataclass
@@ -21,200 +26,28 @@ from rulekit.methods.extensions.rule_list.conditions import (
 )
 from rulekit.methods.training import Training, canonical_order
 
-# Soft targets for the search: what larger models predict for the training rows.
-# Searching on these instead of the labels stops the search from chasing noise. The teachers see
-# only the training rows, and the model keeps none of them. `labels` are rows by classes, or by 1.
+SEARCHED_ROWS = 40_000
+# A condition's penalty, in log-likelihood. Beyond FLAT_PENALTY_ROWS, it grows with the square root
+# of the number of rows.
+PENALTY_FOR_CLASSES, PENALTY_FOR_NUMBERS = 0.2, 0.3
+FLAT_PENALTY_ROWS = 1000
+# The penalty is also at least this share of what the reference models gain.
+LEAST_SHARE_OF_GAIN = 0.0004
+# Below this z-score, the reference models may have found nothing but noise.
+LEAST_Z_SCORE = 3.0
+LEAST_UNEXPLAINED = 0.001
+MANY_CLASSES = 12
 
-
+# The reference models.
 BOOSTED_TREES = 120
 FOREST_TREES = 40
 RIDGES = np.logspace(-1, 4, 11)
 MOST_COLUMNS = 40
 MOST_CATEGORIES = 50
 MOST_BOOSTED_CATEGORIES = 250
-GUIDE_LEAVES = 24
-HELD_OUT = 0.15
+GUIDE_LEAVES = 24  # of the tree that suggests thresholds
+HELD_OUT = 0.15  # the share of rows on which boosting stops early
 SHARE_OF_BOOSTING, SHARE_OF_LINEAR, SHARE_OF_FOREST = 0.5, 0.25, 0.25
-
-
-class Teaching(NamedTuple):
-    """What the search takes from the teachers."""
-
-    columns: np.ndarray  # those worth searching
-    thresholds: list[list[float]]  # for each column of the matrix, where a small tree cuts it
-    soft_targets: np.ndarray  # shaped like the labels
-    unexplained: float  # the share of the labels' variance that remains in held-out rows
-    evidence: float  # that the columns tell anything, in standard errors
-
-
-class Design(NamedTuple):
-    """Scaled numbers and 0/1 columns. Each has its column in the matrix as its owner."""
-
-    values: np.ndarray
-    owners: np.ndarray
-    origins: np.ndarray
-    units: np.ndarray  # 0 for a 0/1 column
-
-
-def fit_teachers(
-    matrix: np.ndarray, nominal: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
-) -> Teaching:
-    design = _design(matrix, nominal)
-    forest, importance = _forest(design.values, labels, weights, seed)
-    by_column = np.bincount(design.owners, importance, matrix.shape[1])
-    kept = np.sort(np.argsort(-by_column, kind="stable")[:MOST_COLUMNS])
-    design = Design(*(part[..., np.isin(design.owners, kept)] for part in design))
-    linear, left_out = _linear(design.values, labels, weights)
-    boosted = _boosted(matrix[:, kept], nominal[kept], labels, weights, seed)
-    soft_targets = SHARE_OF_BOOSTING * boosted + SHARE_OF_LINEAR * linear + SHARE_OF_FOREST * forest
-
-    mean, held_out = np.average(labels, axis=0, weights=weights), (forest + left_out) / 2
-    variance, *errors = (
-        weights @ ((labels - guess) ** 2).sum(axis=1)
-        for guess in (mean, forest, left_out, held_out)
-    )
-    agreement = ((held_out - mean) * (labels - mean)).sum(axis=1) * weights
-    evidence = agreement.sum() / np.sqrt((agreement**2).sum() + 1e-12)
-    thresholds = _thresholds(design, labels, weights, matrix.shape[1])
-    return Teaching(kept, thresholds, soft_targets, min(1, min(errors) / variance), evidence)
-
-
-def _design(matrix: np.ndarray, nominal: np.ndarray) -> Design:
-    columns: list[tuple[np.ndarray, int, float, float]] = []
-    for owner, values in enumerate(matrix.T):
-        empty = np.isnan(values)
-        flags = [empty] if empty.sum() > 2 else []
-        if nominal[owner]:
-            codes, counts = np.unique(values[~empty], return_counts=True)
-            common = np.argsort(-counts, kind="stable")[: min(MOST_CATEGORIES, len(counts) - 1)]
-            flags += [values == code for code in codes[common[: max(1, (counts > 2).sum())]]]
-        else:
-            low, median, high = np.quantile(values[~empty], [0.005, 0.5, 0.995])
-            if low == high:
-                low, high = np.nanmin(values), np.nanmax(values)
-            span = (high - low) or 1
-            scaled = (np.clip(np.where(empty, median, values), low, high) - median) / span
-            # Two standard deviations make a number weigh like a 0/1 column (Gelman 2008).
-            unit = 2 * scaled.std() or 1
-            columns.append((scaled / unit, owner, median, unit * span))
-        columns += [(flag, owner, 0, 0) for flag in flags]
-    # A constant, so that there is always a column.
-    blocks, *parts = zip(*columns or [(np.zeros(len(matrix)), 0, 0, 0)], strict=True)
-    return Design(np.array(blocks, dtype=float).T, *map(np.array, parts))
-
-
-def _forest(
-    design: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Its out-of-bag predictions, and the importance of each column."""
-    rows, width = design.shape
-    outputs = np.ascontiguousarray(labels[:, 1:] if labels.shape[1] == 2 else labels)
-    design = np.asfortranarray(design, dtype=np.float32)
-    # A row that no tree leaves out gets the mean.
-    counts, importance = np.full((rows, 1), 0.01), np.zeros(width)
-    sums = counts * np.average(outputs, axis=0, weights=weights)
-    rng = np.random.default_rng(seed)
-    tree = DecisionTreeRegressor(
-        max_features=int(max(np.sqrt(width), min(width / 3, 20))),
-        min_samples_leaf=int(np.clip(rows // 300, 1, 5)),
-        random_state=np.random.RandomState(seed),
-    )
-    for _ in range(FOREST_TREES):
-        out = np.asarray(rng.random(rows) >= 0.5)
-        if out.all() or not out.any():
-            continue
-        tree.fit(design, outputs, weights * ~out, check_input=False)
-        sums[out] += tree.predict(design[out], check_input=False).reshape(out.sum(), -1)
-        counts[out] += 1
-        importance += tree.feature_importances_
-    means = sums / counts
-    return np.c_[1 - means, means] if labels.shape[1] == 2 else means, importance
-
-
-def _thresholds(
-    design: Design, labels: np.ndarray, weights: np.ndarray, columns: int
-) -> list[list[float]]:
-    leaves = max(GUIDE_LEAVES, 3 * labels.shape[1] // 2)
-    guide = DecisionTreeRegressor(max_leaf_nodes=leaves, min_samples_leaf=3, random_state=0)
-    tree = guide.fit(design.values, labels, weights).tree_
-    thresholds: list[list[float]] = [[] for _ in range(columns)]
-    for split, threshold in zip(tree.feature, tree.threshold, strict=True):
-        if split >= 0 and (unit := design.units[split]):
-            thresholds[design.owners[split]].append(float(design.origins[split] + threshold * unit))
-    return thresholds
-
-
-def _linear(
-    design: np.ndarray, labels: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A ridge or logistic regression's predictions, and the ridge's for each row left out."""
-    mean = np.average(labels, axis=0, weights=weights)
-    centred = design - np.average(design, axis=0, weights=weights)
-    strengths, axes = np.linalg.eigh((centred.T * weights) @ centred)
-    turned = centred @ axes
-    along, squares = (turned.T * weights) @ (labels - mean), turned**2
-
-    def with_ridge(ridge: float) -> tuple[float, np.ndarray, np.ndarray]:
-        shrink = 1 / (np.abs(strengths) + ridge)
-        fitted = mean + turned @ (along * shrink[:, None])
-        leverage = np.minimum(weights * (squares @ shrink + 1 / weights.sum()), 0.999)
-        return ridge, fitted, (labels - fitted) / (1 - leverage)[:, None]
-
-    fits = map(with_ridge, RIDGES)
-    ridge, fitted, errors = min(fits, key=lambda fit: weights @ (fit[2] ** 2).sum(axis=1))
-    if labels.shape[1] > 1:
-        # The penalty divides the weights, since scikit-learn's parameter for it changes its name.
-        penalty = ridge * np.mean(errors**2) + 1e-3
-        model = LogisticRegression(max_iter=40, tol=1e-3)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            model.fit(design, labels.argmax(axis=1), weights / penalty)
-        fitted = model.predict_proba(design) @ np.eye(labels.shape[1])[model.classes_]
-    return fitted, labels - errors
-
-
-# On trees this small, threads gain nothing, and on a busy machine they wait long for each other.
-@ThreadpoolController().wrap(limits=1, user_api="openmp")
-def _boosted(
-    matrix: np.ndarray, nominal: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
-) -> np.ndarray:
-    rows, classes = labels.shape
-    trees_in_a_round = classes if classes > 2 else 1
-    # Boosting holds rows out, and fails on a column that those leave without a value.
-    matrix = np.where(np.isnan(matrix) & ((~np.isnan(matrix)).sum(axis=0) < 20), -1.0, matrix)
-    sizes = np.bincount(labels.argmax(axis=1))
-    settings = {
-        "learning_rate": min(0.3, 0.08 * np.sqrt(trees_in_a_round)),
-        "max_iter": max(5, BOOSTED_TREES // trees_in_a_round),
-        "max_leaf_nodes": 12,
-        "min_samples_leaf": int(np.clip(rows // 20, 2, 20)),
-        "l2_regularization": 1.0,
-        "max_features": 0.5,
-        "categorical_features": nominal & (np.nanmax(matrix, axis=0) < MOST_BOOSTED_CATEGORIES),
-        # Rows are held out by class, which takes two of each.
-        "early_stopping": bool(1 not in sizes and rows * HELD_OUT > max(classes, 2)),
-        "validation_fraction": HELD_OUT,
-        "n_iter_no_change": 5,
-        "random_state": seed,
-    }
-    uneven = weights if np.ptp(weights) else None
-    if classes == 1:
-        regressor = HistGradientBoostingRegressor(**settings).fit(matrix, labels[:, 0], uneven)
-        return regressor.predict(matrix)[:, None]
-    model = HistGradientBoostingClassifier(**settings).fit(matrix, labels.argmax(axis=1), uneven)
-    return model.predict_proba(matrix) @ np.eye(classes)[model.classes_]
-
-
-SEARCHED_ROWS = 40_000
-# A condition's penalty in nats. Beyond FLAT_PENALTY_ROWS, it grows with the root of the rows.
-PENALTY_FOR_CLASSES, PENALTY_FOR_NUMBERS = 0.2, 0.3
-FLAT_PENALTY_ROWS = 1000
-# A condition must also bring this share of all that there is to gain.
-LEAST_SHARE_OF_GAIN = 0.0004
-# Below this many standard errors, the teachers may have found nothing but noise.
-CONVINCING = 3.0
-LEAST_UNEXPLAINED = 0.001
-MANY_CLASSES = 12
 
 
 @dataclass(frozen=True)
@@ -222,12 +55,12 @@ class Limits:
     rules: int
     conditions: int
     rows: int  # the fewest that a rule covers
-    penalty: float  # of a plain condition, in nats
+    penalty: float  # of a plain condition, in log-likelihood
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows that are searched. `labels` and `soft_targets` are rows by classes, or by 1."""
+    """The rows that are searched."""
 
     rows: np.ndarray
     weights: np.ndarray  # with the classes' weights, and a mean of 1
@@ -237,7 +70,11 @@ class Sample:
 
 @dataclass(frozen=True)
 class Problem:
-    """A number is searched as its distance from `centre` in units of `noise`."""
+    """What the search needs, and all rows for the final fit.
+
+    A numeric target is searched as (y - `centre`) / `noise`, where `noise` is the residual standard
+    deviation of the reference models.
+    """
 
     training: Training
     weights: np.ndarray  # of all rows, with the classes' weights, and a mean of 1
@@ -250,7 +87,7 @@ class Problem:
 
     @property
     def labels(self) -> np.ndarray:
-        """Of all rows, as in the sample."""
+        """The labels of all rows, encoded as the sample's are."""
         return _labels(self.training, self.centre, self.noise, slice(None))
 
     @property
@@ -283,7 +120,10 @@ def make_problem(
     sparsity: float,
     seed: int,
 ) -> Problem:
-    """The problem for these rows. `weights` include the classes' weights."""
+    """Sample the rows, fit the reference models, bin the columns, and set the penalty.
+
+    `weights` include the class weights. `rules` and `conditions` are the limits on the list.
+    """
     weights = np.maximum(weights / weights.mean(), 1e-12)
     rows, stands_for = _sampled(training, np.random.default_rng(seed))
     searched = weights[rows] * stands_for
@@ -294,30 +134,33 @@ def make_problem(
     matrix = training.matrix if len(rows) == len(weights) else training.matrix[rows]
     order = canonical_order(matrix, training.features, searched)
     order = order[~np.isnan(matrix).all(axis=0)[order]]
-    teaching = Teaching(order[:0], [], labels, unexplained=1.0, evidence=0.0)
+    reference = Reference(order[:0], [], labels, unexplained=1.0, z_score=0.0)
     if len(order) and np.ptp(labels, axis=0).any():
-        teaching = fit_teachers(matrix[:, order], training.nominal[order], labels, searched, seed)
+        reference = fit_reference_models(
+            matrix[:, order], training.nominal[order], labels, searched, seed
+        )
     columns = []
-    for number in teaching.columns:
+    for number in reference.columns:
         feature, values = training.features[order[number]], matrix[:, order[number]]
-        direction, wanted = directions.get(feature.name, 0), teaching.thresholds[number]
+        direction, wanted = directions.get(feature.name, 0), reference.thresholds[number]
         column = learn_column(feature, int(order[number]), values, direction, wanted)
-        columns += [column] if column.size > 1 or column.keeps_empty else []
+        if column.size > 1 or column.keeps_empty:
+            columns.append(column)
     bins = np.array([column.bins(matrix) for column in columns]).reshape(len(columns), len(rows))
     candidates = Candidates(columns, bins)
 
-    soft_targets = teaching.soft_targets
+    soft_targets = reference.soft_targets
     if not training.classes:
-        # In units of the noise, half a squared error is in nats too.
-        unit = np.sqrt(max(teaching.unexplained, LEAST_UNEXPLAINED))
+        # In units of the noise, half a squared error is a Gaussian log-likelihood.
+        unit = np.sqrt(max(reference.unexplained, LEAST_UNEXPLAINED))
         labels, soft_targets, noise = labels / unit, soft_targets / unit, float(noise * unit)
     penalty = _penalty(soft_targets, searched)
-    if teaching.evidence < CONVINCING:
-        # The labels alone must then justify a rule, against the best of so many by chance.
+    if reference.z_score < LEAST_Z_SCORE:
+        # Search on the labels, and ask of a rule more than the best candidate gains by chance.
         soft_targets, penalty = labels, max(penalty, np.log(len(candidates) + 1) / 2)
     fewest = int(np.clip(len(rows) / 50, 2, max(10, len(rows) / 200)))
     if len(training.classes) > MANY_CLASSES:
-        # The teachers blur so many classes, and each class needs room for a rule of its own.
+        # The reference models blur so many classes, and each class must be able to get a rule.
         soft_targets = (soft_targets + labels) / 2
         fewest = min(fewest, max(2, len(rows) // (4 * len(training.classes))))
     sample = Sample(rows, searched, labels, soft_targets)
@@ -343,7 +186,7 @@ def _labels(
 
 
 def _penalty(soft_targets: np.ndarray, weights: np.ndarray) -> float:
-    """Of a plain condition, in nats."""
+    """The penalty of a plain condition, before `sparsity`."""
     if soft_targets.shape[1] == 1:
         penalty, gain = PENALTY_FOR_NUMBERS, weights @ soft_targets[:, 0] ** 2 / 2
     else:
@@ -369,3 +212,191 @@ def _sampled(training: Training, rng: np.random.Generator) -> tuple[np.ndarray, 
     ]
     rows = np.sort(np.concatenate(drawn))
     return rows, sizes[groups[rows]] / quotas[groups[rows]]
+
+
+# The reference models
+
+
+class Reference(NamedTuple):
+    """What the search takes from the reference models."""
+
+    columns: np.ndarray  # the most important ones, which alone are searched
+    thresholds: list[list[float]]  # for each column of the matrix, where a small tree cuts it
+    soft_targets: np.ndarray  # shaped like the labels
+    unexplained: float  # the share of the labels' variance that remains in held-out rows
+    z_score: float  # of the covariance between held-out predictions and the labels
+
+
+class Design(NamedTuple):
+    """A design matrix of scaled numbers and indicators, and the way back to the table's units."""
+
+    values: np.ndarray  # (rows, regressors)
+    sources: np.ndarray  # each regressor's column in the table
+    origins: np.ndarray  # a table's value is origin + unit * regressor
+    units: np.ndarray  # 0 for an indicator
+
+
+def fit_reference_models(
+    matrix: np.ndarray, nominal: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
+) -> Reference:
+    """Blend gradient boosting, a linear model and a forest, on the most important columns."""
+    design = _design(matrix, nominal)
+    forest, importance = _forest(design.values, labels, weights, seed)
+    by_column = np.bincount(design.sources, importance, matrix.shape[1])
+    kept = np.sort(np.argsort(-by_column, kind="stable")[:MOST_COLUMNS])
+    design = Design(*(part[..., np.isin(design.sources, kept)] for part in design))
+    linear, left_out = _linear(design.values, labels, weights)
+    boosted = _boosted(matrix[:, kept], nominal[kept], labels, weights, seed)
+    soft_targets = SHARE_OF_BOOSTING * boosted + SHARE_OF_LINEAR * linear + SHARE_OF_FOREST * forest
+
+    mean, held_out = np.average(labels, axis=0, weights=weights), (forest + left_out) / 2
+    variance, *errors = (
+        weights @ ((labels - guess) ** 2).sum(axis=1)
+        for guess in (mean, forest, left_out, held_out)
+    )
+    agreement = ((held_out - mean) * (labels - mean)).sum(axis=1) * weights
+    z_score = agreement.sum() / np.sqrt((agreement**2).sum() + 1e-12)
+    thresholds = _thresholds(design, labels, weights, matrix.shape[1])
+    unexplained = min(1, min(errors) / variance)
+    return Reference(kept, thresholds, soft_targets, unexplained, z_score)
+
+
+def _design(matrix: np.ndarray, nominal: np.ndarray) -> Design:
+    """Winsorise and scale numbers. Common categories and empty cells get indicators."""
+    columns: list[tuple[np.ndarray, int, float, float]] = []
+    for source, values in enumerate(matrix.T):
+        empty = np.isnan(values)
+        indicators = [empty] if empty.sum() > 2 else []
+        if nominal[source]:
+            codes, counts = np.unique(values[~empty], return_counts=True)
+            common = np.argsort(-counts, kind="stable")[: min(MOST_CATEGORIES, len(counts) - 1)]
+            indicators += [values == code for code in codes[common[: max(1, (counts > 2).sum())]]]
+        else:
+            low, median, high = np.quantile(values[~empty], [0.005, 0.5, 0.995])
+            if low == high:
+                low, high = np.nanmin(values), np.nanmax(values)
+            span = (high - low) or 1
+            scaled = (np.clip(np.where(empty, median, values), low, high) - median) / span
+            # Two standard deviations make a number weigh like a 0/1 column (Gelman 2008).
+            unit = 2 * scaled.std() or 1
+            columns.append((scaled / unit, source, median, unit * span))
+        columns += [(indicator, source, 0, 0) for indicator in indicators]
+    # A constant, so that there is always a column.
+    regressors, *parts = zip(*columns or [(np.zeros(len(matrix)), 0, 0, 0)], strict=True)
+    return Design(np.array(regressors, dtype=float).T, *map(np.array, parts))
+
+
+def _forest(
+    design: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A forest's out-of-bag predictions, and each regressor's importance.
+
+    Each tree is fitted on a random half of the rows.
+    """
+    rows, width = design.shape
+    outputs = np.ascontiguousarray(labels[:, 1:] if labels.shape[1] == 2 else labels)
+    design = np.asfortranarray(design, dtype=np.float32)
+    # A row that no tree leaves out gets the mean.
+    counts, importance = np.full((rows, 1), 0.01), np.zeros(width)
+    sums = counts * np.average(outputs, axis=0, weights=weights)
+    rng = np.random.default_rng(seed)
+    tree = DecisionTreeRegressor(
+        max_features=int(max(np.sqrt(width), min(width / 3, 20))),
+        min_samples_leaf=int(np.clip(rows // 300, 1, 5)),
+        random_state=np.random.RandomState(seed),
+    )
+    for _ in range(FOREST_TREES):
+        out_of_bag = np.asarray(rng.random(rows) >= 0.5)
+        if out_of_bag.all() or not out_of_bag.any():
+            continue
+        tree.fit(design, outputs, weights * ~out_of_bag, check_input=False)
+        sums[out_of_bag] += tree.predict(design[out_of_bag], check_input=False).reshape(
+            out_of_bag.sum(), -1
+        )
+        counts[out_of_bag] += 1
+        importance += tree.feature_importances_
+    means = sums / counts
+    return np.c_[1 - means, means] if labels.shape[1] == 2 else means, importance
+
+
+def _thresholds(
+    design: Design, labels: np.ndarray, weights: np.ndarray, columns: int
+) -> list[list[float]]:
+    """For each column, the values at which one small decision tree splits it."""
+    leaves = max(GUIDE_LEAVES, 3 * labels.shape[1] // 2)
+    guide = DecisionTreeRegressor(max_leaf_nodes=leaves, min_samples_leaf=3, random_state=0)
+    tree = guide.fit(design.values, labels, weights).tree_
+    thresholds: list[list[float]] = [[] for _ in range(columns)]
+    for split, threshold in zip(tree.feature, tree.threshold, strict=True):
+        if split >= 0 and (unit := design.units[split]):
+            thresholds[design.sources[split]].append(
+                float(design.origins[split] + threshold * unit)
+            )
+    return thresholds
+
+
+def _linear(
+    design: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The predictions of a ridge or logistic regression, and the ridge's leave-one-out predictions.
+
+    The ridge penalty is chosen by leave-one-out error, which one eigendecomposition gives for all.
+    """
+    mean = np.average(labels, axis=0, weights=weights)
+    centred = design - np.average(design, axis=0, weights=weights)
+    eigenvalues, eigenvectors = np.linalg.eigh((centred.T * weights) @ centred)
+    components = centred @ eigenvectors
+    moments, squares = (components.T * weights) @ (labels - mean), components**2
+
+    def with_ridge(ridge: float) -> tuple[float, np.ndarray, np.ndarray]:
+        """The penalty, the fitted values and the leave-one-out residuals."""
+        shrink = 1 / (np.abs(eigenvalues) + ridge)
+        fitted = mean + components @ (moments * shrink[:, None])
+        leverage = np.minimum(weights * (squares @ shrink + 1 / weights.sum()), 0.999)
+        return ridge, fitted, (labels - fitted) / (1 - leverage)[:, None]
+
+    fits = map(with_ridge, RIDGES)
+    ridge, fitted, errors = min(fits, key=lambda fit: weights @ (fit[2] ** 2).sum(axis=1))
+    if labels.shape[1] > 1:
+        # The penalty divides the weights, since scikit-learn's parameter for it changes its name.
+        penalty = ridge * np.mean(errors**2) + 1e-3
+        model = LogisticRegression(max_iter=40, tol=1e-3)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model.fit(design, labels.argmax(axis=1), weights / penalty)
+        fitted = model.predict_proba(design) @ np.eye(labels.shape[1])[model.classes_]
+    return fitted, labels - errors
+
+
+# On trees this small, threads gain nothing, and on a busy machine they wait long for each other.
+@ThreadpoolController().wrap(limits=1, user_api="openmp")
+def _boosted(
+    matrix: np.ndarray, nominal: np.ndarray, labels: np.ndarray, weights: np.ndarray, seed: int
+) -> np.ndarray:
+    """The predictions of gradient boosting for its training rows."""
+    rows, classes = labels.shape
+    trees_in_a_round = classes if classes > 2 else 1
+    # Boosting fails on a column whose only values are in its validation rows, so nearly empty
+    # columns are filled.
+    matrix = np.where(np.isnan(matrix) & ((~np.isnan(matrix)).sum(axis=0) < 20), -1.0, matrix)
+    sizes = np.bincount(labels.argmax(axis=1))
+    settings = {
+        "learning_rate": min(0.3, 0.08 * np.sqrt(trees_in_a_round)),
+        "max_iter": max(5, BOOSTED_TREES // trees_in_a_round),
+        "max_leaf_nodes": 12,
+        "min_samples_leaf": int(np.clip(rows // 20, 2, 20)),
+        "l2_regularization": 1.0,
+        "max_features": 0.5,
+        "categorical_features": nominal & (np.nanmax(matrix, axis=0) < MOST_BOOSTED_CATEGORIES),
+        # The validation split is stratified, which needs two rows of each class.
+        "early_stopping": bool(1 not in sizes and rows * HELD_OUT > max(classes, 2)),
+        "validation_fraction": HELD_OUT,
+        "n_iter_no_change": 5,
+        "random_state": seed,
+    }
+    uneven = weights if np.ptp(weights) else None
+    if classes == 1:
+        regressor = HistGradientBoostingRegressor(**settings).fit(matrix, labels[:, 0], uneven)
+        return regressor.predict(matrix)[:, None]
+    model = HistGradientBoostingClassifier(**settings).fit(matrix, labels.argmax(axis=1), uneven)
+    return model.predict_proba(matrix) @ np.eye(classes)[model.classes_]

@@ -1,4 +1,4 @@
-"""The parameters with which a user steers a card, and what they ask of each column."""
+"""The parameters with which a user constrains a card, and their meaning for each column."""
 
 import re
 from collections import defaultdict
@@ -16,11 +16,11 @@ from rulekit.methods.extensions.scorecard.problem import Steering
 from rulekit.methods.training import holds_numbers
 
 MOST_CUTS, MOST_LINES = 50, 5_000
-_NINES = re.compile(r"9+[6-9]")
+_MOSTLY_NINES = re.compile(r"9+[6-9]")
 
 
 def _as_numbers(value: Any) -> Any:
-    """Semicolons between the numbers leave the comma for decimals."""
+    """Split text such as "1,4,10". Between semicolons, a comma is a decimal mark."""
     if not isinstance(value, str):
         return [value] if isinstance(value, int | float) else value
     text = value.replace("−", "-")
@@ -31,7 +31,7 @@ def _as_numbers(value: Any) -> Any:
 
 
 def _as_numbers_by_column(value: Any) -> Any:
-    """nodes=1,4,10 is short for {"nodes": [1, 4, 10]}."""
+    """Accept the command line's form: nodes=1,4,10 is short for {"nodes": [1, 4, 10]}."""
     found = {}
     for entry in value if isinstance(value, list | tuple) else [value]:
         if isinstance(entry, str) and "=" in entry:
@@ -47,7 +47,7 @@ def _as_numbers_by_column(value: Any) -> Any:
 
 
 def _rising(cuts: dict[str, list[float]]) -> dict[str, list[float]]:
-    if any(a >= b for own in cuts.values() for a, b in pairwise(own)):
+    if any(a >= b for numbers in cuts.values() for a, b in pairwise(numbers)):
         raise ValueError("list the cuts from the lowest up, each once, with a point for decimals")
     return cuts
 
@@ -84,17 +84,19 @@ Refit = Annotated[
 
 
 def column_named(name: str, names: Sequence[str]) -> str:
-    """In any letter case, if that leaves no doubt."""
-    alike = [own for own in names if folded(own).casefold() == folded(name).casefold()]
-    if name in names or len(alike) == 1:
-        return name if name in names else alike[0]
+    """The column of that name, or else the only one that differs from it in letter case."""
+    if name in names:
+        return name
+    alike = [other for other in names if folded(other).casefold() == folded(name).casefold()]
+    if len(alike) == 1:
+        return alike[0]
     remedy = suggest(name, names)
     aside = "" if remedy.endswith("?") else " If it was set aside, give --keep."
     raise InputError(f"there is no column {name!r} to learn from; {remedy}{aside}")
 
 
 def levels_of(column: Any) -> tuple[str, ...]:
-    """The categories of an ordered categorical, and else none."""
+    """The categories of an ordered categorical column, from the lowest. Empty for any other."""
     kind = getattr(column, "dtype", None)
     if isinstance(kind, pd.CategoricalDtype) and kind.ordered:
         return tuple(dict.fromkeys(map(label, kind.categories)))
@@ -102,10 +104,11 @@ def levels_of(column: Any) -> tuple[str, ...]:
 
 
 def steering_of(params: Mapping[str, Any], frame: pd.DataFrame) -> dict[str, Steering]:
+    """Regroup the estimator's parameters by column, and check the columns that they name."""
     names = list(frame)
     asked: dict[str, dict[str, Any]] = defaultdict(dict)
 
-    def column(parameter: str, word: str, *, numeric: bool = False) -> dict[str, Any]:
+    def fields_of(parameter: str, word: str, *, numeric: bool = False) -> dict[str, Any]:
         try:
             name = column_named(word, names)
         except InputError as error:
@@ -116,30 +119,38 @@ def steering_of(params: Mapping[str, Any], frame: pd.DataFrame) -> dict[str, Ste
             raise InputError(f"{parameter} names {name!r}, which holds categories; {remedy}.")
         return asked[name]
 
-    def listed(parameter: str) -> list[str]:
+    def listed_columns(parameter: str) -> list[str]:
         words = params[parameter] or []
         if parameter == "empty_worst" and words == ["all"] and "all" not in names:
             return names
-        return [p.strip() for word in words for p in ([word] if word in names else word.split(","))]
+        parts = []
+        for word in words:
+            # Commas separate names, unless a column's name has them.
+            parts += [word] if word in names else word.split(",")
+        return [part.strip() for part in parts]
 
-    for name in (name for name in names if levels_of(frame[name])):
-        asked[name]["ordered"] = True
+    for name in names:
+        if levels_of(frame[name]):
+            asked[name]["ordered"] = True
     for word, way in (params["monotone"] or {}).items():
-        column("monotone", word, numeric=True)["direction"] = 1 if way == "increasing" else -1
+        fields_of("monotone", word, numeric=True)["direction"] = 1 if way == "increasing" else -1
     for parameter in ("cuts", "special"):
         for word, numbers in (params[parameter] or {}).items():
-            column(parameter, word, numeric=True)[parameter] = tuple(
-                sorted(set(map(float, numbers)))
-            )
-    for word in listed("require"):
-        column("require", word)["required"] = True
-    for word in listed("empty_worst"):
-        column("empty_worst", word)["empty_is_worst"] = True
-    return {name: Steering(**own) for name, own in asked.items()}
+            fields = fields_of(parameter, word, numeric=True)
+            fields[parameter] = tuple(sorted(set(map(float, numbers))))
+    for word in listed_columns("require"):
+        fields_of("require", word)["required"] = True
+    for word in listed_columns("empty_worst"):
+        fields_of("empty_worst", word)["empty_is_worst"] = True
+    return {name: Steering(**fields) for name, fields in asked.items()}
 
 
 def likely_codes(values: np.ndarray) -> Iterator[float]:
-    """Numbers such as -9 or 999 that many rows have, and that lie apart from the amounts."""
+    """The values that look like codes for "unknown", such as -9 or 999.
+
+    They are whole, common, and set apart from the other values: a few negative numbers in an
+    otherwise non-negative column, or a number of nines well above the rest.
+    """
     distinct, rows = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(distinct) < 8:
         return
@@ -147,7 +158,8 @@ def likely_codes(values: np.ndarray) -> Iterator[float]:
     negative = distinct < 0
     if 0 < negative.sum() <= 4 and (distinct[negative] % 1 == 0).all():
         is_apart = distinct[negative].max() < -2 or rows[0] > 3 * rows[~negative][:3].max()
-        yield from distinct[negative & common].tolist() if is_apart else ()
-    nines = np.array([bool(_NINES.fullmatch(label(value))) for value in distinct[-4:]])
+        if is_apart:
+            yield from distinct[negative & common].tolist()
+    nines = np.array([bool(_MOSTLY_NINES.fullmatch(label(value))) for value in distinct[-4:]])
     highest = np.r_[distinct[:-4], distinct[-4:][~nines]].max()
     yield from distinct[-4:][nines & common[-4:] & (distinct[-4:] > 1.2 * highest)].tolist()
