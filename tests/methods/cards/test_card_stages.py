@@ -4,15 +4,18 @@ from itertools import combinations, pairwise
 from statistics import pvariance
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit, log_softmax
 from sklearn.linear_model import LogisticRegression
 
+from rulekit.errors import InputError
 from rulekit.methods.binning import BinnedTable, Cut
 from rulekit.methods.extensions.scorecard import block_search, outcome
 from rulekit.methods.extensions.scorecard.block_search import BlockSearch, Limits
+from rulekit.methods.extensions.scorecard.given import GivenCard
 from rulekit.methods.extensions.scorecard.points import PointsFit
 from rulekit.methods.extensions.scorecard.problem import BinnedColumn, Problem, Sample, Steering
 from rulekit.methods.extensions.scorecard.search import CardSearch, ReferenceModel
@@ -229,3 +232,11 @@ def test_points_are_rounded_at_the_slope_whose_errors_vary_least(seed):
     least = max(0.08, np.ptp(exact, axis=1).sum() / 50)  # totals span at most 50 points
     assert slope == pytest.approx(min(least * np.linspace(1, 1.4, 17), key=error), rel=0.005)
     assert [b.points[:, 0].tolist() for b in rounded.blocks] == [whole(p, slope) for p in exact]
+
+
+def test_a_given_card_for_an_unknown_class_is_refused():
+    line = {"column": "x", "band": "< 1", "points": 2, "class": "yess"}
+    card = GivenCard([line], pd.DataFrame({"x": [0.0, 1.0]}))
+
+    with pytest.raises(InputError, match="no class 'yess'; did you mean 'yes'"):
+        card.positive(["no", "yes"])

@@ -192,7 +192,8 @@ class GivenCard:
                     "the points are, or give the classes an --order"
                 )
             if found not in classes:
-                raise InputError(f"no class {line.whose!r}; {suggest(line.whose, classes)}")
+                remedy = suggest(line.class_name, classes)
+                raise InputError(f"no class {line.class_name!r}; {remedy}")
         return classes.index(found)
 
     def _column_names(self, line: Line) -> list[str]:

@@ -123,7 +123,7 @@ def steering_of(params: Mapping[str, Any], frame: pd.DataFrame) -> dict[str, Ste
         words = params[parameter] or []
         if parameter == "empty_worst" and words == ["all"] and "all" not in names:
             return names
-        parts = []
+        parts: list[str] = []
         for word in words:
             # Commas separate names, unless a column's name has them.
             parts += [word] if word in names else word.split(",")
