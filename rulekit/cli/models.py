@@ -33,7 +33,8 @@ from rulekit.cli.options import (
 from rulekit.errors import InputError
 from rulekit.model.rule_format import RuleFormat
 
-# rulekit fit
+# The exit status of `validate --check` for a model that is flagged.
+FLAGGED = 1
 
 
 @table_options(COLUMNS, READING, GROUPING, STEERING)
@@ -64,7 +65,6 @@ def fit(
 ) -> None:
     """Fit one method on a whole table, and save the model."""
     from rulekit.cli.settings import read_settings
-    from rulekit.errors import InputError
     from rulekit.evaluation.decision import Decision
     from rulekit.model.api import Model
     from rulekit.model.fitting import Fitting
@@ -78,9 +78,8 @@ def fit(
         params[name] = table.pop(name)
     decision = Decision.asked(positive, miss_cost, threshold)
     spec = table_spec(data, table)
-    check_out(
-        out, ".json", spec.path, card if isinstance(card := params.get("card"), str) else None
-    )
+    card = params.get("card")
+    check_out(out, ".json", spec.path, card if isinstance(card, str) else None)
     with working(f"Reading {data}"):
         choices = spec.model_dump(include=set(table))
         names = [name for word in steps or () for name in word.split(",")]
@@ -92,9 +91,9 @@ def fit(
     model.save(out)
     notify(f"Saved {out}: {model}.")
     file = model.fitted.file
-    for own in file.steps:
-        columns = f"{counted(len(own.columns), 'column')}: {listed(own.columns)}"
-        notify(f"{own.step} left {counted(own.rows, 'row')} and {columns}.")
+    for step in file.steps:
+        columns = f"{counted(len(step.columns), 'column')}: {listed(step.columns)}"
+        notify(f"{step.step} left {counted(step.rows, 'row')} and {columns}.")
     if file.decision.threshold:
         notify(file.decision.sentence(quoted(file.target), quoted(str(file.decision.positive))))
         if file.calibration:
@@ -106,9 +105,6 @@ def fit(
         notify(f"The file holds {held}, so share it only as you would them.")
     elif model.fitted.predictor.rules is not None:
         notify(f"Read it with: {shlex.join(['rulekit', 'rules', str(out)])}")
-
-
-# rulekit rules
 
 
 def rules(
@@ -150,9 +146,6 @@ def rules(
         print(loaded.rules_as(form.value, top=top, table=table, dialect=dialect, **more))  # type: ignore[arg-type]
     except InputError as error:
         raise InputError(f"{model}: {error}") from None
-
-
-# rulekit predict
 
 
 @table_options(READING)
@@ -224,8 +217,11 @@ def predict(
         sets=sets,
     )
     require_one_border(top, threshold or miss_cost)
-    given = deciding, data, read_options(table).model_dump()
-    application = Application(*given) if top is None else TopApplication(*given, top)
+    reading = read_options(table).model_dump()
+    if top is None:
+        application = Application(deciding, data, reading)
+    else:
+        application = TopApplication(deciding, data, reading, top)
     with working(f"Predicting {data}") if out else nullcontext():
         rows, columns, evaluation = write_predictions(application, extras, out, like_input, weights)
     written = f", written to {out}" if out else ""
@@ -238,9 +234,6 @@ def predict(
             console.print(escaped(line), soft_wrap=True)
         if (counts := evaluation.confusion) is not None:
             console.print(confusion_view(counts))
-
-
-# rulekit explain
 
 
 @table_options(READING)
@@ -266,9 +259,6 @@ def explain(
     print(explanation.to_json() if as_json else explanation)
 
 
-# rulekit diff
-
-
 @table_options(READING)
 def diff(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A model file.")],
@@ -286,8 +276,10 @@ def diff(
     from rulekit.data import write_csv
     from rulekit.model.api import load
 
-    for path in (path for path in (old, new) if path.suffix.lower() in (".csv", ".xlsx")):
-        raise InputError(f"{path} is no model; make one with `rulekit fit TABLE --card {path}`.")
+    for path in (old, new):
+        if path.suffix.lower() in (".csv", ".xlsx"):
+            remedy = f"make one with `rulekit fit TABLE --card {path}`"
+            raise InputError(f"{path} is no model; {remedy}.")
     if out:
         if data is None:
             raise InputError("--out lists the rows whose decision changes; add --data.")
@@ -297,12 +289,6 @@ def diff(
     if out and difference.rows is not None:
         write_csv(difference.rows.reset_index(), out)
         notify(f"Wrote {out}")
-
-
-# rulekit validate
-
-
-FLAGGED = 1
 
 
 @table_options(READING)
@@ -367,9 +353,6 @@ def validate(
         notify(f"Wrote {out}")
     if check and found.flagged:
         raise typer.Exit(FLAGGED)
-
-
-# rulekit reducts
 
 
 @table_options(COLUMNS, READING)

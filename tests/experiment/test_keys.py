@@ -91,9 +91,9 @@ def test_a_dask_worker_with_other_code_refuses_jobs(edit, monkeypatch, file):
     pytest.importorskip("distributed")
     from rulekit.experiment.workers import cluster
 
-    monkeypatch.setattr(cluster, "_install", cluster._install.__wrapped__)
-    senders = cluster._install()
+    monkeypatch.setattr(cluster, "_installation_hash", cluster._installation_hash.__wrapped__)
+    senders = cluster._installation_hash()
     edit(file)
 
     with pytest.raises(RuntimeError, match="versions differ"):
-        cluster._run_there(None, None, None, senders)
+        cluster._run_on_worker(None, None, None, senders)
