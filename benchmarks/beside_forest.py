@@ -10,12 +10,13 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.measure import cpu_seconds, in_turns, report, with_peak_memory
 from benchmarks.tables import table4_folds
 from rulekit.methods import make_method
+from rulekit.methods.table import seeded
 
 
 def on_table4(method: str, most_times: float) -> None:
     figures = []
     for _, fold in table4_folds():
-        ours, forest = make_method(method, random_state=0), RandomForestClassifier(random_state=0)
+        ours, forest = seeded(make_method(method), 0), RandomForestClassifier(random_state=0)
         flags, queries = pd.get_dummies(fold.X), pd.get_dummies(fold.queries)
         fits = partial(ours.fit, fold.X, fold.y), partial(forest.fit, flags, fold.y)
         seconds = in_turns(*fits, rounds=1)
@@ -39,7 +40,7 @@ def on_table4(method: str, most_times: float) -> None:
 def _fit_seconds(rows: int, method: str | None) -> float:
     X, y = make_classification(rows, 30, n_informative=10, n_classes=3, random_state=0)
     model = make_method(method) if method else RandomForestClassifier()
-    model.set_params(random_state=0)
+    seeded(model, 0)
     return cpu_seconds(lambda: model.fit(X, y))
 
 

@@ -46,11 +46,9 @@ def test_exposures_on_noise_give_no_rule_and_no_name(method, table, stated):
 @pytest.mark.parametrize("method", ["scorecard", "c45", "ripper"])
 def test_an_estimator_takes_exposures_as_ratios(method):
     X, y, weights = EXPOSURES[["a", "b", "job"]], EXPOSURES["bad"], EXPOSURES["exposure"]
+    seed = {"random_state": 0} if method == "ripper" else {}
 
-    fits = (
-        rulekit.make_method(method, **{} if method == "c45" else {"random_state": 0}).fit(X, y, w)
-        for w in (weights, weights / 2**20)
-    )
+    fits = (rulekit.make_method(method, **seed).fit(X, y, w) for w in (weights, weights / 2**20))
 
     assert len({str(fit.rules_) for fit in fits}) == 1
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulekit.errors import InputError
 from rulekit.experiment import manifest as manifests
-from rulekit.experiment.config.file import SAVED_CONFIG, ConfigFile
+from rulekit.experiment.config.file import SAVED_CONFIG, ConfigFile, drop_scorecard_seed
 from rulekit.experiment.config.keys import Config
 from rulekit.experiment.results import Results
 from rulekit.presentation.wording import counted, listed
@@ -35,9 +35,21 @@ def config_of(results: Results) -> ConfigFile:
     origins = [folder / manifest.origin] if manifest.origin else []
     base = next(place for place in (*origins, Path()) if place.is_dir())
     config = with_data_found(manifest.config, base, folder)
+    if manifest.format_version < 4:
+        config = _without_searched_scorecard_seed(config)
     source = folder / manifests.FILE_NAME
     file = ConfigFile(config, base, lambda _, problem: InputError(f"{source}: {problem}"))
     return replace(file, repeated=folder)
+
+
+def _without_searched_scorecard_seed(config: Config) -> Config:
+    """An older manifest keeps a seed that was tuned or swept, but a new run cannot use it."""
+    entries = [spec.model_dump(include={"method", "tune", "sweep"}) for spec in config.methods]
+    drop_scorecard_seed({"methods": entries}, ("tune", "sweep"))
+    methods = [
+        spec.model_copy(update=entry) for spec, entry in zip(config.methods, entries, strict=True)
+    ]
+    return config.model_copy(update={"methods": methods})
 
 
 def with_data_found(config: Config, base: Path, folder: Path) -> Config:

@@ -10,6 +10,8 @@ import rulekit
 from rulekit.errors import InputError
 from rulekit.experiment.config.file import read_config
 from rulekit.experiment.manifest import read_manifest
+from rulekit.experiment.repeating import config_of
+from rulekit.experiment.results import Results
 from rulekit.model.file import read_model_file
 
 TESTS = Path(__file__).parents[2]
@@ -67,3 +69,16 @@ def test_an_older_folder_has_the_settings_of_its_migrated_config(tmp_path):
     path.write_text(json.dumps(content))
 
     assert read_manifest(tmp_path).config == expected
+
+
+@pytest.mark.parametrize("key", ["tune", "sweep"])
+def test_an_older_folder_is_repeated_without_a_searched_seed(tmp_path, key):
+    shutil.copytree(TESTS / "experiment/version3", tmp_path, dirs_exist_ok=True)
+    path = tmp_path / "folder/manifest.json"
+    content = json.loads(path.read_text())
+    content["config"]["methods"][-1][key] = {"random_state": [1, 2]}
+    path.write_text(json.dumps(content))
+
+    card = config_of(Results(path.parent)).config.methods[-1]
+
+    assert getattr(card, key) == {}
