@@ -48,10 +48,10 @@ def brute_force(fold: Fold, k: int) -> np.ndarray:
 
 def beside_fuzzy_rough_learn(name: str, fold: Fold) -> None:
     for method, k in PEER_K.items():
-        own = partial(ours, fold, method, aggregation="mean")
+        our_method = partial(ours, fold, method, aggregation="mean")
         peer = partial(fuzzy_rough_learn, fold, k)
-        agreement = np.mean(own() == peer())
-        seconds, peer_seconds = in_turns(own, peer, rounds=5)
+        agreement = np.mean(our_method() == peer())
+        seconds, peer_seconds = in_turns(our_method, peer, rounds=5)
         report(
             f"{method} on {name}, at least 5 times as fast as fuzzy-rough-learn",
             f"{peer_seconds / seconds:.1f} times ({1000 * seconds:.0f} against "
