@@ -71,14 +71,14 @@ def style() -> Iterator[None]:
 
 
 def name_lines(name: str, width: int = NAME_WIDTH) -> list[str]:
-    """Wrapped between words; only a word twice the width is cut."""
+    """Wrap a name between words. Only a word of twice the width is cut."""
     name = printable(name)
     longest = max(map(len, name.split()), default=0)
     return textwrap.wrap(name, min(max(width, longest), 2 * width), break_on_hyphens=False) or [""]
 
 
 def panel_title(axes: Axes, name: str, columns: int) -> None:
-    """Cut to the panel's width, for a figure with so many `columns` of them."""
+    """Title a panel, wrapped to its width in a figure that is `columns` panels wide."""
     lines = textwrap.wrap(printable(name), 66 // max(columns, 2), break_on_hyphens=False)
     axes.set_title("\n".join(lines), weight="bold")
 
@@ -97,7 +97,7 @@ def series_look(place: int) -> dict[str, Any]:
 
 
 def legend_below(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> None:
-    """In as many columns as fit. The figure grows to make room."""
+    """Add a legend in as many columns as fit. The figure grows to make room."""
     labels = ["\n".join(name_lines(name)) for name in names]
     longest = max(len(line) for label in labels for line in label.split("\n"))
     rows = math.ceil(len(labels) / max(int(PAGE_WIDTH / (0.7 + 0.07 * longest)), 1))
@@ -109,8 +109,14 @@ def legend_below(figure: Figure, handles: Sequence[Artist], names: Sequence[str]
 
 
 def logarithmic(axis: Axis, ratio: float) -> None:
-    """For values up to `ratio` times apart. The usual labels are mathtext, which is turned off."""
-    (axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale)("log")
+    """Give an axis a log scale, for values up to `ratio` times apart.
+
+    It sets the labels too, since the usual ones are mathtext, which is turned off.
+    """
+    if axis is axis.axes.xaxis:
+        axis.axes.set_xscale("log")
+    else:
+        axis.axes.set_yscale("log")
     if ratio < 100:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

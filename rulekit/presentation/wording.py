@@ -11,11 +11,12 @@ _MARKDOWN_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#>+=-]))")
 
 
 def counted(number: int, one: str, many: str = "") -> str:
+    """Such as "1 row" or "1,200 rows". `many` is an irregular plural."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def listed(words: Iterable[str], most: int = 10) -> str:
-    """With commas, and cut short if there are many."""
+    """The words with commas, cut short as in "a, b and 3 more"."""
     words = list(words)
     rest = f" and {len(words) - most:,} more" if len(words) > most else ""
     return ", ".join(words[:most]) + rest

@@ -34,10 +34,33 @@ from rulekit.stats import Comparison
 from rulekit.stats.bayesian import MOST_PAIRS_DRAWN, Chances, CorrelatedTChances, SignedRankChances
 from rulekit.stats.multiplicity import Cliques
 
-# The critical-difference diagram (Demšar 2006).
-# The x coordinate is the mean rank. The y coordinate counts inches down from the axis, so that text
-# and spacing keep their size however many methods there are.
 
+def comparison_picture(comparison: Comparison, test: str | None = None) -> Picture:
+    """One test's picture: by default the Bayesian one if asked for, else that of the verdict."""
+    if test != "bayesian" and (test or comparison.rope is None):
+        return Picture(cd_diagram(comparison, test), cd_caption(comparison, test), "cd")
+    if comparison.rope is None:
+        raise InputError("the Bayesian test needs a rope; add --rope, such as --rope 1.")
+    if comparison.bayesian is None:
+        need = "2 methods, and 2 data sets or the folds of one"
+        raise InputError(f"the Bayesian test needs at least {need}.")
+    if not can_be_drawn(comparison):
+        limit = f"up to {MOST_PAIRS_DRAWN} pairs"
+        raise InputError(
+            f"the Bayesian test is drawn for {limit}; name a control, or fewer methods."
+        )
+    return bayesian_picture(comparison)
+
+
+def diagram_parts(comparison: Comparison) -> Iterator[Part]:
+    """The critical-difference diagram behind the verdict, and the others folded."""
+    for place, test in enumerate(diagram_tests(comparison)):
+        name = f"cd-{test.replace('_', '-')}" if place else "cd"
+        picture = Picture(cd_diagram(comparison, test), cd_caption(comparison, test), name)
+        yield Folded(f"The diagram of the {TEST_NAMES[test]}", [picture]) if place else picture
+
+
+# The critical-difference diagram (Demšar 2006)
 
 LINE = 0.155  # inches, like the next three
 BAR_SPACING = 0.09
@@ -52,12 +75,18 @@ def diagram_tests(comparison: Comparison) -> tuple[str, ...]:
         return ()
     if len(comparison.methods) == 2:
         return ("wilcoxon",)
-    return ("bonferroni_dunn",) * (comparison.control is not None) + ("nemenyi", "wilcoxon")
+    if comparison.control is None:
+        return ("nemenyi", "wilcoxon")
+    return ("bonferroni_dunn", "nemenyi", "wilcoxon")
 
 
 @style()
 def cd_diagram(comparison: Comparison, test: str | None = None) -> Figure:
-    """Draw one of `diagram_tests(comparison)`: by default, the test that gives the verdict."""
+    """Draw one of `diagram_tests(comparison)`: by default, the test that gives the verdict.
+
+    The x coordinate is the mean rank. The y coordinate counts inches down from the axis, so that
+    text and spacing keep their size however many methods there are.
+    """
     test = _chosen_test(comparison, test)
     k = len(comparison.methods)
     inches_per_rank = min(2.6 + 0.15 * k, 4.4) / (k - 1)
@@ -190,14 +219,16 @@ def cd_caption(comparison: Comparison, test: str | None = None) -> str:
     elif test == "wilcoxon" and len(comparison.methods) > 2:
         name += ", Holm-adjusted over all pairs"
     left_out = len(comparison.left_out.datasets)
-    size = f"N = {len(comparison.datasets)} data sets" + f" ({left_out} left out)" * bool(left_out)
+    size = f"N = {len(comparison.datasets)} data sets"
+    if left_out:
+        size += f" ({left_out} left out)"
     return (
         f"Mean ranks by the {name}, at α = {comparison.alpha:g}. "
-        f"{size}; {direction(comparison)}. {_reading(comparison, test)}"
+        f"{size}; {direction(comparison)}. {_how_to_read(comparison, test)}"
     )
 
 
-def _reading(comparison: Comparison, test: str) -> str:
+def _how_to_read(comparison: Comparison, test: str) -> str:
     assert comparison.iman_davenport and comparison.wilcoxon_all_pairs
     if comparison.nothing_shown:
         p_value = stated_p(comparison.iman_davenport.p_value)
@@ -218,7 +249,10 @@ def _reading(comparison: Comparison, test: str) -> str:
 
 
 def _unjoined(comparison: Comparison) -> list[str]:
-    """Wilcoxon's undecided pairs need not be neighbours in rank, so a bar cannot show them all."""
+    """The pairs that Wilcoxon's test does not separate, and yet no bar joins.
+
+    Such pairs need not be neighbours in rank, so bars cannot show them all.
+    """
     assert comparison.wilcoxon_all_pairs
     test = comparison.wilcoxon_all_pairs
     shown = {frozenset(pair) for pair in test.different}
@@ -237,13 +271,12 @@ def _fit_to_content(figure: Figure, axes: Axes) -> None:
     figure.set_size_inches(box.width / figure.dpi, box.height / figure.dpi)
 
 
-# The posteriors of a Bayesian test, with a panel for each pair (Benavoli and others 2017).
-
+# The posteriors of a Bayesian test, with a panel for each pair (Benavoli and others 2017)
 
 # Of the triangle: better, equivalent and worse.
 _CORNERS = np.array([(1, 0), (0.5, math.sqrt(3) / 2), (0, 0)])
-_ERRORS_SHOWN = 4.5
-_READINGS = {
+_STANDARD_ERRORS_SHOWN = 4.5
+_HOW_TO_READ = {
     "signed_rank": "Each dot is a draw from the posterior, and lies nearest the corner that it "
     "finds likeliest.",
     "correlated_t": "The curve is the posterior of the first method's lead, and the band is the "
@@ -274,7 +307,7 @@ def bayesian_picture(comparison: Comparison) -> Picture:
             _draw_density(axes, pair, test.rope)
     caption = (
         f"{bayesian_title(comparison)}: the chances that the first method is better, equivalent "
-        f"or worse. {_READINGS[test.test]}"
+        f"or worse. {_HOW_TO_READ[test.test]}"
     )
     return Picture(figure, caption, "bayesian")
 
@@ -300,7 +333,7 @@ def _draw_triangle(axes: Axes, pair: SignedRankChances) -> None:
 def _draw_density(axes: Axes, pair: CorrelatedTChances, rope: float) -> None:
     axes.axvspan(-rope, rope, facecolor="#e3e3e3", edgecolor=GREY, linewidth=0.6, ymax=0.76)
     if pair.scale:
-        t = np.linspace(-_ERRORS_SHOWN, _ERRORS_SHOWN, 121)
+        t = np.linspace(-_STANDARD_ERRORS_SHOWN, _STANDARD_ERRORS_SHOWN, 121)
         density = np.gradient(special.stdtr(pair.df, t))
         x, y = pair.mean_lead + pair.scale * t, density / density.max()
         axes.fill_between(x, y, color=COLOURS[0], alpha=0.2, linewidth=0)
@@ -317,31 +350,3 @@ def _draw_density(axes: Axes, pair: CorrelatedTChances, rope: float) -> None:
         axes.text(
             x_share, 1, label, ha=side, va="top", size=FONT_SIZE - 1, transform=axes.transAxes
         )
-
-
-# The pictures of a comparison's tests, each with its caption.
-
-
-def comparison_picture(comparison: Comparison, test: str | None = None) -> Picture:
-    """By default the Bayesian test, if it was asked for, and else the test behind the verdict."""
-    if test != "bayesian" and (test or comparison.rope is None):
-        return Picture(cd_diagram(comparison, test), cd_caption(comparison, test), "cd")
-    if comparison.rope is None:
-        raise InputError("the Bayesian test needs a rope; add --rope, such as --rope 1.")
-    if comparison.bayesian is None:
-        need = "2 methods, and 2 data sets or the folds of one"
-        raise InputError(f"the Bayesian test needs at least {need}.")
-    if not can_be_drawn(comparison):
-        limit = f"up to {MOST_PAIRS_DRAWN} pairs"
-        raise InputError(
-            f"the Bayesian test is drawn for {limit}; name a control, or fewer methods."
-        )
-    return bayesian_picture(comparison)
-
-
-def diagram_parts(comparison: Comparison) -> Iterator[Part]:
-    """The critical-difference diagram behind the verdict, and the others folded."""
-    for place, test in enumerate(diagram_tests(comparison)):
-        name = f"cd-{test.replace('_', '-')}" if place else "cd"
-        picture = Picture(cd_diagram(comparison, test), cd_caption(comparison, test), name)
-        yield Folded(f"The diagram of the {TEST_NAMES[test]}", [picture]) if place else picture

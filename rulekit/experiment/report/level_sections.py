@@ -17,7 +17,11 @@ from rulekit.stats.table import complete_part
 
 @dataclass(frozen=True)
 class Study:
-    """`scores` holds each level's data sets by methods, and `complete` the part that all fill."""
+    """A run that varies something, such as noise, over several levels.
+
+    `scores` holds each level's table of data sets by methods, and `complete` the part of it that is
+    filled at every level. `plain` is the level that the others are set against.
+    """
 
     results: Results
     metric: str
@@ -47,8 +51,8 @@ class Study:
     def extent(self) -> str:
         if len(self.results.datasets) == 1:
             return f"On {self.results.datasets[0]}"
-        some = self.datasets < len(self.results.datasets)
-        return f"Means over {counted(self.datasets, 'data set')}" + " without a gap" * some
+        text = f"Means over {counted(self.datasets, 'data set')}"
+        return f"{text} without a gap" if self.datasets < len(self.results.datasets) else text
 
 
 def study_of(results: Results, metric: str) -> Study:
@@ -87,8 +91,8 @@ def level_comparisons(results: Results, like: Comparison) -> dict[float, Compari
 def level_verdicts(results: Results, comparison: Comparison) -> list[list[str]]:
     """The verdict's sentences: for a study, those of each level after its name."""
     return [
-        [f"{level_name(results, level)}:", *verdict_sentences(own)]
-        for level, own in level_comparisons(results, comparison).items()
+        [f"{level_name(results, level)}:", *verdict_sentences(tests)]
+        for level, tests in level_comparisons(results, comparison).items()
     ] or [verdict_sentences(comparison)]
 
 
@@ -107,7 +111,7 @@ def novelty_tables(results: Results) -> list[ReportTable]:
 def _means_table(study: Study) -> ReportTable:
     means = study.means
     style = score_format(study.metric, means.stack())
-    rows = [[str(method), *(f"{x:{style}}" for x in own)] for method, own in means.iterrows()]
+    rows = [[str(method), *(f"{x:{style}}" for x in row)] for method, row in means.iterrows()]
     caption = f"{study.heading} at each level of {study.title.lower()}. {study.extent}."
     return ReportTable(["method", *map("{:g}".format, means)], rows, caption=caption, file="levels")
 
@@ -116,7 +120,11 @@ def loss_table(study: Study) -> ReportTable:
     """How much worse each method is than at the plain level, in the metric's units and in %."""
     sign = -1 if study.results.metric_info(study.metric).lower_is_better else 1
     plain = study.complete[study.plain]
-    losses = {x: sign * (plain - own) for x, own in study.complete.items() if x != study.plain}
+    losses = {
+        level: sign * (plain - scores)
+        for level, scores in study.complete.items()
+        if level != study.plain
+    }
     style = score_format(study.metric, plain.mean())
     rows: list[ReportRow] = []
     for method, base in plain.items():
@@ -124,10 +132,11 @@ def loss_table(study: Study) -> ReportTable:
         for loss in losses.values():
             # A share of a score at or below zero, as kappa can be, would mean nothing.
             share = (100 * loss[method] / base).mean() if (base > 0).all() else math.nan
-            texts += [f"{loss[method].mean():z{style}}"] * study.has_means
+            if study.has_means:
+                texts.append(f"{loss[method].mean():z{style}}")
             texts.append(score_text(share, "z.1f"))
         rows.append([str(method), *texts])
-    headers = (["loss"] * study.has_means + ["%"]) * len(losses)
+    headers = (["loss", "%"] if study.has_means else ["%"]) * len(losses)
     caption = (
         f"What each method loses in {study.metric} at each level of {study.title.lower()}, "
         f"relative to level {study.plain:g}; % is the share of its own score there. "

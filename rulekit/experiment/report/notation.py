@@ -26,22 +26,26 @@ def stated_f(statistic: float | None) -> str:
 
 def format_chance(chance: float) -> str:
     """In percent. Rounding never makes it read as certain."""
-    return "< 0.1%" if chance < 0.0005 else "> 99.9%" if chance > 0.9995 else f"{chance:.1%}"
+    if chance < 0.0005:
+        return "< 0.1%"
+    return "> 99.9%" if chance > 0.9995 else f"{chance:.1%}"
 
 
 def score_format(metric: str, scores: Iterable[float]) -> str:
     """One format for scores that stand side by side, with the digits that tell them apart."""
     sizes = [abs(score) for score in scores if math.isfinite(score) and score]
-    if known := METRICS.get(metric):
-        if known.percent or metric == "rule_length":
+    if info := METRICS.get(metric):
+        if info.percent or metric == "rule_length":
             return ".2f"
-        if known.task is None:
+        if info.task is None:
             return ".1f"
     if not sizes:
         return ".3f"
     if max(sizes) >= 1e9 or min(sizes) < 1e-4:
         return ".3e"
-    return f".{max(3 - math.floor(math.log10(statistics.median_low(sizes))), 0)}f"
+    # Four significant digits for the median.
+    magnitude = math.floor(math.log10(statistics.median_low(sizes)))
+    return f".{max(3 - magnitude, 0)}f"
 
 
 def score_text(score: float | None, style: str) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from rulekit.experiment.metrics import Metric
@@ -46,9 +47,10 @@ class SideBySide:
     def means(self) -> pd.DataFrame:
         """For each method, over the cells that both tables fill."""
         gaps = self.gaps
-        # Adding 0 times the gap empties whatever the other table lacks.
         tables = {"published": self.published, "measured": self.measured, "gap": gaps}
-        return pd.DataFrame({name: (table + 0 * gaps).mean() for name, table in tables.items()})
+        return pd.DataFrame(
+            {name: table.where(np.isfinite(gaps)).mean() for name, table in tables.items()}
+        )
 
 
 def paper_of(results: Results) -> str:
@@ -56,6 +58,7 @@ def paper_of(results: Results) -> str:
 
 
 def side_by_side(results: Results) -> Iterator[SideBySide]:
+    """Each of the paper's tables, paired with the run's scores."""
     for table in results.config.published.tables if results.config.published else ():
         metric = str(table.metric)
         figures = results.manifest.published.get(metric, {})
@@ -76,8 +79,8 @@ def outcome_counts(judgements: Sequence[Judgement]) -> str:
     """Such as "3 hold and 1 fails"."""
     counts = Counter(str(judgement.outcome) for judgement in judgements)
     parts = [
-        f"{counts[outcome]} {words[counts[outcome] > 1]}"
-        for outcome, words in _TALLY_WORDS.items()
+        f"{counts[outcome]} {plural if counts[outcome] > 1 else singular}"
+        for outcome, (singular, plural) in _TALLY_WORDS.items()
         if counts[outcome]
     ]
     return joined(parts)
@@ -241,7 +244,7 @@ def means_table(pair: SideBySide) -> ReportTable:
 
 
 def side_by_side_table(pair: SideBySide) -> ReportTable:
-    """The wider a gap, the darker its cell."""
+    """The paper's figures, each beside the run's. The wider a gap, the darker its cell."""
     style = score_format(pair.metric, pair.published.stack())
     gaps, means = pair.gaps, pair.means
     if not pair.metric_info.percent:
@@ -296,7 +299,9 @@ def reduction_table(results: Results) -> ReportTable | None:
         caption += " The first two columns count rules as the paper does."
     rates = 100 * (1 - pd.DataFrame(shares).reindex(ours.published.index))
     rates = pd.concat([rates, rates.dropna().mean().to_frame("mean").T])
-    rows = [[str(name), *(score_text(x, ".2f") for x in own)] for name, own in rates.iterrows()]
+    rows = [
+        [str(name), *(score_text(rate, ".2f") for rate in row)] for name, row in rates.iterrows()
+    ]
     headers = ["data set", *rates]
     return ReportTable(headers, rows[:-1], foot=rows[-1:], caption=caption, file="reduction")
 

@@ -23,8 +23,7 @@ from rulekit.presentation.wording import counted
 from rulekit.stats import compare_methods
 from rulekit.stats.t_test import TTestPair
 
-# What `rulekit run` prints: scores with ranks, model sizes, sweeps and failures.
-
+# `rulekit run`: scores with ranks, model sizes, sweeps and failures
 
 MAX_FAILURE_LINES = 8
 MAX_SEARCH_ROWS = 20
@@ -53,7 +52,7 @@ def run_view(results: Results, width: int) -> Group:
 
 
 def preview_view(jobs: pd.DataFrame, width: int) -> Group:
-    """From the columns dataset, method, stored and to_do."""
+    """What `--dry-run` prints, from a frame with the columns dataset, method, stored and to_do."""
     text = jobs["to_do"].astype(str) + " / " + jobs["stored"].astype(str)
     table = jobs.assign(text=text).pivot_table("text", "dataset", "method", "first", sort=False)
     total = f"{counted(int(jobs['to_do'].sum()), 'job')} to do, {jobs['stored'].sum()} stored."
@@ -94,6 +93,7 @@ def _frame_view(title: str, frame: pd.DataFrame, width: int) -> Group:
 
 
 def _at(results: Results) -> str:
+    """The level of a study as words to end a title; empty for any other run."""
     return f" at {results.varied} {results.level:g}" if results.varied else ""
 
 
@@ -108,10 +108,10 @@ def _sizes(results: Results, width: int) -> Iterator[RenderableType]:
             means[_SIZES[name]] = table.mean(skipna=False)
     table = pd.DataFrame(means, index=results.methods).dropna(how="all").dropna(axis=1, how="all")
     if not table.empty:
-        cells = table.T.map("{:,.1f}".format, na_action="ignore").astype(object).fillna("-")
+        texts = table.T.map("{:,.1f}".format, na_action="ignore").astype(object).fillna("-")
         count = len(results.datasets)
         over = f", mean of {count} data sets" if count > 1 else ""
-        yield _frame_view(f"Model size{_at(results)}{over}", cells, width)
+        yield _frame_view(f"Model size{_at(results)}{over}", texts, width)
 
 
 def _sets_and_novelty(results: Results, width: int) -> Iterator[RenderableType]:
@@ -123,10 +123,10 @@ def _sets_and_novelty(results: Results, width: int) -> Iterator[RenderableType]:
         scores = results.at_level(count).scores("novelty_auc")
         means[f"Novelty AUC, {count} unseen"] = scores.mean(skipna=False)
     if means:
-        cells = pd.DataFrame(means).T.map("{:.2f}".format, na_action="ignore").astype(object)
+        texts = pd.DataFrame(means).T.map("{:.2f}".format, na_action="ignore").astype(object)
         title = f"Sets{_at(results)}" if config.has_sets else "Unseen classes"
         over = counted(len(results.datasets), "data set")
-        yield _frame_view(f"{title}, mean of {over}", cells.fillna("-"), width)
+        yield _frame_view(f"{title}, mean of {over}", texts.fillna("-"), width)
 
 
 def _sweeps(results: Results, width: int) -> Iterator[RenderableType]:
@@ -150,8 +150,7 @@ def _search(results: Results, width: int) -> Iterator[RenderableType]:
             yield _frame_view(title, means.map("{:.4g}".format), width)
 
 
-# Which of the methods on one table to use: the simplest that is not shown to be worse.
-
+# `rulekit compare`: which method to take
 
 # Nobody applies more rules than this with a pencil.
 MAX_RULES_BY_HAND = 20
@@ -159,9 +158,11 @@ MAX_RULES_BY_HAND = 20
 
 @dataclass(frozen=True)
 class Advice:
-    """`order` runs from the best score down. `tests` set each other method against the best.
+    """Which method to take on one table.
 
-    `method` is None if no method that can be saved has a score. It is in `worse` only if all are.
+    `order` runs from the best score down, and `tests` set each other method against the best.
+    `method` is None if no method that can be saved has a score. It is in `worse` only if all such
+    methods are.
     """
 
     order: list[str]
@@ -171,6 +172,7 @@ class Advice:
 
 
 def recommend(results: Results) -> Advice:
+    """Of the methods that can be saved, choose the simplest that is not shown to be worse."""
     lower_is_better = results.metric_info().lower_is_better
     scores = results.scores().iloc[0].dropna().sort_values(ascending=lower_is_better, kind="stable")
     order = list(scores.index)
@@ -183,15 +185,21 @@ def recommend(results: Results) -> Advice:
         folds=results.fold_scores()[order].droplevel(0).dropna(),
         test_train_ratio=results.test_train_ratio(results.datasets[0]),
     ).corrected_t_test
-    tests = {p.a if p.b == order[0] else p.b: p for p in (family.pairs if family else ())}
+    tests = {
+        pair.a if pair.b == order[0] else pair.b: pair for pair in (family.pairs if family else ())
+    }
     # Without a test, as when the gap is the same on every fold, the scores decide.
     tested = {name: test for name, test in tests.items() if test.p_holm is not None}
-    worse = {n for n in order if (tested[n].better if n in tested else scores[n] != scores.iloc[0])}
+    worse = {
+        name
+        for name in order
+        if (tested[name].better if name in tested else scores[name] != scores.iloc[0])
+    }
     savable = {spec.name for spec in results.config.methods if spec.method in METHODS}
     candidates = [name for name in order if name in savable and name not in GUESSES]
-    if not (level := [name for name in candidates if name not in worse]):
+    if not (not_worse := [name for name in candidates if name not in worse]):
         return Advice(order, tests, worse, next(iter(candidates), None))
-    simplest = min(level, key=lambda name: (not by_hand(results, name), _size(results, name)))
+    simplest = min(not_worse, key=lambda name: (not by_hand(results, name), _size(results, name)))
     return Advice(order, tests, worse, simplest)
 
 
@@ -207,12 +215,11 @@ def _size(results: Results, method: str) -> tuple[float, float]:
     return (math.inf, math.inf) if math.isnan(rules) else (rules, conditions)
 
 
-# What `rulekit compare` prints: the methods on one table, and which to take.
-
+# `rulekit compare`: the table of methods, and the advice in words
 
 _SHOWN = {"classification": ["accuracy", "balanced_accuracy"], "regression": ["rmse", "mae", "r2"]}
 # Accuracy this many points above balanced accuracy means that small classes are being missed.
-_LOPSIDED = 15
+_MOST_ABOVE_BALANCED = 15
 
 
 def comparison_view(results: Results, advice: Advice, width: int) -> Group:
@@ -289,17 +296,19 @@ def _sentences(results: Results, advice: Advice) -> Iterator[str]:
     scores = results.scores().iloc[0]
     written = _written(results.metric, scores)
     gap = f"{written[method]} against {written[best]}"
-    handy = by_hand(results, method)
+    is_by_hand = by_hand(results, method)
     readable = pd.notna(results.scores("rules").iloc[0][method])
     if not advice.tests:
         yield f"One split allows no test. Of the methods that can be saved, {method} scores best."
     elif method in advice.worse:
         yield f"All that can be saved are worse than {best}; the nearest is {method} ({gap})."
     elif method == best:
-        reason = "can be applied by hand" if handy else "every smaller model is shown to be worse"
+        reason = (
+            "can be applied by hand" if is_by_hand else "every smaller model is shown to be worse"
+        )
         yield f"Take {method}: it scores best, and {reason}."
     else:
-        reason = "it can be applied by hand, and is" if handy else "the smallest model"
+        reason = "it can be applied by hand, and is" if is_by_hand else "the smallest model"
         yield f"Take {method}: {reason} not shown to be worse than {best} ({gap})."
         if scores[method] != scores[best]:
             yield "That does not show the two to be equal."
@@ -313,5 +322,5 @@ def _sentences(results: Results, advice: Advice) -> Iterator[str]:
         yield f"Beware: no model is shown to beat always answering with {answer}."
     if results.metric == "accuracy":
         balanced = results.scores("balanced_accuracy").iloc[0][method]
-        if scores[method] - balanced > _LOPSIDED:
+        if scores[method] - balanced > _MOST_ABOVE_BALANCED:
             yield "It often misses small classes; if they matter, add --metric balanced_accuracy."

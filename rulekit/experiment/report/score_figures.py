@@ -42,120 +42,13 @@ from rulekit.presentation.wording import counted
 from rulekit.stats import ranks
 from rulekit.stats.table import complete_part
 
-# A paper's bar charts: one metric, with a bar for each method on each data set.
-
-
-# They keep the bars apart in greyscale.
-_HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx")
-_MOST_UPRIGHT_NAMES = 7
-
-
-def bar_pictures(results: Results) -> Iterator[Picture]:
-    drawn: Counter[str] = Counter()
-    for chart in results.config.published.figures if results.config.published else ():
-        if (metric := str(chart.metric)) not in results.metrics:
-            continue
-        scores = results.scores(metric)
-        scores = scores[chart.methods] if chart.methods else scores.drop(columns=results.extras)
-        heading = results.metric_info(metric).heading
-        caption = f"{heading} of each method on each data set, as in the paper's {chart.name}."
-        drawn[metric] += 1
-        file = f"{metric}-bars" + f"-{drawn[metric]}" * (drawn[metric] > 1)
-        yield Picture(bar_figure(scores, heading), caption, file)
-
-
-@style()
-def bar_figure(scores: pd.DataFrame, heading: str) -> Figure:
-    figure = Figure(figsize=(PAGE_WIDTH, 2.8), layout="constrained")
-    axes = figure.add_subplot(ylabel=heading)
-    places, width = np.arange(len(scores)), 0.8 / scores.shape[1]
-    bars = [
-        axes.bar(
-            places - 0.4 + (place + 0.5) * width,
-            scores[method],
-            width,
-            color=COLOURS[place % len(COLOURS)],
-            hatch=_HATCHES[place % len(_HATCHES)],
-            edgecolor="white",
-            linewidth=0.4,
-        )
-        for place, method in enumerate(scores)
-    ]
-    names = ["\n".join(name_lines(name, 14)) for name in scores.index]
-    axes.set_xticks(places, names, rotation=90 * (len(names) > _MOST_UPRIGHT_NAMES))
-    axes.grid(axis="y")
-    legend_below(figure, [own[0] for own in bars], list(scores))
-    return figure
-
-
-# A panel of scores over two swept parameters.
-
-
-MOST_TICKS = 8
-MOST_ROWS_WITH_FIGURES = 8
-LETTERS_PER_INCH = 14
-
-
-@dataclass(frozen=True)
-class HeatMap:
-    """The axes of `scores` are named after the parameters, and hold their values as text."""
-
-    title: str
-    scores: pd.DataFrame
-    lower_is_better: bool
-    score_format: str
-
-
-def draw_heat_map(axes: Axes, panel: HeatMap, heading: str, columns: int) -> None:
-    """In a figure with so many `columns` of panels. The cells show their scores, if those fit."""
-    scores = panel.scores.to_numpy(float)
-    colours = colormaps["Blues_r" if panel.lower_is_better else "Blues"]
-    image = axes.imshow(
-        scores,
-        cmap=colours.with_extremes(bad="#cccccc"),
-        origin="lower",
-        aspect="auto",
-        interpolation="none",
-    )
-    letters = (PAGE_WIDTH / columns - 1.2) * LETTERS_PER_INCH
-    _label(axes.xaxis, panel.scores.columns, letters)
-    _label(axes.yaxis, panel.scores.index, math.inf)
-    if np.isnan(scores).all():
-        return
-    axes.figure.colorbar(image, ax=axes, label=heading, pad=0.02)
-    texts = {place: score_text(x, panel.score_format) for place, x in np.ndenumerate(scores)}
-    fits_across = (max(map(len, texts.values())) + 1) * scores.shape[1] <= letters
-    if fits_across and len(scores) <= MOST_ROWS_WITH_FIGURES:
-        is_dark = image.to_rgba(scores)[..., :3].mean(axis=2) < 0.55
-        for (row, column), text in texts.items():
-            colour = "white" if is_dark[row, column] else INK
-            axes.text(column, row, text, ha="center", va="center", size=FONT_SIZE - 2, c=colour)
-    # Of equal scores, the first in sweeps.csv, where the rows' parameter changes fastest.
-    pick = np.nanargmin if panel.lower_is_better else np.nanargmax
-    column, row = divmod(int(pick(scores.T)), len(scores))
-    corner = column - 0.5, row - 0.5
-    axes.add_patch(
-        Rectangle(corner, 1, 1, fill=False, ec=COLOURS[4], lw=2, clip_on=False, zorder=3)
-    )
-
-
-def _label(axis: Axis, values: pd.Index, letters: float) -> None:
-    """The labels slant if, side by side, they would take more than so many `letters`."""
-    step = math.ceil(len(values) / MOST_TICKS)
-    labels = ["\n".join(name_lines(short_value(value), 12)) for value in values[::step]]
-    axis.set_ticks(range(0, len(values), step), labels)
-    axis.set_label_text(str(values.name))
-    if (max(map(len, labels)) + 1) * len(labels) > letters:
-        for label in axis.get_ticklabels():
-            label.set(rotation=40, ha="right", rotation_mode="anchor")
-
-
-# Figures of curves, one for each method in each panel: what sweeps, studies and searches share.
-
+# Panels of curves, which sweeps, studies and searches share
 
 MOST_PANELS = 20
 MOST_PANELS_WITH_HEAT_MAPS = 8
 MARKS_ON_A_CURVE = 6
+# In inches, by the number of panels across.
+_PANEL_HEIGHTS = {1: 3.2, 2: 2.4, 3: 1.9, 4: 1.55}
 
 
 @dataclass(frozen=True)
@@ -168,17 +61,30 @@ class Panel:
     constants: dict[str, float] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class HeatMap:
+    """The axes of `scores` are named after the parameters, and hold their values as text."""
+
+    title: str
+    scores: pd.DataFrame
+    lower_is_better: bool
+    score_format: str
+
+
 def curve_pictures(
     panels: Sequence[Panel | HeatMap], methods: list[str], y_label: str, caption: str, file: str
 ) -> Iterator[Picture]:
-    """`methods` are all of the run's, so that each looks the same in every figure."""
+    """The panels, in as many figures as they need.
+
+    `methods` are all of the run's, so that each looks the same in every figure.
+    """
     most = MOST_PANELS_WITH_HEAT_MAPS if _has_heat_map(panels) else MOST_PANELS
     for number, start in enumerate(range(0, len(panels), most), 1):
         shown = panels[start : start + most]
         extent = f" Panels {start + 1} to {start + len(shown)} of {len(panels)}."
         yield Picture(
             _figure(shown, methods, y_label),
-            caption + extent * (len(panels) > most),
+            caption + extent if len(panels) > most else caption,
             f"{file}-{number}" if start else file,
         )
 
@@ -190,11 +96,15 @@ def _has_heat_map(panels: Sequence[Panel | HeatMap]) -> bool:
 @style()
 def _figure(panels: Sequence[Panel | HeatMap], methods: list[str], y_label: str) -> Figure:
     count = len(panels)
-    columns = 2 if count == 4 else count if count < 4 else 3 if count <= 12 else 4
-    if has_heat_map := _has_heat_map(panels):
+    has_heat_map = _has_heat_map(panels)
+    if has_heat_map or count == 4:
         columns = min(count, 2)
+    elif count <= 12:
+        columns = min(count, 3)
+    else:
+        columns = 4
     rows = math.ceil(count / columns)
-    height = rows * (3.2, 2.4, 1.9, 1.55)[columns - 1] + 0.1
+    height = rows * _PANEL_HEIGHTS[columns] + 0.1
     figure = Figure(figsize=(PAGE_WIDTH, height), layout="constrained")
     looks: dict[str, dict[str, Any]] = {}
     for place, panel in enumerate(panels):
@@ -217,11 +127,11 @@ def _figure(panels: Sequence[Panel | HeatMap], methods: list[str], y_label: str)
 
 
 def _draw(axes: Axes, panel: Panel, methods: list[str]) -> dict[str, dict[str, Any]]:
-    """Returns the look of each method that it drew."""
+    """Draw a panel's curves, and return the look of each method that was drawn."""
     values = dict.fromkeys(x for curve in panel.curves.values() for x in curve.index)
     positions, looks = _lay_out(axes, list(values)), {}
-    for method, own in panel.curves.items():
-        curve, place = own.rename(positions).sort_index(), methods.index(method)
+    for method, scores in panel.curves.items():
+        curve, place = scores.rename(positions).sort_index(), methods.index(method)
         # Each curve starts its marks elsewhere, so that equal curves don't hide one another.
         step = 1 if curve.isna().any() else max(len(curve) // MARKS_ON_A_CURVE, 1)
         looks[method] = series_look(place)
@@ -258,11 +168,116 @@ def _lay_out(axes: Axes, values: list[str]) -> dict[str, float]:
     return dict(zip(values, numbers, strict=True))
 
 
-# Score against a study's level: the means, and a panel for each data set.
+# Heat maps, for sweeps of two parameters
+
+MOST_TICKS = 8
+MOST_ROWS_WITH_FIGURES = 8
+LETTERS_PER_INCH = 14
+
+
+def draw_heat_map(axes: Axes, panel: HeatMap, heading: str, columns: int) -> None:
+    """Draw one panel of a figure that is `columns` panels wide. Cells show scores that fit."""
+    scores = panel.scores.to_numpy(float)
+    colours = colormaps["Blues_r" if panel.lower_is_better else "Blues"]
+    image = axes.imshow(
+        scores,
+        cmap=colours.with_extremes(bad="#cccccc"),
+        origin="lower",
+        aspect="auto",
+        interpolation="none",
+    )
+    letters = (PAGE_WIDTH / columns - 1.2) * LETTERS_PER_INCH
+    _label(axes.xaxis, panel.scores.columns, letters)
+    _label(axes.yaxis, panel.scores.index, math.inf)
+    if np.isnan(scores).all():
+        return
+    axes.figure.colorbar(image, ax=axes, label=heading, pad=0.02)
+    texts = {place: score_text(x, panel.score_format) for place, x in np.ndenumerate(scores)}
+    fits_across = (max(map(len, texts.values())) + 1) * scores.shape[1] <= letters
+    if fits_across and len(scores) <= MOST_ROWS_WITH_FIGURES:
+        is_dark = image.to_rgba(scores)[..., :3].mean(axis=2) < 0.55
+        for (row, column), text in texts.items():
+            colour = "white" if is_dark[row, column] else INK
+            axes.text(column, row, text, ha="center", va="center", size=FONT_SIZE - 2, c=colour)
+    # Of equal scores, the first in sweeps.csv, where the rows' parameter changes fastest.
+    pick = np.nanargmin if panel.lower_is_better else np.nanargmax
+    column, row = divmod(int(pick(scores.T)), len(scores))
+    corner = column - 0.5, row - 0.5
+    axes.add_patch(
+        Rectangle(corner, 1, 1, fill=False, ec=COLOURS[4], lw=2, clip_on=False, zorder=3)
+    )
+
+
+def _label(axis: Axis, values: pd.Index, letters: float) -> None:
+    """Label an axis, slanted if the labels side by side would be longer than `letters`."""
+    step = math.ceil(len(values) / MOST_TICKS)
+    labels = ["\n".join(name_lines(short_value(value), 12)) for value in values[::step]]
+    axis.set_ticks(range(0, len(values), step), labels)
+    axis.set_label_text(str(values.name))
+    if (max(map(len, labels)) + 1) * len(labels) > letters:
+        for label in axis.get_ticklabels():
+            label.set(rotation=40, ha="right", rotation_mode="anchor")
+
+
+# Sweeps
+
+
+def sweep_figure(results: Results) -> Figure | None:
+    """The first of `sweep_pictures`, which is the only one unless there are very many panels."""
+    return next((picture.figure for picture in sweep_pictures(results, results.metric)), None)
+
+
+def sweep_pictures(results: Results, metric: str) -> Iterator[Picture]:
+    """For each data set, curves over one swept parameter and heat maps over two.
+
+    A method without a sweep is a flat line. Yields nothing if no method has one.
+    """
+    results = UnderReading(results)  # a reading's stand-ins would crowd the paper's curves
+    if results.sweeps is None or not results.swept:
+        return
+    unswept = results.scores(metric).drop(columns=list(results.swept))
+    lines = results.sweeps.fillna({"value": "", "value2": ""})
+    is_pair = lines.reindex(columns=["parameter2"])["parameter2"].notna()
+    info = results.metric_info(metric)
+    maps = [
+        _heat_map(f"{dataset}: {method}", grid, metric, info)
+        for (dataset, method), grid in lines[is_pair].groupby(["dataset", "method"], sort=False)
+    ]
+    points, panels = lines[~is_pair].set_index("value"), []
+    for parameter in dict.fromkeys(points["parameter"]):
+        for dataset in results.datasets:
+            of_panel = points[(points["parameter"] == parameter) & (points["dataset"] == dataset)]
+            curves = dict(list(of_panel.groupby("method", sort=False)[metric]))
+            panels.append(Panel(dataset, parameter, curves, dict(unswept.loc[dataset].dropna())))
+    caption = f"{info.heading} at each value."
+    if panels and not unswept.empty:
+        caption += " A line without marks is a method that is not swept."
+    if maps:
+        caption += (
+            " Each heat map has its own scale, on which darker is better. Its best pair is framed, "
+            "and is picked on the test folds."
+        )
+    yield from curve_pictures([*maps, *panels], results.methods, info.heading, caption, "sweeps")
+
+
+def _heat_map(title: str, lines: pd.DataFrame, metric: str, info: Metric) -> HeatMap:
+    """The values keep the config's order, as the lines have it."""
+    scores = lines.pivot_table(metric, "value2", "value", dropna=False).reindex(
+        index=lines["value2"].unique(), columns=lines["value"].unique()
+    )
+    first = lines.iloc[0]
+    scores = scores.rename_axis(index=first["parameter2"], columns=first["parameter"])
+    return HeatMap(title, scores, info.lower_is_better, score_format(metric, lines[metric]))
+
+
+# Studies
 
 
 def level_pictures(study: Study) -> Iterator[Picture]:
-    """The first is the file "levels": the means or, where there are none, the data sets."""
+    """Score against level: the means if there are any, and then a panel for each data set.
+
+    Whichever comes first has the file name "levels".
+    """
 
     def panel(title: str, by_level: pd.DataFrame) -> Panel:
         curves = by_level.dropna(how="all").rename(columns=str)
@@ -271,83 +286,42 @@ def level_pictures(study: Study) -> Iterator[Picture]:
     results, file = study.results, "levels"
     caption = f"{study.heading} at each level of {study.title.lower()}."
     if study.has_means and len(results.datasets) > 1:
-        means, said = [panel("", study.means)], f"{caption} {study.extent}."
-        yield from curve_pictures(means, results.methods, study.heading, said, file)
+        means, of_means = [panel("", study.means)], f"{caption} {study.extent}."
+        yield from curve_pictures(means, results.methods, study.heading, of_means, file)
         file = "levels-by-dataset"
     panels = [
-        panel(name, pd.DataFrame({level: own.loc[name] for level, own in study.scores.items()}))
+        panel(
+            name, pd.DataFrame({level: scores.loc[name] for level, scores in study.scores.items()})
+        )
         for name in results.datasets
     ]
     yield from curve_pictures(panels, results.methods, study.heading, caption, file)
 
 
-# Measured against published figures, with a panel for each method and a dot for each data set.
+# Accuracy against the share of rows rejected
 
 
-@style()
-def published_figure(pair: SideBySide) -> Figure:
-    methods = list(pair.published)
-    columns = min(len(methods), 3 if len(methods) <= 9 else 4)
-    rows = math.ceil(len(methods) / columns)
-    side = PAGE_WIDTH / max(columns, 2.2)
-    figure = Figure(figsize=(columns * side, rows * side * 0.92 + 0.35), layout="constrained")
-    figures = pd.concat([pair.published, pair.measured]).stack()
-    low, high = figures.min(), figures.max()
-    margin = 0.05 * (high - low) or 1
-    spans_decades = not pair.metric_info.percent and 0 < 50 * low < high
-    limits = (low / 1.4, high * 1.4) if spans_decades else (low - margin, high + margin)
-    for place, method in enumerate(methods):
-        axes = figure.add_subplot(rows, columns, place + 1, xlim=limits, ylim=limits, aspect=1)
-        axes.plot(limits, limits, color=GREY, linewidth=0.7)
-        points = pair.published[method], pair.measured[method]
-        axes.scatter(*points, s=16, color=COLOURS[0], edgecolor="white", linewidth=0.4, zorder=3)
-        panel_title(axes, method, columns)
-        for axis in (axes.xaxis, axes.yaxis):
-            if spans_decades:
-                logarithmic(axis, high / low)
-            else:
-                axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    figure.supxlabel("\n".join(name_lines(f"Published ({pair.title})", 45)), size=FONT_SIZE)
-    figure.supylabel("Measured here", size=FONT_SIZE)
-    return figure
+def rejection_pictures(results: Results) -> Iterator[Picture]:
+    """Means over the data sets that all drawn methods have. Methods with one curve share a line."""
+    if (table := results.rejection) is None:
+        return
+    table = table[table["method"].isin(UnderReading(results).methods)]
+    table = table[table.groupby("dataset")["method"].transform("size") == table["method"].nunique()]
+    if table.empty:
+        return
+    means = table.groupby("method", sort=False)[list(REJECTED)].mean()
+    means = means.rename(columns={name: f"{100 * share:g}" for name, share in REJECTED.items()})
+    panel = Panel("", "Rows rejected (%)", dict(means.drop_duplicates().iterrows()))
+    caption = (
+        "Accuracy on the rows that are kept, when the least sure are rejected first. "
+        f"Means over the folds of {counted(table['dataset'].nunique(), 'data set')}."
+    )
+    if means.duplicated().any():
+        caption += " Of methods with the same curve, only the first is drawn."
+    yield from curve_pictures([panel], results.methods, "Accuracy (%)", caption, "rejection")
 
 
-# What a paper draws of one data set: its rows in the plane, and the steps of a method's search.
-
-
-@style()
-def data_picture(results: Results) -> Picture | None:
-    if (dataset := drawn_in_a_plane(results)) is None:
-        return None
-    figure = Figure(figsize=(0.65 * PAGE_WIDTH, 3.2), layout="constrained")
-    x, y = dataset.X.columns
-    axes = figure.add_subplot(xlabel=x, ylabel=y, aspect=1)
-    for place, (label, rows) in enumerate(dataset.X.groupby(dataset.y, observed=True)):
-        look = series_look(place)
-        look.update(linestyle="", markersize=3)
-        axes.plot(rows[x], rows[y], label=label, **look)
-    figure.legend(title=dataset.y.name, loc="outside right center")
-    return Picture(figure, f"The {len(dataset.y):,} rows of {dataset.name}, by class.", "data")
-
-
-def search_pictures(results: Results) -> Iterator[Picture]:
-    """A panel for each data set and column of search.csv that a claim is about."""
-    claims = results.config.published.claims if results.config.published else []
-    panels: dict[tuple[str, str], Panel] = {}
-    for claim in claims:
-        for dataset in claim.datasets or results.datasets:
-            for method in claim.methods if claim.search else ():
-                with suppress(Untestable):
-                    column = str(claim.search)
-                    curve = search_curve(results, column, dataset, method)
-                    title = column + f", {dataset}" * (len(results.datasets) > 1)
-                    empty = Panel(title, str(curve.index.name), {})
-                    panels.setdefault((dataset, column), empty).curves[method] = curve.rename(str)
-    caption = "What the methods record at each step of their search, as means over the folds."
-    return curve_pictures(list(panels.values()), results.methods, "", caption, "search")
-
-
-# Score against the number of rules, and the methods that no other beats on both.
+# Score against the number of rules
 
 
 @dataclass(frozen=True)
@@ -379,20 +353,28 @@ class TradeOff:
 
 
 def trade_off(results: Results, metric: str) -> TradeOff | None:
-    """None unless there are two methods, and one of them has rules."""
+    """Each method's score and size. None unless there are two methods, and one has rules."""
     scores, _ = complete_part(results.scores(metric))
     rules = results.sizes().loc[scores.index, scores.columns].mean(skipna=False).dropna()
     if rules.empty or len(scores.columns) < 2:
         return None
-    known, datasets = results.metric_info(metric), len(scores)
+    info, datasets = results.metric_info(metric), len(scores)
     counts_leaves = results.scores("rules")[rules.index].isna().all().any()
     unit = "rules or leaves" if counts_leaves else "rules"
     if metric in IN_TARGET_UNITS and datasets > 1:
-        places = ranks(scores, known.lower_is_better).mean()
-        return TradeOff(f"Rank by {known.title}", ".3f", True, places, rules, datasets, unit)
+        places = ranks(scores, info.lower_is_better).mean()
+        return TradeOff(
+            heading=f"Rank by {info.title}",
+            style=".3f",
+            lower_is_better=True,
+            scores=places,
+            rules=rules,
+            datasets=datasets,
+            unit=unit,
+        )
     means = scores.mean()
     style = score_format(metric, means)
-    return TradeOff(known.heading, style, known.lower_is_better, means, rules, datasets, unit)
+    return TradeOff(info.heading, style, info.lower_is_better, means, rules, datasets, unit)
 
 
 def size_table(trade: TradeOff) -> ReportTable:
@@ -408,32 +390,35 @@ def size_table(trade: TradeOff) -> ReportTable:
     caption = (
         "The Pareto front is in bold: no other method is as good on both counts and better on one."
     )
-    caption += f" Means over {trade.datasets} data sets." * (trade.datasets > 1)
+    if trade.datasets > 1:
+        caption += f" Means over {trade.datasets} data sets."
     return ReportTable(["method", trade.unit, trade.heading], rows, caption=caption, file="size")
 
 
 @style()
 def size_figure(trade: TradeOff, methods: list[str]) -> Figure:
-    """`methods` are all of the run's, so that each looks as it does in the other figures."""
+    """Score against size. `methods` are all of the run's, so that each keeps its look."""
     figure = Figure(figsize=(PAGE_WIDTH, 3.1), layout="constrained")
-    unread = [method for method in trade.scores.index if method not in trade.rules]
-    if unread:
-        ratios = [1, 0.1 + 0.02 * len(unread)]
+    without_rules = [method for method in trade.scores.index if method not in trade.rules]
+    if without_rules:
+        ratios = [1, 0.1 + 0.02 * len(without_rules)]
         axes, aside = figure.subplots(1, 2, sharey=True, width_ratios=ratios)
-        aside.set(xticks=[], xlim=(-1, len(unread)), xlabel="No rules")
+        aside.set(xticks=[], xlim=(-1, len(without_rules)), xlabel="No rules")
         aside.grid(axis="y")
     else:
         axes = aside = figure.subplots()
     handles = []
     for method, score in trade.scores.items():
         look = series_look(methods.index(method)) | {"linestyle": "", "markersize": 7, "zorder": 3}
-        if method in unread:
-            handles += aside.plot(unread.index(method), score, **look)
+        if method in without_rules:
+            handles += aside.plot(without_rules.index(method), score, **look)
         else:
             handles += axes.plot(trade.rules[method], score, label=method, **look)
     _scale(axes, trade.rules)
     axes.set_xlabel(trade.unit.capitalize())
-    axes.set_ylabel(trade.heading + " (lower is better)" * trade.lower_is_better)
+    axes.set_ylabel(
+        f"{trade.heading} (lower is better)" if trade.lower_is_better else trade.heading
+    )
     axes.yaxis.set_inverted(trade.lower_is_better)
     axes.margins(0.08)
     axes.grid(axis="y")
@@ -462,72 +447,113 @@ def _draw_front(axes: Axes, trade: TradeOff) -> Line2D:
     )[0]
 
 
-# Score against the swept values: for each data set, curves over one, and heat maps over two.
+# Measured against published figures
 
 
-def sweep_figure(results: Results) -> Figure | None:
-    """The first of `sweep_pictures`, which is the only one unless there are very many panels."""
-    return next((picture.figure for picture in sweep_pictures(results, results.metric)), None)
+@style()
+def published_figure(pair: SideBySide) -> Figure:
+    """A panel for each method, with a dot for each data set."""
+    methods = list(pair.published)
+    columns = min(len(methods), 3 if len(methods) <= 9 else 4)
+    rows = math.ceil(len(methods) / columns)
+    side = PAGE_WIDTH / max(columns, 2.2)
+    figure = Figure(figsize=(columns * side, rows * side * 0.92 + 0.35), layout="constrained")
+    figures = pd.concat([pair.published, pair.measured]).stack()
+    low, high = figures.min(), figures.max()
+    margin = 0.05 * (high - low) or 1
+    spans_decades = not pair.metric_info.percent and 0 < 50 * low < high
+    limits = (low / 1.4, high * 1.4) if spans_decades else (low - margin, high + margin)
+    for place, method in enumerate(methods):
+        axes = figure.add_subplot(rows, columns, place + 1, xlim=limits, ylim=limits, aspect=1)
+        axes.plot(limits, limits, color=GREY, linewidth=0.7)
+        points = pair.published[method], pair.measured[method]
+        axes.scatter(*points, s=16, color=COLOURS[0], edgecolor="white", linewidth=0.4, zorder=3)
+        panel_title(axes, method, columns)
+        for axis in (axes.xaxis, axes.yaxis):
+            if spans_decades:
+                logarithmic(axis, high / low)
+            else:
+                axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    figure.supxlabel("\n".join(name_lines(f"Published ({pair.title})", 45)), size=FONT_SIZE)
+    figure.supylabel("Measured here", size=FONT_SIZE)
+    return figure
 
 
-def sweep_pictures(results: Results, metric: str) -> Iterator[Picture]:
-    """A method without a sweep is a flat line. Yields nothing if no method has one."""
-    results = UnderReading(results)  # a reading's stand-ins would crowd the paper's curves
-    if results.sweeps is None or not results.swept:
-        return
-    unswept = results.scores(metric).drop(columns=list(results.swept))
-    lines = results.sweeps.fillna({"value": "", "value2": ""})
-    is_pair = lines.reindex(columns=["parameter2"])["parameter2"].notna()
-    info = results.metric_info(metric)
-    maps = [
-        _heat_map(f"{dataset}: {method}", grid, metric, info)
-        for (dataset, method), grid in lines[is_pair].groupby(["dataset", "method"], sort=False)
-    ]
-    points, panels = lines[~is_pair].set_index("value"), []
-    for parameter in dict.fromkeys(points["parameter"]):
-        for dataset in results.datasets:
-            own = points[(points["parameter"] == parameter) & (points["dataset"] == dataset)]
-            curves = dict(list(own.groupby("method", sort=False)[metric]))
-            panels.append(Panel(dataset, parameter, curves, dict(unswept.loc[dataset].dropna())))
-    caption = f"{info.heading} at each value."
-    if panels and not unswept.empty:
-        caption += " A line without marks is a method that is not swept."
-    if maps:
-        caption += (
-            " Each heat map has its own scale, on which darker is better. Its best pair is framed, "
-            "and is picked on the test folds."
+# A paper's own figures: bar charts, its data, and the steps of a search
+
+# They keep the bars apart in greyscale.
+_HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx")
+_MOST_UPRIGHT_NAMES = 7
+
+
+def bar_pictures(results: Results) -> Iterator[Picture]:
+    """The paper's bar charts: one metric, with a bar for each method on each data set."""
+    drawn: Counter[str] = Counter()
+    for chart in results.config.published.figures if results.config.published else ():
+        if (metric := str(chart.metric)) not in results.metrics:
+            continue
+        scores = results.scores(metric)
+        scores = scores[chart.methods] if chart.methods else scores.drop(columns=results.extras)
+        heading = results.metric_info(metric).heading
+        caption = f"{heading} of each method on each data set, as in the paper's {chart.name}."
+        drawn[metric] += 1
+        file = f"{metric}-bars-{drawn[metric]}" if drawn[metric] > 1 else f"{metric}-bars"
+        yield Picture(bar_figure(scores, heading), caption, file)
+
+
+@style()
+def bar_figure(scores: pd.DataFrame, heading: str) -> Figure:
+    figure = Figure(figsize=(PAGE_WIDTH, 2.8), layout="constrained")
+    axes = figure.add_subplot(ylabel=heading)
+    places, width = np.arange(len(scores)), 0.8 / scores.shape[1]
+    bars = [
+        axes.bar(
+            places - 0.4 + (place + 0.5) * width,
+            scores[method],
+            width,
+            color=COLOURS[place % len(COLOURS)],
+            hatch=_HATCHES[place % len(_HATCHES)],
+            edgecolor="white",
+            linewidth=0.4,
         )
-    yield from curve_pictures([*maps, *panels], results.methods, info.heading, caption, "sweeps")
+        for place, method in enumerate(scores)
+    ]
+    names = ["\n".join(name_lines(name, 14)) for name in scores.index]
+    axes.set_xticks(places, names, rotation=90 if len(names) > _MOST_UPRIGHT_NAMES else 0)
+    axes.grid(axis="y")
+    legend_below(figure, [series[0] for series in bars], list(scores))
+    return figure
 
 
-def _heat_map(title: str, lines: pd.DataFrame, metric: str, info: Metric) -> HeatMap:
-    """The values keep the config's order, as the lines have it."""
-    scores = lines.pivot_table(metric, "value2", "value", dropna=False).reindex(
-        index=lines["value2"].unique(), columns=lines["value"].unique()
-    )
-    first = lines.iloc[0]
-    scores = scores.rename_axis(index=first["parameter2"], columns=first["parameter"])
-    return HeatMap(title, scores, info.lower_is_better, score_format(metric, lines[metric]))
+@style()
+def data_picture(results: Results) -> Picture | None:
+    """The rows of a data set with two features, by class."""
+    if (dataset := drawn_in_a_plane(results)) is None:
+        return None
+    figure = Figure(figsize=(0.65 * PAGE_WIDTH, 3.2), layout="constrained")
+    x, y = dataset.X.columns
+    axes = figure.add_subplot(xlabel=x, ylabel=y, aspect=1)
+    for place, (label, rows) in enumerate(dataset.X.groupby(dataset.y, observed=True)):
+        look = series_look(place)
+        look.update(linestyle="", markersize=3)
+        axes.plot(rows[x], rows[y], label=label, **look)
+    figure.legend(title=dataset.y.name, loc="outside right center")
+    return Picture(figure, f"The {len(dataset.y):,} rows of {dataset.name}, by class.", "data")
 
 
-# Accuracy on the rows that are kept, against the share rejected.
-
-
-def rejection_pictures(results: Results) -> Iterator[Picture]:
-    """Means over the data sets that all drawn methods have. Methods with one curve share a line."""
-    if (table := results.rejection) is None:
-        return
-    table = table[table["method"].isin(UnderReading(results).methods)]
-    table = table[table.groupby("dataset")["method"].transform("size") == table["method"].nunique()]
-    if table.empty:
-        return
-    means = table.groupby("method", sort=False)[list(REJECTED)].mean()
-    means = means.rename(columns={name: f"{100 * share:g}" for name, share in REJECTED.items()})
-    panel = Panel("", "Rows rejected (%)", dict(means.drop_duplicates().iterrows()))
-    caption = (
-        "Accuracy on the rows that are kept, when the least sure are rejected first. "
-        f"Means over the folds of {counted(table['dataset'].nunique(), 'data set')}."
-    )
-    if means.duplicated().any():
-        caption += " Of methods with the same curve, only the first is drawn."
-    yield from curve_pictures([panel], results.methods, "Accuracy (%)", caption, "rejection")
+def search_pictures(results: Results) -> Iterator[Picture]:
+    """A panel for each data set and column of search.csv that a claim is about."""
+    claims = results.config.published.claims if results.config.published else []
+    panels: dict[tuple[str, str], Panel] = {}
+    for claim in claims:
+        if not (column := claim.search):
+            continue
+        for dataset in claim.datasets or results.datasets:
+            for method in claim.methods:
+                with suppress(Untestable):
+                    curve = search_curve(results, column, dataset, method)
+                    title = f"{column}, {dataset}" if len(results.datasets) > 1 else column
+                    empty = Panel(title, str(curve.index.name), {})
+                    panels.setdefault((dataset, column), empty).curves[method] = curve.rename(str)
+    caption = "What the methods record at each step of their search, as means over the folds."
+    return curve_pictures(list(panels.values()), results.methods, "", caption, "search")

@@ -67,9 +67,11 @@ def ranked_table(
     """Data sets by methods, with spreads and ranks, but as yet no caption."""
     places = _ranks_without(extras, scores, info.lower_is_better)
     rows: list[ReportRow] = []
-    for dataset, own in scores.iterrows():
-        lost = [(dataset, method) in failed for method in scores]
-        entries = _score_entries(metric, own, spread.loc[dataset], places.loc[dataset], lost)
+    for dataset, means in scores.iterrows():
+        has_failed = [(dataset, method) in failed for method in scores]
+        entries = _score_entries(
+            metric, means, spread.loc[dataset], places.loc[dataset], has_failed
+        )
         rows.append([str(dataset), *entries])
     foot = _foot(metric, info.lower_is_better, scores, rank_style, extras)
     return ReportTable(["data set", *scores], rows, foot=foot, file=file_safe(metric))
@@ -98,7 +100,10 @@ def tuning_table(results: Results) -> ReportTable:
     for key, values in tuned.groupby(["dataset", "method", "parameter"], sort=False)["value"]:
         value, times = Counter(values).most_common(1)[0]
         picks[key] = f"{short_value(value)} ({times}/{len(values)})"
-    rows = [[name, *(picks.get((name, *own), "-") for own in columns)] for name in results.datasets]
+    rows = [
+        [name, *(picks.get((name, *column), "-") for column in columns)]
+        for name in results.datasets
+    ]
     headers = ["data set", *(f"{method}: {parameter}" for method, parameter in columns)]
     caption = (
         "Tuned values: the one that the inner cross-validation picked most often, and in how "
@@ -112,15 +117,17 @@ def one_dataset_tables(
 ) -> Iterator[ReportTable]:
     """Methods by metrics, with ranks on the `first`: the scores, then the models' sizes."""
     failed = {method for _, method in _failed(results)}
-    lost = [method in failed for method in order]
+    has_failed = [method in failed for method in order]
     columns: dict[str, dict[str, list[Entry]]] = {}
     for metric in dict.fromkeys([first, *results.metrics]):
-        known, scores = results.metric_info(metric), results.scores(metric)[order]
+        info, scores = results.metric_info(metric), results.scores(metric)[order]
         if metric == first or scores.notna().any(axis=None):
-            places = _ranks_without(extras, scores, known.lower_is_better).iloc[0]
-            own, spread = scores.iloc[0], results.spread(metric).iloc[0]
-            entries = _score_entries(metric, own, spread, places, lost, ranked=metric == first)
-            columns.setdefault("Scores" if known.task else "Sizes", {})[known.heading] = entries
+            places = _ranks_without(extras, scores, info.lower_is_better).iloc[0]
+            means, spread = scores.iloc[0], results.spread(metric).iloc[0]
+            entries = _score_entries(
+                metric, means, spread, places, has_failed, ranked=metric == first
+            )
+            columns.setdefault("Scores" if info.task else "Sizes", {})[info.heading] = entries
     for place, (subject, table) in enumerate(columns.items()):
         legend = _legend(results, results.spread(first), ranked=not place and len(order) > 1)
         rows = list(zip(order, *table.values(), strict=True))
@@ -129,7 +136,7 @@ def one_dataset_tables(
 
 
 def _swept_setting(line: Mapping[Hashable, Any]) -> str:
-    """Of a line of sweeps.csv. Two values need their names."""
+    """The value on a line of sweeps.csv or, for two parameters, each name and value."""
     if pd.isna(line.get("parameter2")):
         return short_value(line["value"])
     first, second = short_value(line["value"]), short_value(line["value2"])
@@ -140,11 +147,11 @@ def best_values_table(results: Results) -> ReportTable:
     assert results.sweeps is not None
     best = results.sweeps[results.sweeps["best_on_test_folds"]]
     rows: list[ReportRow] = []
-    for dataset, own in best.groupby("dataset", sort=False):
-        style = score_format(results.metric, own[results.metric])
+    for dataset, lines in best.groupby("dataset", sort=False):
+        style = score_format(results.metric, lines[results.metric])
         entries = {
             line["method"]: f"{line[results.metric]:{style}} at {_swept_setting(line)}"
-            for line in own.to_dict("records")
+            for line in lines.to_dict("records")
         }
         rows.append([str(dataset), *(entries.get(method, "-") for method in results.swept)])
     caption = (
@@ -155,7 +162,7 @@ def best_values_table(results: Results) -> ReportTable:
 
 
 def confusion_parts(results: Results, order: list[str]) -> Iterator[Part]:
-    """Nothing unless predictions of classes were kept. Only the very first matrix is open."""
+    """The confusion matrices, if predicted classes were kept. All but the first are folded."""
     kept = [r.name for r in results.manifest.datasets if r.predictions and r.classes]
     if len(kept) > MOST_DATASETS_WITH_MATRICES:
         yield f"They are shown for up to {MOST_DATASETS_WITH_MATRICES} data sets; see predictions/."
@@ -187,20 +194,22 @@ def _score_entries(
     ranked: bool = True,
 ) -> list[Entry]:
     style, best = score_format(metric, scores), places.min()
-    contest = places.count() > 1
-    return [
-        Entry("failed" if lost else "-", tone="bad" * lost)
-        if not math.isfinite(score)
-        else Entry(
+    has_rivals = places.count() > 1
+    entries = []
+    for score, deviation, place, has_failed in zip(
+        scores, spread[scores.index], places, failed, strict=True
+    ):
+        if not math.isfinite(score):
+            entries.append(Entry("failed", tone="bad") if has_failed else Entry("-"))
+            continue
+        entry = Entry(
             f"{score:{style}}",
-            bold=contest and place == best,
+            bold=has_rivals and place == best,
             spread="" if pd.isna(deviation) else f"{deviation:{style}}",
-            rank=f"{place:g}" if ranked and contest and pd.notna(place) else "",
+            rank=f"{place:g}" if ranked and has_rivals and pd.notna(place) else "",
         )
-        for score, deviation, place, lost in zip(
-            scores, spread[scores.index], places, failed, strict=True
-        )
-    ]
+        entries.append(entry)
+    return entries
 
 
 def _foot(
@@ -210,7 +219,7 @@ def _foot(
     rank_style: str,
     extras: Collection[str],
 ) -> list[ReportRow]:
-    """Over the data sets that enter the tests."""
+    """The rows of means and mean ranks, over the data sets that enter the tests."""
     complete, _ = complete_part(scores.drop(columns=list(extras), errors="ignore"))
     if len(complete) < 2:
         return []
@@ -227,7 +236,9 @@ def _foot(
     if metric not in IN_TARGET_UNITS:
         rows.append(row("mean", means, score_format(metric, means), lower_is_better))
     if len(complete.columns) > 1:
-        rows.append(row("mean rank", ranks(complete, lower_is_better).mean(), rank_style, True))
+        rows.append(
+            row("mean rank", ranks(complete, lower_is_better).mean(), rank_style, lowest_wins=True)
+        )
     return rows
 
 
@@ -235,7 +246,9 @@ def _legend(results: Results, spread: pd.DataFrame, ranked: bool) -> str:
     folds = spread.notna().any(axis=None)
     legend = "mean ± standard deviation over the test folds" if folds else "on the held-out rows"
     legend += f", with {RANK_LEGEND}the best in bold." if ranked else "."
-    return legend + " A swept method counts with its mean over all values." * bool(results.swept)
+    if results.swept:
+        legend += " A swept method counts with its mean over all values."
+    return legend
 
 
 def _confusion_table(counts: pd.DataFrame, subject: str) -> ReportTable:
@@ -262,8 +275,7 @@ def _confusion_table(counts: pd.DataFrame, subject: str) -> ReportTable:
     return ReportTable(["true class", *counts, "recall"], rows, caption=caption, file="confusion")
 
 
-# Signs on a table of scores: significant wins and losses on each data set, and foreign columns.
-
+# Marks on a table of scores
 
 # As in Weka's tables.
 WIN, LOSS = "◦", "•"
@@ -271,14 +283,18 @@ WIN, LOSS = "◦", "•"
 
 @dataclass(frozen=True)
 class Marks:
-    """`outcomes` has WIN, LOSS or "" for each method, on each data set where it was tested."""
+    """Signs for a table of scores.
+
+    `outcomes` has WIN, LOSS or an empty string for each method, on each data set where it was
+    tested. The methods in `daggers` have scores from another source.
+    """
 
     legend: str = ""
     outcomes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     daggers: Collection[str] = ()
 
     def on(self, table: ReportTable) -> ReportTable:
-        """`table` is data sets by methods. Its foot gains each method's count of the marks."""
+        """Mark a table of data sets by methods. Its foot gains each method's count of marks."""
         corner, *methods = table.headers
         rows: list[ReportRow] = []
         for name, *entries in map(as_entries, table.rows):
@@ -287,26 +303,26 @@ class Marks:
         tally = ["win/tie/loss", *map(self._tally, methods)]
         return replace(
             table,
-            headers=[corner, *(method + "†" * (method in self.daggers) for method in methods)],
+            headers=[corner, *(f"{name}†" if name in self.daggers else name for name in methods)],
             rows=rows,
             foot=[*table.foot, tally] if self.outcomes else table.foot,
             caption=f"{table.caption} {self.legend}".strip(),
         )
 
     def _tally(self, method: str) -> str:
-        own = list(self.outcomes.get(method, {}).values())
-        return "/".join(str(own.count(sign)) for sign in (WIN, "", LOSS)) if own else ""
+        outcomes = list(self.outcomes.get(method, {}).values())
+        return "/".join(str(outcomes.count(sign)) for sign in (WIN, "", LOSS)) if outcomes else ""
 
 
 def marks_of(results: Results, comparison: Comparison) -> Marks:
-    """Each method against the control or, without one, the config's first method."""
+    """Test each method on each data set against the control, or else the config's first method."""
     reference = comparison.control or next(iter(comparison.methods), "")
     scored = results.scores(comparison.metric).notna()
     # Extras would enlarge Holm's family, and so change the marks of the paper's methods.
     scored[[method for method in results.extras if method != reference]] = False
     outcomes: dict[str, dict[str, str]] = {}
-    for dataset, own in results.fold_scores(comparison.metric).groupby("dataset"):
-        folds = own.droplevel(0).loc[:, scored.loc[dataset]].dropna(axis="columns")
+    for dataset, fold_scores in results.fold_scores(comparison.metric).groupby("dataset"):
+        folds = fold_scores.droplevel(0).loc[:, scored.loc[dataset]].dropna(axis="columns")
         ratio = results.test_train_ratio(str(dataset))
         if reference in folds and len(folds) > 1 and not math.isnan(ratio):
             tests = t_test_family(

@@ -20,89 +20,23 @@ from rulekit.stats.comparison import TestedPair
 from rulekit.stats.rank_tests import Ranking, ZTests
 from rulekit.stats.wilcoxon import WilcoxonPair
 
-# The tests that come on request, as tables: further rank tests, and the Bayesian ones.
-
-
-RANKING_NAMES = {"aligned_ranks": "Friedman's aligned ranks", "quade": "Quade's test"}
-_BAYESIAN_NAMES = {"signed_rank": "signed-rank test", "correlated_t": "correlated t-test"}
-# A chance above this is commonly taken as a decision (Benavoli and others 2017).
-DECISIVE = 0.95
-
-
-def further_sections(comparison: Comparison) -> Iterator[Section]:
-    corrections = {"finner": comparison.finner, "shaffer": comparison.shaffer}
-    if made := {name: tests for name, tests in corrections.items() if tests}:
-        tables = _pair_tables(comparison, made, not comparison.nothing_shown, "corrections")
-        yield Section("Further corrections, on Friedman's ranks", list(tables))
-    for name, ranking in rankings(comparison).items():
-        yield Section(RANKING_NAMES[name], list(_ranking_parts(comparison, ranking, name)))
-    if comparison.bayesian:
-        yield Section(bayesian_title(comparison), [_chances_table(comparison)])
-
-
-def rankings(comparison: Comparison) -> dict[str, Ranking]:
-    return {name: test for name in RANKING_NAMES if (test := getattr(comparison, name))}
-
-
-def bayesian_title(comparison: Comparison) -> str:
-    test = comparison.bayesian
-    assert test
-    name = _BAYESIAN_NAMES[test.test]
-    return f"Bayesian {name} on {comparison.metric}, with a rope of {test.rope:g}"
-
-
-def _ranking_parts(comparison: Comparison, test: Ranking, name: str) -> Iterator[Part]:
-    if isinstance(test.df, tuple):
-        statistic = f"{stated_f(test.statistic)} on {test.df[0]} and {test.df[1]}"
-    else:
-        statistic = f"chi-square = {test.statistic:.3f} on {test.df}"
-    yield f"{statistic} df, {stated_p(test.p_value)}"
-    ranks, file = test.average_ranks, name.replace("_", "-")
-    rows = [[method, f"{ranks[method]:.3f}"] for method in sorted(ranks, key=ranks.__getitem__)]
-    yield ReportTable(["method", "mean rank"], rows, caption="The lowest rank is best.", file=file)
-    yield from _pair_tables(comparison, test.corrections, test.rejects, file)
-
-
-def _pair_tables(
-    comparison: Comparison, corrections: Mapping[str, ZTests], overall_rejects: bool, file: str
-) -> Iterator[ReportTable]:
-    """Corrections of the same pairs share a table."""
-    legend = f"* significant at {comparison.alpha:g}."
-    if not overall_rejects:
-        legend = "Nothing counts as significant, since the overall test does not reject."
-    for control in dict.fromkeys(tests.control for tests in corrections.values()):
-        own = {name: tests.pairs for name, tests in corrections.items() if tests.control == control}
-        rows: list[ReportRow] = []
-        for same in sorted(zip(*own.values(), strict=True), key=lambda same: same[0].p_value):
-            pair = same[0]
-            names = (pair.a, pair.b) if pair.z >= 0 else (pair.b, pair.a)
-            adjusted = [
-                Entry(format_p(each.p_adjusted), significant=overall_rejects and bool(each.better))
-                for each in same
-            ]
-            rows.append([*names, f"{abs(pair.z):.3f}", format_p(pair.p_value), *adjusted])
-        scope = "all pairs" if control is None else f"the pairs with {control}"
-        headers = ["ahead", "behind", "z", "raw p", *(f"{name.title()} p" for name in own)]
-        caption = f"{legend} Adjusted over {scope}."
-        yield ReportTable(headers, rows, names=2, caption=caption, file=file)
-
-
-def _chances_table(comparison: Comparison) -> ReportTable:
-    assert comparison.bayesian
-    rows: list[ReportRow] = []
-    for pair in comparison.bayesian.pairs:
-        chances = pair.p_better, pair.p_equivalent, pair.p_worse
-        entries = [Entry(format_chance(p), significant=p > DECISIVE) for p in chances]
-        rows.append([pair.a, pair.b, *entries])
-    caption = (
-        "The chances that the method is better by more than the rope, within it, or worse. "
-        f"* above {DECISIVE:.0%}."
-    )
-    headers = ["method", "against", "better", "equivalent", "worse"]
-    return ReportTable(headers, rows, names=2, caption=caption, file="bayesian")
-
-
 MOST_PAIRS_TABULATED = 15
+
+
+def statistics_sections(comparison: Comparison) -> Iterator[Section]:
+    """A section for each family of tests that the table of scores allows."""
+    if comparison.corrected_t_test:
+        yield _t_tests(comparison)
+    if comparison.five_by_two:
+        yield _five_by_two(comparison)
+    if comparison.friedman:
+        yield _overall(comparison)
+        if len(comparison.methods) == 2:
+            yield _two_methods(comparison)
+        else:
+            if comparison.control is not None:
+                yield _against_control(comparison)
+            yield _all_pairs(comparison)
 
 
 def ranking_table(comparison: Comparison) -> ReportTable:
@@ -138,22 +72,6 @@ def extras_table(comparison: Comparison) -> ReportTable:
     return ReportTable(headers, rows, caption=caption, file="extras")
 
 
-def statistics_sections(comparison: Comparison) -> Iterator[Section]:
-    """One for each family of tests that the table of scores allows."""
-    if comparison.corrected_t_test:
-        yield _t_tests(comparison)
-    if comparison.five_by_two:
-        yield _five_by_two(comparison)
-    if comparison.friedman:
-        yield _overall(comparison)
-        if len(comparison.methods) == 2:
-            yield _two_methods(comparison)
-        else:
-            if comparison.control is not None:
-                yield _against_control(comparison)
-            yield _all_pairs(comparison)
-
-
 def overall_table(comparison: Comparison) -> ReportTable:
     """The figures that `statistics_sections` gives as sentences, for an article."""
     assert comparison.friedman and comparison.iman_davenport and comparison.nemenyi
@@ -183,15 +101,20 @@ def _overall_row(name: str, test: Any) -> ReportRow:
 
 
 def wilcoxon_table(comparison: Comparison) -> ReportTable:
-    """The pairs with the control or, without one, all pairs."""
+    """Wilcoxon's rank sums, for the pairs with the control or, without one, all pairs."""
     test = comparison.wilcoxon_against_control or comparison.wilcoxon_all_pairs
     assert test
     rows: list[ReportRow] = [
         [
-            *(pair.a, pair.b, _record(pair), f"{pair.r_plus:.1f}", f"{pair.r_minus:.1f}"),
-            *(format_p(pair.p_value), _p_entry(comparison, pair.p_holm)),
+            pair.a,
+            pair.b,
+            _win_tie_loss(pair),
+            f"{pair.r_plus:.1f}",
+            f"{pair.r_minus:.1f}",
+            format_p(pair.p_value),
+            _p_entry(comparison, pair.p_holm),
         ]
-        for pair in (_from_its_side(own, comparison) for own in test.pairs)
+        for pair in (_oriented(tested, comparison) for tested in test.pairs)
     ]
     headers = ["method", "against", "win/tie/loss", "R+", "R−", "raw p", "Holm p"]
     legend = _legend(comparison, f"Holm's p is adjusted over {counted(len(rows), 'pair')}.")
@@ -213,15 +136,15 @@ def pair_table(comparison: Comparison) -> ReportTable:
     place, ranks = comparison.order.index, comparison.average_ranks
     tested = zip(comparison.nemenyi.pairs, comparison.wilcoxon_all_pairs.pairs, strict=True)
     rows: dict[tuple[int, int], ReportRow] = {}
-    for pair, own in tested:
-        signed = _from_its_side(own, comparison)
+    for pair, wilcoxon in tested:
+        signed = _oriented(wilcoxon, comparison)
         first, second = signed.a, signed.b
         rows[place(first), place(second)] = [
             first,
             second,
             f"{abs(ranks[second] - ranks[first]):.3f}",
             _p_entry(comparison, pair.p_value),
-            _record(signed),
+            _win_tie_loss(signed),
             _p_entry(comparison, signed.p_holm),
         ]
     return ReportTable(
@@ -245,9 +168,9 @@ def _overall(comparison: Comparison) -> Section:
 
 def _two_methods(comparison: Comparison) -> Section:
     assert comparison.wilcoxon_all_pairs
-    pair = _from_its_side(comparison.wilcoxon_all_pairs.pairs[0], comparison)
+    pair = _oriented(comparison.wilcoxon_all_pairs.pairs[0], comparison)
     figures = (
-        f"win/tie/loss {_record(pair)}, R+ = {pair.r_plus:.1f}, R- = {pair.r_minus:.1f}, "
+        f"win/tie/loss {_win_tie_loss(pair)}, R+ = {pair.r_plus:.1f}, R- = {pair.r_minus:.1f}, "
         f"{stated_p(pair.p_value)}"
     )
     return Section(f"Wilcoxon signed-rank test of {pair.a} against {pair.b}", [figures])
@@ -257,18 +180,20 @@ def _against_control(comparison: Comparison) -> Section:
     assert comparison.bonferroni_dunn and comparison.holm and comparison.wilcoxon_against_control
     dunn, holm, ranks = comparison.bonferroni_dunn, comparison.holm, comparison.average_ranks
     pairs = comparison.wilcoxon_against_control.pairs
-    signed = {pair.b: _from_its_side(pair, comparison) for pair in pairs}
+    signed = {pair.b: _oriented(pair, comparison) for pair in pairs}
     rows: list[ReportRow] = [
         [
-            m,
-            _starred(comparison, f"{ranks[m] - ranks[dunn.control]:+.3f}", m in dunn.different),
-            f"{holm.comparisons[m].z:.3f}",
-            _p_entry(comparison, holm.comparisons[m].p_holm),
-            _record(signed[m]),
-            _p_entry(comparison, signed[m].p_holm),
+            method,
+            _starred(
+                comparison, f"{ranks[method] - ranks[dunn.control]:+.3f}", method in dunn.different
+            ),
+            f"{holm.comparisons[method].z:.3f}",
+            _p_entry(comparison, holm.comparisons[method].p_holm),
+            _win_tie_loss(signed[method]),
+            _p_entry(comparison, signed[method].p_holm),
         ]
-        for m in comparison.order
-        if m != dunn.control
+        for method in comparison.order
+        if method != dunn.control
     ]
     legend = _legend(comparison, f"Both p-values are Holm-adjusted over {len(rows)} comparisons.")
     headers = ["method", "rank gap", "z", "Holm p", "win/tie/loss", "Wilcoxon p"]
@@ -332,12 +257,13 @@ def _t_tests(comparison: Comparison) -> Section:
 def _five_by_two(comparison: Comparison) -> Section:
     rows: list[ReportRow] = [
         [
-            *(pair.a, pair.b, score_text(pair.t, ".3f"), format_p(pair.t_p_value)),
-            *(
-                score_text(pair.f, ".3f"),
-                format_p(pair.f_p_value),
-                _p_entry(comparison, pair.f_p_holm),
-            ),
+            pair.a,
+            pair.b,
+            score_text(pair.t, ".3f"),
+            format_p(pair.t_p_value),
+            score_text(pair.f, ".3f"),
+            format_p(pair.f_p_value),
+            _p_entry(comparison, pair.f_p_holm),
         ]
         for pair in comparison.five_by_two or ()
     ]
@@ -349,13 +275,16 @@ def _five_by_two(comparison: Comparison) -> Section:
 
 def effect_table(comparison: Comparison) -> ReportTable:
     effects = comparison.effect_sizes
-    style = "+" + score_format(comparison.metric, [own.mean_difference for own in effects])
+    style = "+" + score_format(comparison.metric, [effect.mean_difference for effect in effects])
     rows: list[ReportRow] = [
         [
-            *(own.a, own.b, f"{own.mean_difference:{style}}", f"{own.median_difference:{style}}"),
-            *(score_text(size, "+.2f") for size in (own.rank_biserial, own.cohens_d)),
+            effect.a,
+            effect.b,
+            f"{effect.mean_difference:{style}}",
+            f"{effect.median_difference:{style}}",
+            *(score_text(size, "+.2f") for size in (effect.rank_biserial, effect.cohens_d)),
         ]
-        for own in effects
+        for effect in effects
     ]
     caption = (
         f"Effect sizes over the {'data sets' if comparison.friedman else 'folds'} "
@@ -384,14 +313,112 @@ def _legend(comparison: Comparison, adjustment: str) -> str:
     return f"* significant at {comparison.alpha:g}. {adjustment}"
 
 
-def _from_its_side(pair: WilcoxonPair, comparison: Comparison) -> WilcoxonPair:
-    """Every table counts for a method against the control or, of two others, the better ranked."""
+def _oriented(pair: WilcoxonPair, comparison: Comparison) -> WilcoxonPair:
+    """The pair as all tables show it: with the control second, or else the better ranked first."""
     order = sorted(comparison.order, key=lambda method: method == comparison.control)
     if order.index(pair.a) < order.index(pair.b):
         return pair
-    sides: dict[str, Any] = {"a": pair.b, "b": pair.a, "wins": pair.losses, "losses": pair.wins}
-    return replace(pair, **sides, r_plus=pair.r_minus, r_minus=pair.r_plus)
+    return replace(
+        pair,
+        a=pair.b,
+        b=pair.a,
+        wins=pair.losses,
+        losses=pair.wins,
+        r_plus=pair.r_minus,
+        r_minus=pair.r_plus,
+    )
 
 
-def _record(pair: WilcoxonPair) -> str:
+def _win_tie_loss(pair: WilcoxonPair) -> str:
     return f"{pair.wins}/{pair.ties}/{pair.losses}"
+
+
+# The tests that come on request: further rank tests, and the Bayesian ones
+
+RANKING_NAMES = {"aligned_ranks": "Friedman's aligned ranks", "quade": "Quade's test"}
+_BAYESIAN_NAMES = {"signed_rank": "signed-rank test", "correlated_t": "correlated t-test"}
+# A chance above this is commonly taken as a decision (Benavoli and others 2017).
+DECISIVE = 0.95
+
+
+def further_sections(comparison: Comparison) -> Iterator[Section]:
+    corrections = {"finner": comparison.finner, "shaffer": comparison.shaffer}
+    if made := {name: tests for name, tests in corrections.items() if tests}:
+        tables = _pair_tables(comparison, made, not comparison.nothing_shown, "corrections")
+        yield Section("Further corrections, on Friedman's ranks", list(tables))
+    for name, ranking in rankings(comparison).items():
+        yield Section(RANKING_NAMES[name], list(_ranking_parts(comparison, ranking, name)))
+    if comparison.bayesian:
+        yield Section(bayesian_title(comparison), [_chances_table(comparison)])
+
+
+def rankings(comparison: Comparison) -> dict[str, Ranking]:
+    return {name: test for name in RANKING_NAMES if (test := getattr(comparison, name))}
+
+
+def bayesian_title(comparison: Comparison) -> str:
+    test = comparison.bayesian
+    assert test
+    name = _BAYESIAN_NAMES[test.test]
+    return f"Bayesian {name} on {comparison.metric}, with a rope of {test.rope:g}"
+
+
+def _ranking_parts(comparison: Comparison, test: Ranking, name: str) -> Iterator[Part]:
+    if isinstance(test.df, tuple):
+        statistic = f"{stated_f(test.statistic)} on {test.df[0]} and {test.df[1]}"
+    else:
+        statistic = f"chi-square = {test.statistic:.3f} on {test.df}"
+    yield f"{statistic} df, {stated_p(test.p_value)}"
+    ranks, file = test.average_ranks, name.replace("_", "-")
+    rows = [[method, f"{ranks[method]:.3f}"] for method in sorted(ranks, key=ranks.__getitem__)]
+    yield ReportTable(["method", "mean rank"], rows, caption="The lowest rank is best.", file=file)
+    yield from _pair_tables(comparison, test.corrections, test.rejects, file)
+
+
+def _pair_tables(
+    comparison: Comparison, corrections: Mapping[str, ZTests], overall_rejects: bool, file: str
+) -> Iterator[ReportTable]:
+    """The adjusted p-values. Corrections that are of the same pairs share a table."""
+    legend = f"* significant at {comparison.alpha:g}."
+    if not overall_rejects:
+        legend = "Nothing counts as significant, since the overall test does not reject."
+    for control in dict.fromkeys(tests.control for tests in corrections.values()):
+        pairs_by_name = {
+            name: tests.pairs for name, tests in corrections.items() if tests.control == control
+        }
+        rows: list[ReportRow] = []
+        for versions in sorted(
+            zip(*pairs_by_name.values(), strict=True), key=lambda versions: versions[0].p_value
+        ):
+            pair = versions[0]
+            names = (pair.a, pair.b) if pair.z >= 0 else (pair.b, pair.a)
+            adjusted = [
+                Entry(format_p(each.p_adjusted), significant=overall_rejects and bool(each.better))
+                for each in versions
+            ]
+            rows.append([*names, f"{abs(pair.z):.3f}", format_p(pair.p_value), *adjusted])
+        scope = "all pairs" if control is None else f"the pairs with {control}"
+        headers = [
+            "ahead",
+            "behind",
+            "z",
+            "raw p",
+            *(f"{name.title()} p" for name in pairs_by_name),
+        ]
+        caption = f"{legend} Adjusted over {scope}."
+        yield ReportTable(headers, rows, names=2, caption=caption, file=file)
+
+
+def _chances_table(comparison: Comparison) -> ReportTable:
+    assert comparison.bayesian
+    rows: list[ReportRow] = []
+    for pair in comparison.bayesian.pairs:
+        chances = pair.p_better, pair.p_equivalent, pair.p_worse
+        entries = [Entry(format_chance(p), significant=p > DECISIVE) for p in chances]
+        rows.append([pair.a, pair.b, *entries])
+    caption = (
+        "The chances that the method is better by more than the rope, within it, or worse. "
+        f"* above {DECISIVE:.0%}."
+    )
+    headers = ["method", "against", "better", "equivalent", "worse"]
+    return ReportTable(headers, rows, names=2, caption=caption, file="bayesian")

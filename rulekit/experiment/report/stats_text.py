@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from rulekit.experiment.report import published_sections as published
 from rulekit.experiment.report.claims import Judgement, judge_claims
 from rulekit.experiment.report.level_sections import (
     level_comparisons,
@@ -14,9 +13,12 @@ from rulekit.experiment.report.level_sections import (
 )
 from rulekit.experiment.report.notation import stated_p
 from rulekit.experiment.report.published_sections import (
+    claim_remarks,
     evidence_text,
     means_table,
+    outcome_counts,
     paper_note,
+    paper_of,
     side_by_side,
     tally,
 )
@@ -100,7 +102,7 @@ def _verdict_and_notes(comparison: Comparison) -> list[str]:
     return [" ".join(verdict_sentences(comparison)), *comparison.notes]
 
 
-# What `rulekit stats` prints of results folders without --full: the conclusions, in brief.
+# What `rulekit stats` prints of results folders without --full
 
 
 def paper_text(
@@ -108,18 +110,15 @@ def paper_text(
 ) -> str:
     """A run with claims: the verdict, the ranks, the paper's means, and a line for each claim."""
     sections = [*conclusion_sections(comparison), *further_sections(comparison)]
-    sections += [
-        Section(pair.title, [published.means_table(pair)])
-        for pair in published.side_by_side(results)
-    ]
-    claims = [wrapped(published.tally(results, judgements), width)]
+    sections += [Section(pair.title, [means_table(pair)]) for pair in side_by_side(results)]
+    claims = [wrapped(tally(results, judgements), width)]
     remarks = []
     for number, judgement in enumerate(judgements, 1):
         label, indent = f"{number:>3} ", " " * 4
         claims.append(wrapped(claim_line(judgement), width, label, indent))
-        if remark := " ".join(published.claim_remarks(judgement)):
+        if remark := " ".join(claim_remarks(judgement)):
             remarks.append(wrapped(remark, width, label, indent))
-    if note := published.paper_note(results):
+    if note := paper_note(results):
         remarks.append(wrapped(note, width, "  ", "    "))
     blocks = [sections_text(sections, width), "\n".join(claims)]
     if remarks:
@@ -130,7 +129,7 @@ def paper_text(
 def overview_text(runs: dict[str, tuple[Results, Comparison]], width: int) -> str:
     """About three lines for each of the named experiments, with the papers' first."""
     papers, others = [], []
-    for name in sorted(runs, key=lambda name: _place(runs[name][0])):
+    for name in sorted(runs, key=lambda name: _overview_order(runs[name][0])):
         results, comparison = runs[name]
         judgements = judge_claims(results, comparison.alpha)
         question = printable(f"{name}: {results.config.description}".removesuffix(": "))
@@ -144,8 +143,8 @@ def overview_text(runs: dict[str, tuple[Results, Comparison]], width: int) -> st
         )
         lines.append(wrapped(_outcome(results, comparison), width, "  ", "    "))
         if judgements:
-            counts = published.outcome_counts(judgements)
-            lines.append(wrapped(f"{published.paper_of(results)}: {counts}.", width, "  ", "    "))
+            counts = outcome_counts(judgements)
+            lines.append(wrapped(f"{paper_of(results)}: {counts}.", width, "  ", "    "))
             papers += lines
         else:
             others += lines
@@ -153,7 +152,7 @@ def overview_text(runs: dict[str, tuple[Results, Comparison]], width: int) -> st
     return "\n\n".join("\n".join(lines) for lines in (papers, others, footer) if lines)
 
 
-def _place(results: Results) -> tuple[str, bool, int]:
+def _overview_order(results: Results) -> tuple[str, bool, int]:
     """By paper; then its main experiment, which has the most claims and does not borrow them."""
     paper = results.config.published
     return (paper.paper, bool(paper.claims_of), -len(paper.claims)) if paper else ("", False, 0)

@@ -53,7 +53,8 @@ def better_than(differences: Sequence[Difference], order: Sequence[str]) -> list
     for method, losers in beaten.items():
         groups.setdefault(tuple(losers), []).append(method)
     return [
-        f"{joined(winners)} {'are' if winners[1:] else 'is'} better than {_losers(losers, order)}."
+        f"{joined(winners)} {'are' if len(winners) > 1 else 'is'} "
+        f"better than {_losers(losers, order)}."
         for losers, winners in groups.items()
     ]
 
@@ -82,11 +83,11 @@ def _nothing_shown(comparison: Comparison) -> list[str]:
 def _against_control(comparison: Comparison) -> list[str]:
     assert comparison.verdict and comparison.bonferroni_dunn and comparison.holm
     test, differences = comparison.bonferroni_dunn, comparison.verdict.differences
-    lead = _by("bonferroni_dunn", f"CD = {test.critical_difference:.3f}")
+    lead = _by_the_test("bonferroni_dunn", f"CD = {test.critical_difference:.3f}")
     undecided = [m for m in comparison.order if m != test.control and m not in test.different]
     sentences = [_methods_differ(comparison)]
     if differences:
-        sentences += _led(lead, better_than(differences, comparison.order))
+        sentences += _starting_with(lead, better_than(differences, comparison.order))
     else:
         sentences.append(f"{lead}, no method was shown to differ from {test.control}.")
     if differences and undecided:
@@ -102,7 +103,7 @@ def _against_control(comparison: Comparison) -> list[str]:
 def _all_pairs(comparison: Comparison) -> list[str]:
     assert comparison.nemenyi
     test = comparison.nemenyi
-    lead = _by("nemenyi", f"CD = {test.critical_difference:.3f}")
+    lead = _by_the_test("nemenyi", f"CD = {test.critical_difference:.3f}")
     return [_methods_differ(comparison), *_pairs(comparison, lead, len(test.pairs))]
 
 
@@ -110,13 +111,13 @@ def _two_methods(comparison: Comparison) -> list[str]:
     assert comparison.wilcoxon_all_pairs
     (pair,) = comparison.wilcoxon_all_pairs.pairs
     figures = f"{stated_p(pair.p_value)}, alpha = {comparison.alpha:g}"
-    return _pairs(comparison, _by("wilcoxon", figures, comparison.metric), 1)
+    return _pairs(comparison, _by_the_test("wilcoxon", figures, comparison.metric), 1)
 
 
 def _one_data_set(comparison: Comparison) -> list[str]:
     assert comparison.corrected_t_test
     tests = comparison.corrected_t_test
-    lead = _by("corrected_t_test", f"alpha = {comparison.alpha:g}", comparison.metric)
+    lead = _by_the_test("corrected_t_test", f"alpha = {comparison.alpha:g}", comparison.metric)
     sentences = _pairs(comparison, lead, len(tests.pairs), tests.control)
     if constant := sum(pair.p_value is None for pair in tests.pairs):
         sentences.append(
@@ -135,16 +136,16 @@ def _pairs(comparison: Comparison, lead: str, tested: int, control: str | None =
         else:
             between = "any two methods" if control is None else f"{control} and any other method"
         return [f"{lead}, no difference was shown between {between}.", _STILL_OPEN]
-    sentences = _led(lead, better_than(differences, comparison.order))
+    sentences = _starting_with(lead, better_than(differences, comparison.order))
     if len(differences) < tested:
         other = "pair" if control is None else f"method from {control}"
         sentences += [f"It separates no other {other}.", NOT_EQUIVALENT]
     return sentences
 
 
-def _by(test: str, figures: str, metric: str = "") -> str:
+def _by_the_test(test: str, figures: str, metric: str = "") -> str:
     return f"By the {TEST_NAMES[test]}{f' on {metric}' if metric else ''} ({figures})"
 
 
-def _led(lead: str, sentences: list[str]) -> list[str]:
+def _starting_with(lead: str, sentences: list[str]) -> list[str]:
     return [f"{lead}, {sentences[0]}", *sentences[1:]]

@@ -27,15 +27,263 @@ from rulekit.rules.scorecard.model import Scorecard
 from rulekit.rules.scorecard.printing import EXTRA
 from rulekit.rules.scorecard.statistics import LEAST_CORRELATION
 
-# What the user asked of a scorecard or a rule list, and which it therefore did not learn.
+# Rules: their words, and the rate or mean of their rows
+
+MOST_LINES = 40
 
 
-_STEERED = ("scorecard", "rule-list")
+@dataclass(frozen=True)
+class Line:
+    """A rule on the page. `number` is None for ELSE.
+
+    `estimate` is the rate of the class `measured` among its rows or, for a numeric target, their
+    mean. `base` is the same figure for the whole table.
+    """
+
+    number: int | None
+    premise: str
+    conclusion: str
+    rows: int
+    measured: str | None
+    estimate: Estimate | None
+    base: float
+    note: str
+
+
+def lines_of(rules: RuleSet, rows: Dataset) -> list[Line]:
+    """The rules in the model's order. Of more than MOST_LINES, those that cover most rows."""
+    with_else = [*rules, *filter(None, [rules.otherwise])]
+    matrix = encode(rows.X, rules.features)
+    sizes = [len(covered) for covered in covered_rows(rules, with_else, matrix)]
+    shown = set(sorted(range(len(rules)), key=lambda place: -sizes[place])[:MOST_LINES])
+    if rules.otherwise and (rules.combination.ordered or not rules):
+        shown.add(len(rules))
+    return [
+        _line(place + 1 if place < len(rules) else None, with_else[place], covered, rules, rows)
+        for place, covered in enumerate(covered_rows(rules, with_else, matrix))
+        if place in shown
+    ]
+
+
+def _line(
+    number: int | None, rule: Rule, covered: np.ndarray, rules: RuleSet, rows: Dataset
+) -> Line:
+    measured = None
+    if rules.priors:
+        measured = rules.outcomes[rules.combination.quoted_classes(rule, rules)[0]]
+    values = (rows.y if measured is None else rows.y == measured).to_numpy(dtype=float)
+    weights = np.ones(len(values)) if rows.weights is None else rows.weights
+    interval = rate if rules.priors else mean
+    estimate = None
+    if len(covered):
+        estimate = interval(values[covered], weights[covered], are_counts(weights))
+    premise, conclusion = rules.combination.words(rule, rules)
+    return Line(
+        number=number,
+        premise=premise or ("always" if number or not rules else "none of the above"),
+        conclusion=conclusion,
+        rows=len(covered),
+        measured=measured,
+        estimate=estimate,
+        base=float(np.average(values, weights=weights)),
+        note=_note(rule, rules),
+    )
+
+
+def _note(rule: Rule, rules: RuleSet) -> str:
+    parts = [f"a {measures_text(rule)}"] if rule.rough_kind else []
+    if rule.covers and (filled := filled_text(rule.covers, rules)):
+        parts.append(filled)
+    return f"In training, {'; '.join(parts)}." if parts else ""
+
+
+# A scorecard's blocks: their bands, rates and weights of evidence
+
+
+class BandView(NamedTuple):
+    """A band on the page.
+
+    `reach` is the length of its bar: its points as a share of the card's widest range. `estimate`
+    is the rate or mean of its rows, and `base` that of the whole table.
+    """
+
+    words: str
+    points: str
+    reach: float
+    rows: int
+    estimate: Estimate | None
+    base: float
+    weight_of_evidence: float | None
+
+
+@dataclass(frozen=True)
+class BlockView:
+    title: str
+    bands: list[BandView]
+    information_value: float | None
+
+
+def rated_class(card: Scorecard, rules: RuleSet) -> int | None:
+    """The class whose share is drawn: the one at risk, the highest, or else the commonest."""
+    if not rules.priors:
+        return None
+    return card.scale.rated_classes(rules)[-1] if card.scale.worse else rules.largest_class
+
+
+def block_views(card: Scorecard, rules: RuleSet, table: Dataset) -> list[BlockView]:
+    """The card's blocks. Their rows are counted afresh, since the card may have been edited."""
+    cells = cells_of(encode(table.X, rules.features), rules.features)
+    rated = rated_class(card, rules)
+    weights = np.ones(len(table.y)) if table.weights is None else table.weights
+    y = Feature("", rules.outcomes or None).encode(table.y)
+    values, interval = (y, mean) if rated is None else (y == rated, rate)
+    counts, base = row_counts(weights), float(np.average(values, weights=weights))
+    outcomes = y if rated is None else y.astype(np.intp)
+    look_ups = card.look_ups.counted(cells, outcomes, len(rules.priors), weights, counts)
+    widest = max((np.ptp(block.points) for block in look_ups.blocks), default=0) or 1
+
+    def view(
+        words: str, points: tuple[float, ...], lowest: float, rows: np.ndarray, woe: float | None
+    ) -> BandView:
+        estimate = (
+            interval(values[rows], weights[rows], are_counts(weights)) if rows.any() else None
+        )
+        reach = (max(points) - lowest) / widest
+        text = card.points_text(points, rules)
+        return BandView(words, text, reach, round(counts @ rows), estimate, base, woe)
+
+    def of_block(block: Block) -> BlockView:
+        has_evidence = rated is not None and len(rules.priors) == 2
+        found = statistics.evidence(block, rated or 0) if has_evidence else None
+        evidence = found.weights_of_evidence if found else [None] * len(block.bands)
+        places, lowest = block.locate(*cells[block.column]), block.points.min()
+        bands = [
+            view(block.words(n), band.points, lowest, places == n, evidence[n])
+            for n, band in enumerate(block.bands)
+        ]
+        return BlockView(quoted(block.column), bands, found.information_value if found else None)
+
+    views = list(map(of_block, look_ups.blocks))
+    lines = [
+        view(
+            look_ups.line_words(line),
+            line.points,
+            max(line.points),
+            look_ups.holds(line, cells),
+            None,
+        )
+        for line in look_ups.extra_lines
+    ]
+    return [*views, BlockView(f"{EXTRA}s", lines, None)] if lines else views
+
+
+# Stability: how often a rule or a cut comes back in other fits
+
+MOST_ROWS = 20_000
+
+
+def rows_to_compare_on(table: Dataset) -> pd.DataFrame:
+    drawn = np.random.default_rng(0).permutation(len(table.y))[:MOST_ROWS]
+    return table.X.take(np.sort(drawn))
+
+
+class Stability:
+    """How often each rule comes back when the method is fitted again.
+
+    `returns` counts, for each of the rules with these `numbers`, the fits that had the same premise
+    or a rule that covers nearly the same rows.
+    """
+
+    def __init__(self, rules: RuleSet, numbers: Sequence[int], rows: Dataset) -> None:
+        self._X = rows_to_compare_on(rows)
+        shown = [
+            _standardised(coverage)
+            for number, coverage in enumerate(self._coverage(rules), 1)
+            if number in numbers
+        ]
+        self._shown = np.reshape(shown, (len(numbers), len(self._X)))
+        self._premises = [_premise(rules, number - 1) for number in numbers]
+        self.subjects = [
+            (str(number), premise_text(rules[number - 1], rules) or "always") for number in numbers
+        ]
+        self.fits = 0
+        self.returns = np.zeros(len(numbers), dtype=int)
+
+    def add(self, other: RuleSet) -> None:
+        premises = {_premise(other, place) for place in range(len(other))}
+        found = np.array([premise in premises for premise in self._premises], dtype=bool)
+        for coverage in self._coverage(other):
+            # A rule for just the other rows makes the same split, so the sign does not count.
+            found |= np.abs(self._shown @ _standardised(coverage)) >= LEAST_CORRELATION
+        self.fits += 1
+        self.returns += found
+
+    def _coverage(self, rules: RuleSet) -> Iterator[np.ndarray]:
+        """For each rule, 1 in its rows and else 0."""
+        for covered in covered_rows(rules, list(rules), encode(self._X, rules.features)):
+            yield np.bincount(covered, minlength=len(self._X)).astype(float)
+
+
+def _premise(rules: RuleSet, place: int) -> frozenset[frozenset[object]]:
+    return frozenset(map(frozenset, rules[place].premise))
+
+
+def _standardised(coverage: np.ndarray) -> np.ndarray:
+    """Centred and of length 1, so that a dot product is a correlation."""
+    centred = coverage - coverage.mean()
+    return centred / (np.linalg.norm(centred) or 1)
+
+
+class CutStability:
+    """How often each of a scorecard's cuts comes back when the method is fitted again.
+
+    `returns` counts, for each of its `steps`, the fits that had a similar one. Cuts that the user
+    gave are no findings, and are left out.
+    """
+
+    def __init__(self, rules: RuleSet, table: Dataset, constraints: "Constraints") -> None:
+        self._X, self._constraints = rows_to_compare_on(table), constraints
+        self.has_given_cuts = bool(constraints.cuts or constraints.special)
+        self.steps = self._steps_of(rules)
+        self.returns = np.zeros(len(self.steps), dtype=int)
+        self._others: list[list[statistics.Step]] = []
+
+    @property
+    def fits(self) -> int:
+        return len(self._others)
+
+    @property
+    def steadiness(self) -> float:
+        return statistics.steadiness(self._others[:5])
+
+    @property
+    def subjects(self) -> list[tuple[str, str]]:
+        return [(quoted(step.column) if step.column else EXTRA, step.words) for step in self.steps]
+
+    def add(self, other: RuleSet) -> None:
+        self._others.append(self._steps_of(other))
+        self.returns += statistics.matched(self.steps, self._others[-1])
+
+    def _steps_of(self, rules: RuleSet) -> list[statistics.Step]:
+        steps = statistics.steps(rules, encode(self._X, rules.features))
+        return [step for step in steps if not self._is_given(step)]
+
+    def _is_given(self, step: statistics.Step) -> bool:
+        if step.column is None or not step.between:
+            return False
+        codes = self._constraints.special.get(step.column, ())
+        is_beside_code = any(band.low == band.high and band.low in codes for band in step.between)
+        return is_beside_code or step.column in self._constraints.cuts
+
+
+# Constraints: what the user asked for, and the method therefore did not learn
+
+_TAKE_CONSTRAINTS = ("scorecard", "rule-list")
 _SETTINGS = ("max_rules", "max_bands", "max_conditions", "sparsity", "class_weight")
 
 
 class Constraints:
-    """`cuts` and `special` hold the numbers that were given for each column."""
+    """The constraints of a fit. `cuts` and `special` hold the numbers given for each column."""
 
     def __init__(self, model: FittedModel) -> None:
         file = model.file
@@ -77,257 +325,22 @@ class Constraints:
         return {self._columns.find(name) or name: value for name, value in given.items()}
 
     def _names(self, words: list[str]) -> str:
-        """A word is a column, or several with commas between them."""
-        names = (n for w in words for n in ([w] if self._columns.find(w) else w.split(",")))
+        """The columns in a phrase. Each word names one, or several with commas between them."""
+        names = []
+        for word in words:
+            names += [word] if self._columns.find(word) else word.split(",")
         return joined([quoted(self._columns.find(name) or name.strip()) for name in names])
 
 
 def _changed_parameters(model: FittedModel) -> dict[str, Any]:
     file = model.file
-    if file.method not in _STEERED:
+    if file.method not in _TAKE_CONSTRAINTS:
         return {}
     method = METHODS[file.method].estimator_class(file.task)
-    return {
-        name: value
-        for name, parameter in declared_parameters(method).items()
-        if name in file.params
-        and (value := converted(method, name, file.params[name])) != parameter.default
-    }
-
-
-# How often each line, or one that covers nearly the same rows, comes back in other fits.
-
-
-MOST_ROWS = 20_000
-
-
-def rows_to_compare_on(table: Dataset) -> pd.DataFrame:
-    drawn = np.random.default_rng(0).permutation(len(table.y))[:MOST_ROWS]
-    return table.X.take(np.sort(drawn))
-
-
-class Stability:
-    """`returns` counts, for each of the rules with these `numbers`, the fits that had its like."""
-
-    def __init__(self, rules: RuleSet, numbers: Sequence[int], rows: Dataset) -> None:
-        self._X = rows_to_compare_on(rows)
-        shown = [
-            _standardised(profile)
-            for number, profile in enumerate(self._profiles(rules), 1)
-            if number in numbers
-        ]
-        self._shown = np.reshape(shown, (len(numbers), len(self._X)))
-        self._premises = [_premise(rules, number - 1) for number in numbers]
-        self.subjects = [
-            (str(number), premise_text(rules[number - 1], rules) or "always") for number in numbers
-        ]
-        self.fits, self.steadiness = 0, None
-        self.returns = np.zeros(len(numbers), dtype=int)
-
-    def add(self, other: RuleSet) -> None:
-        premises = {_premise(other, place) for place in range(len(other))}
-        found = np.array([premise in premises for premise in self._premises], dtype=bool)
-        for profile in self._profiles(other):
-            # Points against all the other rows say the same, so the sign does not count.
-            found |= np.abs(self._shown @ _standardised(profile)) >= LEAST_CORRELATION
-        self.fits += 1
-        self.returns += found
-
-    def _profiles(self, rules: RuleSet) -> Iterator[np.ndarray]:
-        """For each rule, 1 in its rows and else 0."""
-        for covered in covered_rows(rules, list(rules), encode(self._X, rules.features)):
-            yield np.bincount(covered, minlength=len(self._X)).astype(float)
-
-
-def _premise(rules: RuleSet, place: int) -> frozenset[frozenset[object]]:
-    return frozenset(map(frozenset, rules[place].premise))
-
-
-def _standardised(profile: np.ndarray) -> np.ndarray:
-    centred = profile - profile.mean()
-    return centred / (np.linalg.norm(centred) or 1)
-
-
-# A scorecard as its page shows it: each block's bands, evidence and steadiness.
-
-
-class BandView(NamedTuple):
-    """`reach` is its points as a share of the widest on the card, and `base` the whole table's."""
-
-    words: str
-    points: str
-    reach: float
-    rows: int
-    estimate: Estimate | None
-    base: float
-    weight_of_evidence: float | None
-
-
-@dataclass(frozen=True)
-class BlockView:
-    title: str
-    bands: list[BandView]
-    information_value: float | None
-
-
-def rated_class(card: Scorecard, rules: RuleSet) -> int | None:
-    """The class whose share is drawn: the one at risk, the highest, or else the commonest."""
-    if not rules.priors:
-        return None
-    return card.scale.rated_classes(rules)[-1] if card.scale.worse else rules.largest_class
-
-
-def block_views(card: Scorecard, rules: RuleSet, table: Dataset) -> list[BlockView]:
-    """Counted afresh, so that they hold for a card that was edited."""
-    cells, rated = (
-        cells_of(encode(table.X, rules.features), rules.features),
-        rated_class(card, rules),
-    )
-    weights = np.ones(len(table.y)) if table.weights is None else table.weights
-    y = Feature("", rules.outcomes or None).encode(table.y)
-    values, interval = (y, mean) if rated is None else (y == rated, rate)
-    counts, base = row_counts(weights), float(np.average(values, weights=weights))
-    outcomes = y if rated is None else y.astype(np.intp)
-    look_ups = card.look_ups.counted(cells, outcomes, len(rules.priors), weights, counts)
-    widest = max((np.ptp(block.points) for block in look_ups.blocks), default=0) or 1
-
-    def view(
-        words: str, points: tuple[float, ...], lowest: float, rows: np.ndarray, woe: float | None
-    ) -> BandView:
-        estimate = (
-            interval(values[rows], weights[rows], are_counts(weights)) if rows.any() else None
-        )
-        reach = (max(points) - lowest) / widest
-        text = card.points_text(points, rules)
-        return BandView(words, text, reach, round(counts @ rows), estimate, base, woe)
-
-    def of_block(block: Block) -> BlockView:
-        has_evidence = rated is not None and len(rules.priors) == 2
-        found = statistics.evidence(block, rated or 0) if has_evidence else None
-        weights = found.weights_of_evidence if found else [None] * len(block.bands)
-        places, lowest = block.locate(*cells[block.column]), block.points.min()
-        bands = [
-            view(block.words(n), band.points, lowest, places == n, weights[n])
-            for n, band in enumerate(block.bands)
-        ]
-        return BlockView(quoted(block.column), bands, found.information_value if found else None)
-
-    views = list(map(of_block, look_ups.blocks))
-    lines = [
-        view(
-            look_ups.line_words(line),
-            line.points,
-            max(line.points),
-            look_ups.holds(line, cells),
-            None,
-        )
-        for line in look_ups.extra_lines
-    ]
-    return [*views, BlockView(f"{EXTRA}s", lines, None)] if lines else views
-
-
-class CutStability:
-    """`returns` counts, for each of the card's `steps`, the fits that had its like.
-
-    Cuts that the user gave are no findings, and are left out.
-    """
-
-    def __init__(self, rules: RuleSet, table: Dataset, constraints: Constraints) -> None:
-        self._X, self._constraints = rows_to_compare_on(table), constraints
-        self.has_given_cuts = bool(constraints.cuts or constraints.special)
-        self.steps = self._steps_of(rules)
-        self.returns = np.zeros(len(self.steps), dtype=int)
-        self._others: list[list[statistics.Step]] = []
-
-    @property
-    def fits(self) -> int:
-        return len(self._others)
-
-    @property
-    def steadiness(self) -> float:
-        return statistics.steadiness(self._others[:5])
-
-    @property
-    def subjects(self) -> list[tuple[str, str]]:
-        return [(quoted(step.column) if step.column else EXTRA, step.words) for step in self.steps]
-
-    def add(self, other: RuleSet) -> None:
-        self._others.append(self._steps_of(other))
-        self.returns += statistics.matched(self.steps, self._others[-1])
-
-    def _steps_of(self, rules: RuleSet) -> list[statistics.Step]:
-        steps = statistics.steps(rules, encode(self._X, rules.features))
-        return [step for step in steps if not self._is_given(step)]
-
-    def _is_given(self, step: statistics.Step) -> bool:
-        if step.column is None or not step.between:
-            return False
-        codes = self._constraints.special.get(step.column, ())
-        is_beside_code = any(band.low == band.high and band.low in codes for band in step.between)
-        return is_beside_code or step.column in self._constraints.cuts
-
-
-# Each rule as the page shows it: its words, and the rate or mean of its rows.
-
-
-MOST_LINES = 40
-
-
-@dataclass(frozen=True)
-class Line:
-    """`number` is None for ELSE. `measured` is the class whose rate is given, if it is a rate."""
-
-    number: int | None
-    premise: str
-    conclusion: str
-    rows: int
-    measured: str | None
-    estimate: Estimate | None
-    base: float
-    note: str
-
-
-def lines_of(rules: RuleSet, rows: Dataset) -> list[Line]:
-    """In the model's order. Of more than MOST_LINES rules, those that cover most rows."""
-    each = [*rules, *filter(None, [rules.otherwise])]
-    matrix = encode(rows.X, rules.features)
-    sizes = [len(covered) for covered in covered_rows(rules, each, matrix)]
-    shown = set(sorted(range(len(rules)), key=lambda place: -sizes[place])[:MOST_LINES])
-    if rules.otherwise and (rules.combination.ordered or not rules):
-        shown.add(len(rules))
-    return [
-        _line(place + 1 if place < len(rules) else None, each[place], covered, rules, rows)
-        for place, covered in enumerate(covered_rows(rules, each, matrix))
-        if place in shown
-    ]
-
-
-def _line(
-    number: int | None, rule: Rule, covered: np.ndarray, rules: RuleSet, rows: Dataset
-) -> Line:
-    measured = None
-    if rules.priors:
-        measured = rules.outcomes[rules.combination.quoted_classes(rule, rules)[0]]
-    values = (rows.y if measured is None else rows.y == measured).to_numpy(dtype=float)
-    weights = np.ones(len(values)) if rows.weights is None else rows.weights
-    estimate, interval = None, rate if rules.priors else mean
-    if len(covered):
-        estimate = interval(values[covered], weights[covered], are_counts(weights))
-    premise, conclusion = rules.combination.words(rule, rules)
-    return Line(
-        number,
-        premise or ("always" if number or not rules else "none of the above"),
-        conclusion,
-        len(covered),
-        measured,
-        estimate,
-        float(np.average(values, weights=weights)),
-        _note(rule, rules),
-    )
-
-
-def _note(rule: Rule, rules: RuleSet) -> str:
-    parts = [f"a {measures_text(rule)}"] if rule.rough_kind else []
-    if rule.covers and (filled := filled_text(rule.covers, rules)):
-        parts.append(filled)
-    return f"In training, {'; '.join(parts)}." if parts else ""
+    changed = {}
+    for name, parameter in declared_parameters(method).items():
+        if name in file.params:
+            value = converted(method, name, file.params[name])
+            if value != parameter.default:
+                changed[name] = value
+    return changed
