@@ -5,10 +5,10 @@ Definitions 1 and 2 need two sums over the rows for each rule:
     covered = sum_j mu(x_j)                   = p rep(R)
     hits    = sum_j min(mu(x_j), mu_Bk(y_j))  = p rep(R) eff(R)
 
-`SetTable` computes them during the search. Its methods take a `tally`, which has a column of ones
-and a column of mu_Bk(y_j), so that one matrix product gives both sums. `FoundRules` computes the
-measures and votes of the final rules. Both work on a block of rows at a time, so that memory never
-grows with rows times sets.
+`SetTable` computes them during the search, for a `result_set` that holds mu_Bk(y_j) for each row.
+`SetTable.premise_degrees` is the plainest statement of mu(x). `FoundRules` computes the measures
+and votes of the final rules. Both work on a block of rows at a time, so that memory never grows
+with rows times sets.
 """
 
 from collections.abc import Iterator, Sequence
@@ -62,8 +62,9 @@ class SetTable:
             number = self._first[column] + place
             self.conditions[number], self._slopes[number] = fuzzy, _slopes(fuzzy, place)
 
-    def single_sums(self, tally: np.ndarray) -> np.ndarray:
+    def single_sums(self, result_set: np.ndarray) -> np.ndarray:
         """Covered and hits, as two columns, for each set on its own."""
+        tally = _tally(result_set)
         sums = np.zeros((len(self.column), 2))
         numeric = np.flatnonzero(~self._nominal[self.column])
         for rows, degrees in self._blocks(numeric):
@@ -75,8 +76,9 @@ class SetTable:
             sums[self.column == column] = np.column_stack(counts)
         return sums
 
-    def conjunction_sums(self, conjunctions: np.ndarray, tally: np.ndarray) -> np.ndarray:
+    def conjunction_sums(self, conjunctions: np.ndarray, result_set: np.ndarray) -> np.ndarray:
         """Covered and hits for conjunctions of two or more sets, in lexicographic order."""
+        tally = _tally(result_set)
         sums = np.zeros((len(conjunctions), 2))
         sets, local = _renumbered(conjunctions)
         firsts, starts = np.unique(local[:, 0], return_index=True)
@@ -96,9 +98,10 @@ class SetTable:
         return sums
 
     def union_sums(
-        self, pool: Sequence[Conjunction], unions: np.ndarray, tally: np.ndarray
+        self, pool: Sequence[Conjunction], unions: np.ndarray, result_set: np.ndarray
     ) -> np.ndarray:
         """Covered and hits for disjunctions, each a row of positions in the pool."""
+        tally = _tally(result_set)
         sums = np.zeros((len(unions), 2))
         for rows, degrees in self.premise_degrees(padded([(member,) for member in pool])):
             sums += self._sums(degrees, unions, np.maximum, tally[rows])
@@ -246,6 +249,11 @@ def padded(premises: Sequence[Premise]) -> np.ndarray:
         for premise in premises
     ]
     return np.array(filled, dtype=np.intp).reshape(len(premises), alternatives, order)
+
+
+def _tally(result_set: np.ndarray) -> np.ndarray:
+    """A column of ones beside the result set: one matrix product then gives covered and hits."""
+    return np.column_stack([np.ones(len(result_set)), result_set])
 
 
 def _slopes(condition: FuzzySet | Is, place: int) -> tuple[float, float, float, float]:

@@ -10,7 +10,16 @@ result set Res(R). The degree of a conjunction, mu_K(x), is the least degree of 
 
 All candidate rules of one order are handled together, as an array with a row for each rule. The
 estimators, `RestrictionsClassifier` and `RestrictionsRegressor`, are at the end of the file.
-docs/methods/restrictions.md lists where rulekit departs from the paper, and why.
+
+`vote="plain", prior="uniform", effectiveness="min"` gives the paper's method. The defaults differ
+from it in three ways, for which docs/methods/restrictions.md gives the reasons:
+
+- Equations 3 and 4 use each result set's share of the rows in place of 1/r.
+- Definition 2 multiplies the degrees of premise and result set, in place of their minimum.
+- The fitted vote narrows the fuzzy sets, gives the rules new weights and drops most of them.
+
+With any settings the search is bounded (limits.py), so "all rules" means, by default, those of up
+to three fuzzy sets in a conjunction and two conjunctions in a rule.
 """
 
 import math
@@ -30,6 +39,7 @@ from rulekit.errors import InputError, suggest
 from rulekit.methods.base import RuleClassifier, RuleRegressor, TableEstimator
 from rulekit.methods.fitted_vote import Vote, with_vote
 from rulekit.methods.parameters import converted
+from rulekit.methods.restrictions.candidates import next_order
 from rulekit.methods.restrictions.coverage import Conjunction, FoundRules, SetTable, padded
 from rulekit.methods.restrictions.fuzzy_sets import (
     TRIANGLE,
@@ -81,7 +91,10 @@ class Measures:
 def generate_rules(
     table: SetTable, result_sets: np.ndarray, all_thresholds: Sequence["Thresholds"], limits: Limits
 ) -> list[FinalRules]:
-    """Run the two stages for each result set, which is given by its degree on each row."""
+    """Run the two stages for each result set.
+
+    `table` holds the fuzzy sets A with the values x_j, and `result_sets[k, j]` is mu_Bk(y_j).
+    """
     by_result_set = []
     # Section 2.1, step 1 and step 6: fix each result set B_k in turn.
     for result_set, thresholds in zip(result_sets, all_thresholds, strict=True):
@@ -89,10 +102,9 @@ def generate_rules(
         by_result_set.append(final)
         if thresholds.prior >= 1:
             continue  # no rule can beat this prior, yet equation 4 would exclude no candidate
-        tally = np.column_stack([np.ones(len(result_set)), result_set])
-        pool = conjunctive_stage(table, tally, thresholds, final)
+        pool = conjunctive_stage(table, result_set, thresholds, final)
         if len(pool) > 1 and not final.overflowed:
-            disjunctive_stage(pool, table, tally, thresholds, final)
+            disjunctive_stage(pool, table, result_set, thresholds, final)
     return by_result_set
 
 
@@ -100,7 +112,7 @@ def generate_rules(
 
 
 def conjunctive_stage(
-    table: SetTable, tally: np.ndarray, thresholds: "Thresholds", final: FinalRules
+    table: SetTable, result_set: np.ndarray, thresholds: "Thresholds", final: FinalRules
 ) -> list[Conjunction]:
     """Add the tolerable conjunctions of least order to `final`, and return those for Section 2.2.
 
@@ -111,9 +123,10 @@ def conjunctive_stage(
     pool = Pool(final.limits.max_pool)
     # Step 2: construct all rules of the first order.
     candidates = np.arange(len(table.conditions), dtype=np.int32)[:, None]
-    covered, hits = table.single_sums(tally).T
+    covered, hits = table.single_sums(result_set).T
     while True:
-        # Step 3: reject the rules whose representativeness is not above c1.
+        # Step 3: reject the rules with rep(R) < c1. Those with rep(R) = c1 go too, since neither
+        # they nor their restrictions can be tolerable.
         measures = Measures(covered, hits, thresholds.p)
         representative = thresholds.representative(measures)
         rules, measures = candidates[representative], measures.of(representative)
@@ -130,17 +143,23 @@ def conjunctive_stage(
         pool.offer(rules[joinable], measures.eff[joinable])
 
         # Step 5 (Figure 1): restrict all other rules to the next order, and go to step 3.
+        # rulekit never puts two sets of one feature in a conjunction; the paper does not say.
         order = candidates.shape[1]
         if order == final.limits.max_order or final.overflowed:
             break
-        candidates = final.next_candidates("and", rules[~tolerable & ~excluded], table.column)
-        if not len(candidates):
+        undecided = rules[~tolerable & ~excluded]
+        restrictions = next_order(undecided, group=table.column, limit=final.limits.max_candidates)
+        if restrictions is None:
+            final.record_too_many_candidates("and", order + 1)
             break
-        covered, hits = table.conjunction_sums(candidates, tally).T
+        if not len(restrictions):
+            break
+        candidates = restrictions
+        covered, hits = table.conjunction_sums(candidates, result_set).T
     return pool.conjunctions
 
 
-# The normal approximation behind equation 3 needs n s > 5.
+# The normal approximation behind equation 3 needs n s > 5, for n covered rows and the prior s.
 EXPECTED_HITS = 5
 # A sum within this many rows of a threshold counts as equal to it. Otherwise rounding error, and
 # so the order of the rows, would decide.
@@ -193,10 +212,11 @@ class Thresholds:
         return self.representative(rules) & effective
 
     def a_fortiori_intolerable(self, rules: Measures) -> np.ndarray:
-        """Equation 4, whose right side is c1 c2(c1) / rep(R).
+        """Equation 4: eff(R) < c1 c2(c1) / rep(R), the lower threshold of Figure 2.
 
         At best, restrictions drop only rows outside the result set, until rep(R) is down to c1.
         If the effectiveness is below c2 even then, no restriction of the rule is tolerable.
+        With s = 1/r, the right side is c1 / (rep r) + z sqrt((r - 1) c1) / (sqrt(p) rep r).
         """
         if self.c1 == 0:
             return np.zeros(len(rules.covered), dtype=bool)
@@ -226,7 +246,7 @@ def critical_z(alpha: float, tests: int = 1) -> float:
 def disjunctive_stage(
     pool: list[Conjunction],
     table: SetTable,
-    tally: np.ndarray,
+    result_set: np.ndarray,
     thresholds: Thresholds,
     final: FinalRules,
 ) -> None:
@@ -234,28 +254,36 @@ def disjunctive_stage(
 
     A rule is a row of positions in `pool`, and its order is now its number of conjunctions.
     """
-    # Step 1: take the conjunctions that Section 2.1 left in the pool.
+    # Step 1: take the conjunctions that Section 2.1 left in the pool. The paper takes all that
+    # qualify, and rulekit the `max_pool` most effective.
     positions = np.arange(len(pool), dtype=np.int32)
     rules = positions[:, None]
 
     # Step 2: two conjunctions may be joined only if they are interconnected, (a) by their feature
-    # if each has one fuzzy set, and (b) by a shared set otherwise. Features get negative keys, so
-    # that none equals the number of a set.
+    # if each has one fuzzy set, and (b) by a shared set otherwise.
     sets = padded([(conjunction,) for conjunction in pool])[:, 0]
     has_one_set = np.array([len(conjunction) == 1 for conjunction in pool])
-    keys = np.where(has_one_set[:, None], -1 - table.column[sets], sets)
+    feature = table.column[sets[:, 0]]
 
     def interconnected(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return (keys[first][:, :, None] == keys[second][:, None, :]).any(axis=(1, 2))
+        same_feature = feature[first] == feature[second]
+        share_a_set = (sets[first][:, :, None] == sets[second][:, None, :]).any(axis=(1, 2))
+        return np.where(has_one_set[first] & has_one_set[second], same_feature, share_a_set)
 
     while rules.shape[1] < final.limits.max_disjuncts and not final.overflowed:
-        # Step 3: form the rules of the next order, as in Section 2.1.
-        candidates = final.next_candidates("or", rules, positions, interconnected)
+        # Step 3: form the rules of the next order, as in Section 2.1. Each conjunction is a group
+        # to itself, so only step 2 keeps two of them apart.
+        candidates = next_order(
+            rules, group=positions, limit=final.limits.max_candidates, linked=interconnected
+        )
+        if candidates is None:
+            final.record_too_many_candidates("or", rules.shape[1] + 1)
+            break
         if not len(candidates):
             break
 
         # Step 4: move the tolerable rules to the list of final rules, and go to step 3.
-        covered, hits = table.union_sums(pool, candidates, tally).T
+        covered, hits = table.union_sums(pool, candidates, result_set).T
         measures = Measures(covered, hits, thresholds.p)
         tolerable = thresholds.tolerable(measures)
         significance = thresholds.significance(measures.of(tolerable))
@@ -326,6 +354,7 @@ class _Findings(NamedTuple):
 class _Restrictions(TableEstimator):
     """What the classifier and the regressor share: all but their result sets."""
 
+    # Warn of a column whose middle half spans less than this share of its range.
     least_spread = 0.03
 
     vote: Vote = "fitted"
@@ -348,6 +377,7 @@ class _Restrictions(TableEstimator):
 
     @property
     def drops_wild_targets(self) -> bool:  # type: ignore[override]
+        """Whether rows with a grossly outlying target are left out: the fitted vote needs it."""
         return self.vote == "fitted"
 
     def check_params(self) -> None:
@@ -363,7 +393,7 @@ class _Restrictions(TableEstimator):
         return converted(type(self), "borders", self.borders) or {}
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        training = self._training(X, y, fill="mean")
+        training = self._training(X, y, fill="mean")  # the paper has no missing values
         findings = self._find(training)
         self.search_ = findings.records
         for notice in findings.notices:
@@ -389,7 +419,7 @@ class _Restrictions(TableEstimator):
         finals = generate_rules(table, result_sets, thresholds, limits)
         found = FoundRules.gather(table, result_sets, [final.premises for final in finals])
 
-        # Section 3 again: optimise the shapes of the sets.
+        # Section 3 again: optimise the shapes of the sets. The rules are not tested again.
         if self.fit_shapes:
             fit_shapes(found, ends, shape, model, training.y)
         if self.vote == "fitted":

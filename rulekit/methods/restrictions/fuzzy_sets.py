@@ -1,7 +1,8 @@
 """Section 3, "Defining fuzzy sets": borders cut a column into intervals, and each gets a shape.
 
-The paper takes the borders from an expert, and says that isosceles triangles and trapezia leave two
-parameters to optimise for each feature. It gives no formulas, so those here are rulekit's.
+The paper takes the borders from an expert, and cites its reference [4] for isosceles triangles and
+trapezia, which leave two parameters to optimise for each feature. It gives no formulas, so those
+here are rulekit's. So are the borders at quantiles, which serve where the user gives none.
 """
 
 import math
@@ -63,13 +64,13 @@ def fuzzy_sets(name: str, ends: Sequence[float], shape: Shape) -> list[FuzzySet]
     labels = set_names(len(ends) - 1)
     sets = []
     for label, (low, high) in zip(labels, pairwise(ends), strict=True):
-        rise, fall = _slopes(low, high, shape)
+        rise, fall = _corners(low, high, shape)
         first, last = label == labels[0], label == labels[-1]
         sets.append(FuzzySet(name, label, None if first else rise, None if last else fall))
     return sets
 
 
-def _slopes(
+def _corners(
     low: float, high: float, shape: Shape
 ) -> tuple[tuple[float, float], tuple[float, float]]:
     """The start and end of the rising slope, and of the falling one, for an interval."""

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.methods.restrictions.candidates import Linked, next_order
 from rulekit.methods.restrictions.coverage import Conjunction, Premise
 
 
@@ -77,17 +76,11 @@ class FinalRules:
         limit = "max_rules" if len(tolerable) > room else ""
         self.records.append(OrderRecord(stage, tolerable.shape[1], tested, len(kept), limit))
 
-    def next_candidates(
-        self, stage: str, parts: np.ndarray, group: np.ndarray, linked: Linked | None = None
-    ) -> np.ndarray:
-        """The candidates of `next_order`, or none if they are more than `max_candidates`."""
-        candidates = next_order(parts, group, self.limits.max_candidates, linked)
-        if candidates is None:
-            order = parts.shape[1] + 1
-            record = OrderRecord(stage, order, candidates=0, rules=0, limit="max_candidates")
-            self.records.append(record)
-            return parts[:0]
-        return candidates
+    def record_too_many_candidates(self, stage: str, order: int) -> None:
+        """Record that this order was skipped, since it has more than `max_candidates`."""
+        self.records.append(
+            OrderRecord(stage, order, candidates=0, rules=0, limit="max_candidates")
+        )
 
 
 class Pool:

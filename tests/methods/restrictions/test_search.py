@@ -241,11 +241,11 @@ def test_adding_a_condition_raises_neither_rep_nor_rep_times_eff():
     model = PlainClassifier()
     training = model._training(X[["a", "b", "count"]], classes_of(target, 2))
     sets = [fuzzy_sets(f.name, [-1, 0.5, 1.5, 3], TRIANGLE) for f in training.features]
-    table, tally = coverage.SetTable(training, sets), np.column_stack([np.ones(len(X)), training.y])
+    table, result_set = coverage.SetTable(training, sets), training.y
     triples = np.array(list(product(range(3), range(3, 6), range(6, 9))))
 
-    one = table.single_sums(tally)[triples[:, 0]]
-    two, three = (table.conjunction_sums(triples[:, :order], tally) for order in (2, 3))
+    one = table.single_sums(result_set)[triples[:, 0]]
+    two, three = (table.conjunction_sums(triples[:, :order], result_set) for order in (2, 3))
 
     assert three.any()
     assert (three <= two + NOISE).all() and (two <= one + NOISE).all()
