@@ -25,10 +25,10 @@ def main() -> None:
     if not weka.available():
         print("left out: this benchmark needs Weka and a JDK.")
         return
-    cells = table4_folds()
-    peers = weka.run_weka(weka.J48, [], [fold[:3] for _, fold in cells])
+    folds = table4_folds()
+    peers = weka.run_weka(weka.J48, [], [fold[:3] for _, fold in folds])
     rows = []
-    for (name, fold), peer in zip(cells, peers, strict=True):
+    for (name, fold), peer in zip(folds, peers, strict=True):
         ours = run_c45(fold.X, fold.y, fold.queries)
         row = {"dataset": name, "agree": 100 * np.mean(ours.predictions == peer.predictions)}
         for label, result in (("c45", ours), ("J48", peer)):

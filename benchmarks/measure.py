@@ -22,21 +22,6 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def in_turns(*works: Callable[[], object], rounds: int) -> list[float]:
-    """The least CPU seconds of each. Taking turns spreads any outside load evenly."""
-    times = [[cpu_seconds(work) for work in works] for _ in range(rounds)]
-    return [min(column) for column in zip(*times, strict=True)]
-
-
-def wall_seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def with_peak_memory(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     """A module-level function's result, and the peak megabytes of a new process that runs it."""
     # A spawned child would start from the parent's peak; one forked from a small server does not.

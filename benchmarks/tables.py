@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
-from rulekit.data import Dataset, DatasetSpec, Unavailable, load_dataset
+from rulekit.data import Dataset, Unavailable, load_dataset
 from rulekit.data.shipped import PUBLISHED
 
 
@@ -27,11 +27,6 @@ def splits_of(data: Dataset) -> list[tuple[np.ndarray, np.ndarray]]:
 def folds_of(name: str) -> list[Fold]:
     data = load_dataset(name)
     return [_fold(data, train, test) for train, test in splits_of(data)]
-
-
-def own_split(name: str) -> Fold:
-    data = load_dataset(DatasetSpec(name=name, test="own"))
-    return _fold(data, data.splits[0].train, data.splits[0].test)
 
 
 def table4_folds() -> list[tuple[str, Fold]]:

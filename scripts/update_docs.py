@@ -10,6 +10,7 @@ A block lies between two lines of this form, and the first says what goes in:
     summary                  for each experiment with claims, how many of them hold
     run NAME                 the top and the foot of the scores that `rulekit run NAME` prints
     frontier                 accuracy against model size, from benchmarks/frontier.csv
+    speed                    each method's seconds by table size, from benchmarks/speed.csv
     verdict NAME             the statistical verdict, in words; of a study, each level's
     claims NAME              each claim's verdict, and any other reading that makes it hold
     readings NAME            only the failed claims that another reading makes hold, or nearly
@@ -94,10 +95,12 @@ class Blocks:
                 return "\n".join(["```text", *lines, "```"])
             case ["frontier"]:
                 return markdown_table(_frontier(self.root / "benchmarks" / "frontier.csv"))
+            case ["speed"]:
+                return markdown_table(_speed(self.root / "benchmarks" / "speed.csv"))
             case ["verdict", name]:
                 results = self._results(name)
                 verdicts = level_verdicts(results, results.compare())
-                return "\n\n".join(markdown_text(" ".join(own)) for own in verdicts)
+                return "\n\n".join(markdown_text(" ".join(sentences)) for sentences in verdicts)
             case ["claims", name]:
                 return "\n".join(map(_claim_item, judge_claims(self._results(name))))
             case ["readings", name]:
@@ -175,6 +178,24 @@ def _means(results: Results, metrics: list[str]) -> ReportTable:
     return ReportTable(headers, rows, caption=caption.strip())
 
 
+def _speed(path: Path) -> ReportTable:
+    times = pd.read_csv(path, dtype={"seconds": str})
+    limit = times["limit"].iloc[0]
+    sizes = list(dict.fromkeys(zip(times["rows"], times["columns"], strict=True)))
+
+    def shown(seconds: str) -> str:
+        if seconds in ("over", "refused"):
+            return seconds.replace("over", f"over {limit:g}")
+        return f"{float(seconds):.2g}"
+
+    rows: list[ReportRow] = [
+        [route, name, *map(shown, case["seconds"])]
+        for (route, name), case in times.groupby(["route", "name"], sort=False)
+    ]
+    headers = ["through", "what", *(f"{length:,} × {width}" for length, width in sizes)]
+    return ReportTable(headers, rows, names=2, caption="Seconds, by training rows × columns.")
+
+
 def _frontier(path: Path) -> ReportTable:
     means = pd.read_csv(path, index_col=["sets", "method"])
     check = means.loc["check half"].sort_values("accuracy", ascending=False)
@@ -182,13 +203,13 @@ def _frontier(path: Path) -> ReportTable:
     rows: list[ReportRow] = [
         [
             FRONTIER_NAMES.get(method, method),
-            score_text(own["accuracy"], ".1f"),
-            score_text(own["rules"], ",.1f"),
-            score_text(own["conditions"], ",.0f"),
-            score_text(own["log_loss"], ".2f"),
+            score_text(figures["accuracy"], ".1f"),
+            score_text(figures["rules"], ",.1f"),
+            score_text(figures["conditions"], ",.0f"),
+            score_text(figures["log_loss"], ".2f"),
             score_text(table4["accuracy"].get(method), ".1f"),
         ]
-        for method, own in check.iterrows()
+        for method, figures in check.iterrows()
     ]
     overall = f"accuracy on Table 4's {table4['datasets'].max()} sets"
     headers = ["method", "accuracy (%)", "rules or leaves", "conditions", "log loss", overall]
