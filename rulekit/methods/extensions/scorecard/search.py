@@ -1,7 +1,7 @@
 """Stepwise selection of the blocks that best approximate a smooth reference model.
 
 Selecting against the reference model's predictions, and not the noisy labels, makes the card
-stable. It is projection predictive selection (Piironen, Paasiniemi and Vehtari 2020).
+stable. It is projection predictive selection.
 
 The projection is weighted least squares. With the reference's linear predictor eta and curvature W,
 regressors B gain b' inverse(G) b / 2 in log-likelihood, where G = B'WB and b = B'W eta. Both follow
