@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from rulekit.experiment.report.writing import html_page
 from rulekit.presentation.document import Document, Entry, ReportTable, Section, markdown_table
 from rulekit.presentation.latex import latex_document, latex_table
+from rulekit.presentation.terminal import sections_text, titled_table
 from tests.browser import opened
 from tests.report.pages import page_pictures, page_text
 from tests.report.runs import AWKWARD
@@ -123,3 +124,13 @@ def test_a_wide_table_loses_no_column_on_paper_and_marks_touch_their_figures(tmp
         assert all(box["x"] + box["width"] <= 700 and box["height"] < 30 for box in boxes)
         assert page.locator("td:visible").first.inner_text().startswith("0.50•")
         page.emulate_media(media="screen")
+
+
+def test_wide_letters_keep_the_columns_of_both_terminal_tables_in_line():
+    table = ReportTable(["data set", "決定木"], [["iris", "95.3"]])
+
+    plain = sections_text([Section("Scores", [table])], 80).splitlines()
+    titled = [line.plain for line in titled_table("Scores", table, 80).renderables]
+
+    assert plain == ["Scores", "  data set  決定木", "  iris        95.3"]
+    assert titled == ["Scores", "data set  決定木", "-" * 16, "iris        95.3", ""]

@@ -55,11 +55,11 @@ def at(study, level):
 def test_each_level_is_tested_on_its_own(study, cli, tmp_path):
     stored = json.loads(cli("stats", study.folder, "--json", "--also", "quade").out)
     text = cli("stats", study.folder, "--full", "--plot", tmp_path / "cd.svg").out
-    for own, level, block in zip(
+    for content, level, block in zip(
         stored["levels"], (0, 0.3), text.split("-- Class")[1:], strict=False
     ):
         alone = compare_methods(at(study, level), metric="accuracy", also="quade")
-        assert own == {"level": level} | alone.to_dict()
+        assert content == {"level": level} | alone.to_dict()
         assert f"{alone.mean_scores['tree']:.2f}" in block
     assert {path.name for path in tmp_path.iterdir()} == {"cd.svg", "cd-0.3.svg"}
 
@@ -147,7 +147,7 @@ def test_the_synthetic_figures_show_the_data_and_the_search():
     curves = {line.get_label(): line.get_ydata() for line in picture.figure.axes[0].lines}
     expected = results.search.groupby(["method", "clusters"])["objective"].mean()
     assert len(curves) == 3 and all(
-        own == approx(expected[name].values) for name, own in curves.items()
+        curve == approx(expected[name].values) for name, curve in curves.items()
     )
 
 

@@ -86,4 +86,4 @@ def test_the_calculator_adds_up_and_stays_true_after_back_and_on_a_phone(kind):
         assert shown_points(page).tolist() == after_back.tolist()
 
         page.set_viewport_size({"width": 360, "height": 800})
-        assert all(own.bounding_box()["width"] > 240 for own in page.locator("select").all())
+        assert all(field.bounding_box()["width"] > 240 for field in page.locator("select").all())

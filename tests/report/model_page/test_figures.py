@@ -45,8 +45,8 @@ def test_a_model_of_noise_is_at_chance_and_only_a_true_line_comes_back(tmp_path)
     step = table.assign(y=np.where(table["a"] > 0.6, "yes", "no"))
 
     of_noise, of_step = (
-        judge(rulekit.fit(own, "mlem2").fitted, saved(own, tmp_path / "a.csv"), None, {})
-        for own in (noise, step)
+        judge(rulekit.fit(table, "mlem2").fitted, saved(table, tmp_path / "a.csv"), None, {})
+        for table in (noise, step)
     )
 
     # On its training rows this model is perfect.
