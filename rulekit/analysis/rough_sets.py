@@ -1,4 +1,7 @@
-"""The rough-set analysis of a table: its approximations, core and reducts."""
+"""`rulekit reducts`: a table's approximations, core and reducts (Pawlak 1991), and their report.
+
+The search for the reducts is in reducts.py.
+"""
 
 import json
 import os
@@ -38,7 +41,7 @@ FORMAT_VERSION = 1
 MOST_REDUCTS = 250_000
 # What fits on one screen.
 PRINTED_COLUMNS, PRINTED_REDUCTS, PRINTED_CUTS = 15, 5, 8
-# A numeric column of so few values may hold categories.
+# A numeric column with at most this many values may hold the codes of categories.
 MOST_CODES = 10
 
 Discretise = Literal["mdlp", "caim", "none"]
@@ -90,7 +93,7 @@ def reducts(
 
 
 class DecisionTable:
-    """The user's table: `dataset` has it typed, and `columns` names those to analyse."""
+    """The table to analyse: `dataset` has its typed values, and `columns` the names to use."""
 
     def __init__(self, data: TableSource, columns: Columns, choices: Mapping[str, Any]) -> None:
         self._data, self._spec = data, spec_of(data, choices)
@@ -118,6 +121,7 @@ class DecisionTable:
         return whole_batch(source_table(self._spec), self._spec).cells
 
     def _names_of(self, columns: Sequence[str | int] | str | int) -> list[str]:
+        """The header's names for columns that are given by name, or by position from 1."""
         header = list(map(str, self.as_given.columns))
         vocabulary, names = Vocabulary(header), []
         for column in [columns] if isinstance(columns, str | int) else columns:
@@ -134,7 +138,9 @@ class DecisionTable:
 
 
 class RoughAnalysis:
-    """Print it, or take the DataFrames `classes`, `columns`, `reducts` and `regions`.
+    """What `reducts` returns. Print it, or take its figures.
+
+    `classes`, `columns`, `reducts` and `regions` are DataFrames.
 
     `dependency` is the positive region's share of the rows, `core` lists the columns that are in
     every reduct, and `cuts` has those of each numeric column. Unless `is_complete`, the search
@@ -169,11 +175,13 @@ class RoughAnalysis:
         self._is_positive = positive_region(self._granules, y)
         self.dependency = float(weights[self._is_positive].sum() / weights.sum())
         self.classes = _approximations(dataset.y.cat.categories, y, weights, self._granules)
+        # Columns by rows: the rows that leave the positive region when the column is dropped.
         lost = self._is_positive & ~_positive_regions_without_each(codes, y)
         in_core = lost.any(axis=1)
         self.core = sorted(compress(table.columns, in_core))
         self._significance = [float(weights[rows].sum() / weights.sum()) for rows in lost]
 
+        # Asking for more reducts than the default also allows a longer search.
         steps = MOST_STEPS * max(1, max_reducts / MOST_REDUCTS)
         found = find_reducts(codes, y, in_core, max_reducts, steps, progress)
         self._reducts, self.is_complete = found.found, found.is_complete
@@ -299,10 +307,12 @@ class RoughAnalysis:
             grid.append([quoted(name), _share(significance), f"{count:,}"])
             texts = list(map(number, self.cuts.get(name, ())))
             most = len(texts) if in_full else PRINTED_CUTS
-            cuts.append(
-                listed(texts, most)
-                or ("none: its numbers all count alike" if name in self.cuts else "")
-            )
+            if texts:
+                cuts.append(listed(texts, most))
+            elif name in self.cuts:
+                cuts.append("none: its numbers all count alike")
+            else:
+                cuts.append("")
         for line, text in zip(_aligned(grid), cuts, strict=True):
             yield f"{line}  {text}".rstrip()
         if rest := len(ranked) - len(shown):
@@ -339,24 +349,25 @@ class RoughAnalysis:
             yield from (f"  {', '.join(map(quoted, reduct))}" for reduct in longer)
 
     def _membership(self, reducts: list[Bitset]) -> np.ndarray:
-        """Reducts by columns."""
+        """Reducts by columns: whether the reduct has the column."""
         count = len(self._table.columns)
         packed = b"".join(reduct.to_bytes((count + 7) // 8, "little") for reduct in reducts)
         rows = np.frombuffer(packed, dtype=np.uint8).reshape(len(reducts), -1)
         return np.unpackbits(rows, axis=1, count=count, bitorder="little").view(bool)
 
     def _named(self, reducts: list[Bitset]) -> list[list[str]]:
-        """The shortest first, and otherwise in the order of the names."""
+        """Each reduct's column names. The shortest reducts come first, then alphabetical order."""
         names = np.array(self._table.columns, dtype=object)
         named = (sorted(names[row]) for row in self._membership(reducts))
         return sorted(named, key=lambda reduct: (len(reduct), reduct))
 
 
 def _with_classes(data: TableSource, choices: Mapping[str, Any]) -> Dataset:
+    """The table read for classification, or an error that says how to get classes."""
     try:
         return dataset_of(data, "classification", choices)
     except InputError:
-        # The reader's own remedy for a target of many numbers is a regression.
+        # If the target has many numbers, the reader suggests a regression, which is no help here.
         dataset = dataset_of(data, None, choices)
         if dataset.task == "classification":
             raise
@@ -367,10 +378,11 @@ def _with_classes(data: TableSource, choices: Mapping[str, Any]) -> Dataset:
 
 
 def _cuts(dataset: Dataset, columns: list[str], discretise: str) -> dict[str, tuple[float, ...]]:
+    """The cuts of each numeric column, found on the rows whose weight is not 0."""
     numeric = [name for name in columns if not is_nominal(dataset.X[name])]
     if discretise == "none" or not numeric:
         return {}
-    # Only here, since scikit-learn is slow to import.
+    # Imported here, since scikit-learn is slow to import.
     from rulekit.methods.saved.base import TrainingRows
     from rulekit.methods.steps.base import subset
     from rulekit.methods.steps.discretisers import CAIM, MDLP
@@ -410,13 +422,13 @@ def _approximations(
         parts = members, lower, upper, upper & ~lower
         sizes[str(classes[code])] = [weights[rows].sum() for rows in parts]
     table = pd.DataFrame.from_dict(sizes, "index", columns=["rows", "lower", "upper", "boundary"])
-    if ((table % 1 == 0) & (table < 2**53)).all(axis=None):
+    if ((table % 1 == 0) & (table < 2**53)).all(axis=None):  # counts are shown as integers
         table = table.astype(np.int64)
     return table.assign(accuracy=table["lower"] / table["upper"]).rename_axis("class")
 
 
 def _share(value: float) -> str:
-    """Never 0 or 1 for a value that is neither."""
+    """A share to four decimals, which never shows as 0 or 1 unless it is exactly that."""
     if value in (0, 1):
         return str(int(value))
     if value < 0.00005 or value >= 0.99995:
