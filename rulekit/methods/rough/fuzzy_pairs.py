@@ -25,6 +25,10 @@ MakeSets = Callable[[str, list[float]], list[FuzzySet]]
 
 # Scoring works on this many degrees at a time, which stay in the processor's cache.
 CHUNK_CELLS = 1 << 15
+# The cache of rounded blocks is emptied when it holds this many degrees.
+MOST_ROUNDED_DEGREES = 1 << 26
+# In a rounded block, a smaller positive degree is raised to this.
+LEAST_ROUNDED = 1e-15
 # C-means stops after this many rounds, or once no centre moves by this share of the range.
 MOST_ROUNDS = 300
 TOLERANCE = 1e-6
@@ -70,6 +74,12 @@ class FuzzyPairs:
 
         self._numeric_pairs = np.flatnonzero(~training.nominal[self.columns])
         self._blocks = {pair: self._memberships(pair) for pair in self._numeric_pairs.tolist()}
+        pair_type = np.min_scalar_type(len(self.conditions))
+        self._categories = {
+            column: self.cases.matrix[:, column].astype(pair_type)
+            for column in np.flatnonzero(training.nominal).tolist()
+        }
+        self._rounded_blocks: dict[int, np.ndarray] = {}
         # The same again as cases by pairs, since scoring reads all pairs of a few cases.
         self._degrees_by_case = np.empty((len(self.cases.y), len(self._numeric_pairs)))
         for place, block in enumerate(self._blocks.values()):
@@ -78,19 +88,39 @@ class FuzzyPairs:
         width = len(self._numeric_pairs) + self._categories_by_case.shape[1]
         self._chunk_rows = max(16, CHUNK_CELLS // max(1, width))
 
-    def block(self, pair: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def block(self, pair: int, rows: np.ndarray) -> np.ndarray:
         """The fuzzy block [t] (definition 3, eq. 1): the pair's degree on each of these cases."""
         if pair in self._blocks:
-            return self._blocks[pair][rows]
-        return self.cases.matrix[:, self.columns[pair]][rows] == pair
+            return self._blocks[pair].take(rows)
+        return self._categories[self.columns.item(pair)].take(rows) == pair
+
+    def rounded_block(self, pair: int) -> np.ndarray:
+        """[t] on all cases in single precision, where a minimum or a sum takes half the time.
+
+        No positive degree is rounded to 0.
+        """
+        if pair not in self._rounded_blocks:
+            if len(self._rounded_blocks) * len(self.cases.y) > MOST_ROUNDED_DEGREES:
+                self._rounded_blocks.clear()
+            degrees = self.block(pair, self.all_cases.rows)
+            degrees = np.where(degrees > 0, np.maximum(degrees, LEAST_ROUNDED), 0)
+            self._rounded_blocks[pair] = degrees.astype(np.float32)
+        return self._rounded_blocks[pair]
+
+    def on_same_column(self, pair: int) -> slice:
+        return self.of_column[self.columns.item(pair)]
 
     def intersection(self, cases: CaseSet, pair: int) -> CaseSet:
         """A ∩ [t], by the minimum (definition 4)."""
-        degrees = np.minimum(cases.degrees, self.block(pair, cases.rows))
+        degrees = self.block(pair, cases.rows)
+        if pair not in self._blocks:  # a category, whose degrees are a mask
+            inside = degrees.nonzero()[0]
+            return CaseSet(cases.rows.take(inside), cases.degrees.take(inside))
+        np.minimum(degrees, cases.degrees, out=degrees)
         inside = (degrees > 0).nonzero()[0]
         if len(inside) == len(degrees):
             return CaseSet(cases.rows, degrees)
-        return CaseSet(cases.rows[inside], degrees[inside])
+        return CaseSet(cases.rows.take(inside), degrees.take(inside))
 
     def premise_block(self, pairs: Iterable[int]) -> CaseSet:
         """[T]: the intersection of the pairs' blocks."""
@@ -99,13 +129,22 @@ class FuzzyPairs:
             block = self.intersection(block, pair)
         return block
 
+    def exact_block(self, pairs: Iterable[int], rounded_block: np.ndarray) -> CaseSet:
+        """The `premise_block`, found more quickly from the minimum of the `rounded_block`s."""
+        rows = (rounded_block > 0).nonzero()[0]
+        degrees = np.ones(len(rows))
+        for pair in pairs:
+            if pair in self._blocks:  # a category's degree is 1 on all of these rows
+                np.minimum(degrees, self.block(pair, rows), out=degrees)
+        return CaseSet(rows, degrees)
+
     def scores(self, goal: CaseSet) -> np.ndarray:
         """Score^w(t, G) = |[t] ∩ G|^w for every pair t (definition 6, eq. 4)."""
         scores = np.zeros(len(self.conditions))
         for start in range(0, len(goal.rows), self._chunk_rows):
             chunk = slice(start, start + self._chunk_rows)
             rows, degrees = goal.rows[chunk], goal.degrees[chunk]
-            weights = self.cases.weights[rows]
+            weights = self.cases.weights.take(rows)
             if self._categories_by_case.size:
                 categories = self._categories_by_case.take(rows, axis=0)
                 scores += tally(categories, weights * degrees, len(scores))
@@ -136,7 +175,7 @@ class FuzzyPairs:
     def _memberships(self, pair: int) -> np.ndarray:
         column = self.columns[pair]
         values, feature = self.cases.matrix[:, column], self.cases.features[column]
-        return self.conditions[pair].degree(values, feature)
+        return self.conditions[pair].degree(values, feature).astype(float, copy=False)
 
 
 # A numeric column's fuzzy sets (section 3)

@@ -7,12 +7,11 @@ B by the dissimilarity H^w. Fuzzy sets meet by their minimum, and unite by their
 "Line" numbers are those of the paper's algorithm. As printed it does not end, and it leaves gaps:
 each of our answers to those is marked "Reading", and docs/methods/rough.md gives the reasons.
 
-The estimator comes first, then the algorithm, and last a cache that changes no result.
+The estimator comes first, then the algorithm, and last a cache of scores that changes no result.
 """
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
@@ -21,12 +20,11 @@ from pydantic import Field
 
 from rulekit.errors import InputError
 from rulekit.methods.base import RuleClassifier
-from rulekit.methods.bitsets import Bitset
 from rulekit.methods.extensions.compact_hlem2 import compact_rule_set
 from rulekit.methods.fitted_vote import Vote, with_vote
 from rulekit.methods.rough.approximations import Approximation, approximate, granule_ids
 from rulekit.methods.rough.cases import LERS, CaseSet, MeasuredPremise
-from rulekit.methods.rough.fuzzy_pairs import FuzzyPairs, c_means_centres, triangles
+from rulekit.methods.rough.fuzzy_pairs import LEAST_ROUNDED, FuzzyPairs, c_means_centres, triangles
 from rulekit.methods.training import Training
 from rulekit.rules import Rule, RuleSet
 from rulekit.rules.covering import with_rough_measures
@@ -123,8 +121,14 @@ class Premise(NamedTuple):
 def local_covering(pairs: FuzzyPairs, concept: np.ndarray, alpha: float, k: float) -> list[Premise]:
     """The (alpha, k) local covering of the concept B, which is a mask of the cases."""
     weights, k = pairs.cases.weights, k + TIE
-    cache = PremiseCache(pairs, concept, alpha)
-    uncovered = np.flatnonzero(concept)  # line 1
+    inclusion, scores = AlphaInclusion(pairs, concept, alpha), ScoreCache(pairs)
+    # Row i is the block of a premise's first i pairs, in single precision (see `AlphaInclusion`).
+    # Every premise reuses the array, since new memory for a block costs more than computing it.
+    blocks = np.empty((len(pairs.of_column) + 1, len(concept)), dtype=np.float32)
+    blocks[0] = 1
+
+    uncovered = concept.copy()
+    goal = CaseSet.crisp(np.flatnonzero(concept))  # line 1
     covering: dict[frozenset[int], Premise] = {}  # line 2
     union = np.zeros(len(concept))
     dissimilarity = Dissimilarity.of_empty_set(concept, weights)
@@ -132,38 +136,49 @@ def local_covering(pairs: FuzzyPairs, concept: np.ndarray, alpha: float, k: floa
 
     # Line 3. Reading: its undefined I is H^w. Fuzzy blocks may never bring that down to k, so the
     # loop also ends once only a share k of B is uncovered.
-    while dissimilarity.value > k and weights[uncovered].sum() > may_stay_uncovered:
-        goal = CaseSet(uncovered, 1 - union[uncovered])  # line 11
-        grown = grow_premise(goal, pairs, cache)  # lines 4 to 9
+    while dissimilarity.value > k and weights.take(goal.rows).sum() > may_stay_uncovered:
+        grown = grow_premise(goal, blocks, pairs, inclusion, scores)  # lines 4 to 9
         if not grown:
             break
-        premise = drop_needless_pairs(grown, cache)
+        premise = drop_needless_pairs(grown, blocks, pairs, inclusion)
         covering.setdefault(frozenset(premise.pairs), premise)  # line 10
 
         rows, degrees = premise.block
         before = union[rows]
         union[rows] = np.maximum(before, degrees)
         dissimilarity = dissimilarity.after_adding(rows, union[rows] - before)
-        uncovered = still_uncovered(uncovered, premise.block, len(concept))
+        uncovered[newly_covered(premise.block, uncovered)] = False
+        rows = uncovered.nonzero()[0]
+        goal = CaseSet(rows, 1 - union.take(rows))  # line 11
 
     return drop_needless_premises(list(covering.values()), dissimilarity, k)  # lines 13 to 18
 
 
-def grow_premise(goal: CaseSet, pairs: FuzzyPairs, cache: "PremiseCache") -> list[int]:
+def grow_premise(
+    goal: CaseSet,
+    blocks: np.ndarray,
+    pairs: FuzzyPairs,
+    inclusion: "AlphaInclusion",
+    scores: "ScoreCache",
+) -> list[int]:
     """Lines 4 to 9: adds the pair of best score until the premise is alpha-included in B.
+
+    Returns the pairs, and leaves in `blocks` the block [T] as it was at each length.
 
     Reading: the pair is sought on the columns that T does not use yet (as printed, it is sought in
     T itself). If none of those scores, T is kept as it is, since its cases would have no rule.
     """
     chosen: list[int] = []  # line 4
-    premise = cache.empty
-    while not premise.is_included:  # line 5
-        pair = cache.best_pair(premise, chosen, goal)  # line 6
+    block = blocks[0]
+    candidates = np.ones(len(pairs.conditions), dtype=bool)
+    while not chosen or not inclusion.holds(chosen, block):  # line 5
+        pair = scores.best_pair(chosen, candidates, goal)  # line 6
         if pair is None:
             break
         chosen.append(pair)  # line 7
-        premise = cache.extended(premise, pair)
+        block = np.minimum(block, pairs.rounded_block(pair), out=blocks[len(chosen)])
         goal = pairs.intersection(goal, pair)  # line 8
+        candidates[pairs.on_same_column(pair)] = False
     return chosen
 
 
@@ -172,7 +187,7 @@ def highest_scoring(scores: np.ndarray, block_sizes: np.ndarray) -> int | None:
 
     Reading: ties go as in LEM2, to the smallest block and then to the first pair.
     """
-    top = scores.max()
+    top = scores[scores.argmax()]
     if not top:
         return None
     best = (scores >= top * (1 - TIE)).nonzero()[0]
@@ -182,32 +197,32 @@ def highest_scoring(scores: np.ndarray, block_sizes: np.ndarray) -> int | None:
     return int(best[0])
 
 
-def drop_needless_pairs(grown: list[int], cache: "PremiseCache") -> Premise:
+def drop_needless_pairs(
+    grown: list[int], blocks: np.ndarray, pairs: FuzzyPairs, inclusion: "AlphaInclusion"
+) -> Premise:
     """Drops, from last to first, each pair without which the premise is alpha-included in B.
 
     Reading: definition 4 asks for a minimal premise, but no line makes one, so this is LEM2's step.
     """
-    before = [cache.empty]
-    for pair in grown[:-1]:
-        before.append(cache.extended(before[-1], pair))
-    kept, after = [], cache.empty
-    for pair in reversed(grown):
-        if not cache.is_included_together(before.pop(), after):
-            kept.append(pair)
-            after = cache.extended(after, pair)
-    return Premise(kept[::-1], after.block)
+    kept = grown[-1:]  # the last pair is needed, or the premise would have stopped before it
+    block_of_kept = pairs.rounded_block(grown[-1]).copy()
+    block_of_others = np.empty_like(block_of_kept)
+    for place in reversed(range(len(grown) - 1)):
+        np.minimum(blocks[place], block_of_kept, out=block_of_others)
+        if not inclusion.holds(grown[:place] + kept, block_of_others):
+            kept.insert(0, grown[place])
+            np.minimum(block_of_kept, pairs.rounded_block(grown[place]), out=block_of_kept)
+    return Premise(kept, pairs.exact_block(kept, block_of_kept))
 
 
-def still_uncovered(uncovered: np.ndarray, block: CaseSet, n_cases: int) -> np.ndarray:
-    """The rows of the goal that are left after a premise with this block (line 11).
+def newly_covered(block: CaseSet, uncovered: np.ndarray) -> np.ndarray:
+    """The rows of the cases that a premise with this block takes out of the goal (line 11).
 
     Reading: a fuzzy goal never empties, so a case counts as covered from degree 0.5. If none
     reaches that, those of the highest degree do. So each round covers a case, and the loop ends.
     """
-    degrees = np.zeros(n_cases)
-    degrees[block.rows] = block.degrees
-    degrees = degrees[uncovered]
-    return uncovered[degrees < min(0.5, degrees.max()) * (1 - TIE)]
+    degrees = np.where(uncovered[block.rows], block.degrees, 0)
+    return block.rows[degrees >= min(0.5, degrees.max()) * (1 - TIE)]
 
 
 def drop_needless_premises(
@@ -239,14 +254,36 @@ def drop_needless_premises(
     return kept
 
 
-def inclusion_terms(concept: np.ndarray, weights: np.ndarray, alpha: float) -> np.ndarray:
-    """Definition 4's alpha-inclusion, as a term for each case.
+# A sum in single precision is taken to be right to this share of its terms' magnitudes.
+ROUNDING_MARGIN = 0.01
 
-    Reading: the paper leaves it undefined, and here [T] is alpha-included in B if
-    |[T] ∩ ¬B|^w <= alpha |[T]|^w. That holds if the sum of these terms, each times its case's
-    degree in [T], is at most 0.
+
+class AlphaInclusion:
+    """Definition 4's test of whether a premise's block [T] is alpha-included in the concept B.
+
+    Reading: the paper leaves this undefined. Here it means |[T] ∩ ¬B|^w <= alpha |[T]|^w.
     """
-    return weights * (~concept - alpha * (1 + TIE))
+
+    def __init__(self, pairs: FuzzyPairs, concept: np.ndarray, alpha: float) -> None:
+        self._pairs = pairs
+        weights = pairs.cases.weights
+        # The left side minus the right is the sum of these terms, each times its case's degree.
+        self._terms = weights * (~concept - alpha * (1 + TIE))
+        # The same in single precision, moved down and up by more than its rounding errors.
+        scaled = self._terms / weights.max()
+        margin = ROUNDING_MARGIN * np.abs(scaled)
+        self._low_terms = (scaled - margin).astype(np.float32)
+        self._high_terms = (scaled + margin).astype(np.float32)
+        self._slack = len(weights) * LEAST_ROUNDED  # for the tiny degrees that were rounded up
+
+    def holds(self, premise: list[int], rounded_block: np.ndarray) -> bool:
+        """`rounded_block` is [T] in single precision, which decides all but the close calls."""
+        if self._low_terms.dot(rounded_block) > self._slack:
+            return False
+        if self._high_terms.dot(rounded_block) < -self._slack:
+            return True
+        rows, degrees = self._pairs.exact_block(premise, rounded_block)
+        return self._terms[rows] @ degrees <= 0
 
 
 class Dissimilarity(NamedTuple):
@@ -278,99 +315,51 @@ class Dissimilarity(NamedTuple):
         )
 
 
-# The cache
+# The cache of scores
 
-# It is emptied past this many words of 8 bytes, or so many for each case if that is more.
-MEMORY_WORDS = 1 << 23
-WORDS_PER_CASE = 128
-WORDS_PER_ENTRY = 64
-# Past this many pairs, scoring all of them at once is quicker than scoring one at a time.
+# It is emptied when it holds this many scores.
+MOST_CACHED_SCORES = 1 << 23
+# Scoring all pairs at once is quicker than the cache on a goal of fewer cases than this.
+LEAST_CACHED_GOAL = 200
+# It is also quicker than scoring more than this many pairs one at a time.
 MOST_RESCORED = 8
 
 
-@dataclass(slots=True)
-class CachedPremise:
-    """A set of pairs T, its block [T], and whether that is alpha-included in the concept.
+class ScoreCache:
+    """Finds line 6's pair without scoring every pair, where an earlier premise began alike.
 
-    `score_bounds` has the score that each pair last had as the next one for T. The goal only
-    shrinks as rules are added, so no pair can score more now.
+    It remembers the score that each pair last had as the next one for a set of pairs T. The goal
+    only shrinks as rules are added, so that is an upper bound on the pair's score now.
     """
 
-    pairs: Bitset
-    block: CaseSet
-    is_included: bool
-    score_bounds: np.ndarray | None = None
-
-
-class PremiseCache:
-    """Remembers the premises tried for one concept, since many rules begin with the same pairs."""
-
-    def __init__(self, pairs: FuzzyPairs, concept: np.ndarray, alpha: float) -> None:
+    def __init__(self, pairs: FuzzyPairs) -> None:
         self._pairs = pairs
-        self._terms = inclusion_terms(concept, pairs.cases.weights, alpha)
-        self._premises: dict[Bitset, CachedPremise] = {}
-        self._inclusions: dict[Bitset, bool] = {}
-        self._words = 0
-        self._most_words = max(MEMORY_WORDS, WORDS_PER_CASE * len(concept))
-        self.empty = CachedPremise(0, pairs.all_cases, is_included=False)
+        self._bounds: dict[frozenset[int], np.ndarray] = {}
 
-    def best_pair(self, premise: CachedPremise, chosen: list[int], goal: CaseSet) -> int | None:
-        """The `highest_scoring` pair on a column that the premise does not use."""
-        if len(chosen) == len(self._pairs.of_column):
+    def best_pair(self, premise: list[int], candidates: np.ndarray, goal: CaseSet) -> int | None:
+        """The `highest_scoring` pair of those in the mask `candidates`."""
+        if len(premise) == len(self._pairs.of_column):
             return None
-        if premise.score_bounds is not None:
-            leader = self._clear_leader(premise.score_bounds, goal)
+        key = frozenset(premise) if len(goal.rows) >= LEAST_CACHED_GOAL else None
+        if key in self._bounds:
+            leader = self._clear_leader(self._bounds[key], goal)
             if leader is not None:
                 return leader
-        scores = self._pairs.scores(goal)
-        for pair in chosen:
-            scores[self._pairs.of_column[self._pairs.columns[pair]]] = 0
-        premise.score_bounds = scores
+        scores = self._pairs.scores(goal) * candidates  # eq. 4
+        if key is not None:
+            if len(self._bounds) * len(scores) > MOST_CACHED_SCORES:
+                self._bounds.clear()
+            self._bounds[key] = scores
         return highest_scoring(scores, self._pairs.block_sizes)
-
-    def extended(self, premise: CachedPremise, pair: int) -> CachedPremise:
-        """The premise with one more pair."""
-        key = premise.pairs | 1 << pair
-        if key not in self._premises:
-            block = self._pairs.intersection(premise.block, pair)
-            self._make_room(key, 2 * len(block.rows) + len(self._pairs.conditions))
-            self._premises[key] = CachedPremise(key, block, self._is_included(block))
-        return self._premises[key]
-
-    def is_included_together(self, one: CachedPremise, other: CachedPremise) -> bool:
-        """Whether the premise that has the pairs of both is alpha-included."""
-        if not one.pairs or not other.pairs:
-            return one.is_included or other.is_included
-        key = one.pairs | other.pairs
-        if key not in self._inclusions:
-            few, many = sorted([one.block, other.block], key=lambda block: len(block.rows))
-            places = many.rows[:-1].searchsorted(few.rows)
-            degrees = np.minimum(few.degrees, many.degrees[places])
-            degrees *= many.rows[places] == few.rows
-            self._make_room(key, 0)
-            self._inclusions[key] = self._is_included(CaseSet(few.rows, degrees))
-        return self._inclusions[key]
-
-    def _is_included(self, block: CaseSet) -> bool:
-        return self._terms[block.rows] @ block.degrees <= 0
 
     def _clear_leader(self, bounds: np.ndarray, goal: CaseSet) -> int | None:
         """The best pair, if lowering a few bounds to their scores shows that it has no tie."""
-        weights = self._pairs.cases.weights[goal.rows]
+        weights = self._pairs.cases.weights.take(goal.rows)
         rescored: set[int] = set()
         while (pair := int(bounds.argmax())) not in rescored:
-            if len(rescored) == MOST_RESCORED:
+            if len(rescored) == MOST_RESCORED or not bounds[pair]:
                 return None
             rescored.add(pair)
-            bounds[pair] = weights @ np.minimum(goal.degrees, self._pairs.block(pair, goal.rows))
-            if not bounds[pair]:
-                return None
-        has_no_tie = np.count_nonzero(bounds >= bounds[pair] * (1 - TIE)) == 1
-        return pair if has_no_tie else None
-
-    def _make_room(self, key: Bitset, words: int) -> None:
-        if self._words > self._most_words:
-            self._premises.clear()
-            self._inclusions.clear()
-            self._words = 0
-        self._words += words + key.bit_length() // 64 + WORDS_PER_ENTRY
+            bounds[pair] = weights.dot(np.minimum(goal.degrees, self._pairs.block(pair, goal.rows)))
+        has_no_tie = len((bounds >= bounds[pair] * (1 - TIE)).nonzero()[0]) == 1
+        return pair if has_no_tie and bounds[pair] else None

@@ -77,8 +77,9 @@ def test_the_compact_variant_equals_the_plain_version(alpha, k):
 def test_limits_on_memory_change_no_rule(learner, monkeypatch):
     X, y, _ = weighted_table(2, rows=120)
     expected = listed(fitted(learner, X, y))
-    monkeypatch.setattr(hlem2, "MEMORY_WORDS", 0)
-    monkeypatch.setattr(hlem2, "WORDS_PER_CASE", 3)
+    monkeypatch.setattr(hlem2, "LEAST_CACHED_GOAL", 0)
+    monkeypatch.setattr(hlem2, "MOST_CACHED_SCORES", 200)
+    monkeypatch.setattr(fuzzy_pairs, "MOST_ROUNDED_DEGREES", 0)
     monkeypatch.setattr(fuzzy_pairs, "CHUNK_CELLS", 1)
 
     assert listed(fitted(learner, X, y)) == expected
@@ -137,6 +138,22 @@ def test_the_triangles_add_up_to_one_everywhere():
     X = pd.DataFrame({"x": np.linspace(-5, 15, 81)})
 
     assert_allclose(sum(plain.degree(t, X) for t in triangles("x", [0, 1, 7.5, 9])), 1)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.05, 0.25])
+def test_single_precision_and_the_cache_of_scores_change_no_rule(alpha, monkeypatch):
+    X, y, w = weighted_table(3, rows=200)
+
+    def rules(weights):
+        return listed(make_method("hlem2", alpha=alpha).fit(X, y, sample_weight=weights))
+
+    all_weights = [None, w, np.logspace(-40, 40, len(y))]
+    monkeypatch.setattr(hlem2, "LEAST_CACHED_GOAL", 0)
+    quick = [rules(weights) for weights in all_weights]
+    monkeypatch.setattr(hlem2, "LEAST_CACHED_GOAL", np.inf)
+    monkeypatch.setattr(hlem2, "ROUNDING_MARGIN", 10)  # every test is then a close call
+
+    assert [rules(weights) for weights in all_weights] == quick
 
 
 def test_dissimilarity_follows_its_definition_and_is_jaccards_on_crisp_sets():
