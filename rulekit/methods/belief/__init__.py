@@ -9,5 +9,16 @@ These modules learn the rules. A `rulekit.rules.RuleSet` then predicts from them
 
 The paper leaves its belief reasoning method to Jiao, Pan, Denoeux, Liang and Feng (2015). We read
 it so: each rule's beliefs are discounted by its matching degree times its weight, Dempster's rule
-combines them, and the class with the highest pignistic probability wins.
+combines them, and the class with the highest pignistic probability wins. That probability is a
+class's belief plus an equal share of the belief that is committed to no class.
+
+The paper's patterns are "rows" here, and its symbols are:
+
+    C                  clusters          T^j (eq. 10)      the rows that a focal set "wins"
+    W (eq. 7)          label_weight      mu (eq. 11)       matching
+    lambda (eq. 23)    accuracy_weight   beta_k (eq. 13)   beliefs; `beta` is the exponent of eq. 4
+    M, the partition   ecm.masses()      theta (eq. 17)    weights
+
+The paper has only complete rows of numbers. Here a category counts as its position, a constant
+column is dropped, and an empty cell or unseen category becomes the median or the commonest value.
 """

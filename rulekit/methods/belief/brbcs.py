@@ -8,10 +8,14 @@ Step 2  Assign each row to the region that it matches best (eq. 11), and combine
         region's rows into its consequent (eq. 12, eq. 13).
 Step 3  Weigh each rule by its confidence and support (eq. 14 to eq. 17).
 
-CBRBCS takes steps 2 and 3 over, so their equations are in cbrbcs.py. FRBCS (Chi, Yan and Pham
-1996) has the same grid, but each of its rules names one class, and the strongest rule decides.
+Section 2.2 gives these steps in words only. Our reading is that they have the equations of section
+3.2, which are in cbrbcs.py. The paper does not say what answers when no rule fires.
+
+FRBCS (Chi, Yan and Pham 1996) has the same grid, but each of its rules names one class, and the
+strongest rule decides. The paper gives only its settings (Table 3), so its weights are our reading.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple, Self
@@ -23,11 +27,18 @@ from scipy.special import softmax
 
 from rulekit.errors import InputError
 from rulekit.methods.base import RuleClassifier
-from rulekit.methods.belief.cbrbcs import Antecedent, belief_rules, class_totals, make_rules
+from rulekit.methods.belief.cbrbcs import (
+    Antecedent,
+    class_totals,
+    confidence_times_support,
+    consequent_beliefs,
+    make_rules,
+    relative_to_largest,
+)
 from rulekit.methods.fitted_vote import Vote, with_vote
 from rulekit.methods.saved.base import Answer
 from rulekit.methods.training import Training
-from rulekit.rules import Feature, FuzzySet, Reasoning, Rule, RuleSet
+from rulekit.rules import Feature, FuzzySet, Reasoning, Rule, RuleSet, evidence
 from rulekit.rules.conditions.fuzzy import set_names
 from rulekit.rules.matching import Matcher
 from rulekit.rules.numbers import round_to_scale
@@ -51,7 +62,7 @@ class BRBCS(RuleClassifier):
     between classes to the first of `classes_`.
     """
 
-    least_spread = 0.06
+    least_spread = 0.06  # `fit` warns if a column's middle half spans less of its range.
 
     n_sets: SetCount = 5
     vote: Vote = "plain"
@@ -62,7 +73,7 @@ class BRBCS(RuleClassifier):
         return self
 
     def _learn(self, training: Training) -> RuleSet:
-        regions = occupied_regions(training, self.n_sets)  # step 1
+        regions = occupied_regions(training, self.n_sets)  # step 1, and step 2's assignment
         rules = belief_rules(  # steps 2 and 3
             regions.antecedents,
             regions.region_of_row,
@@ -74,6 +85,25 @@ class BRBCS(RuleClassifier):
         return training.rule_set(rules, reasoning)
 
 
+def belief_rules(
+    antecedents: Sequence[Antecedent],
+    rule_of_row: np.ndarray,
+    matching: np.ndarray,
+    y: np.ndarray,
+    classes: int,
+) -> list[Rule]:
+    """Give the antecedents their consequents (step 2) and weights (step 3).
+
+    Each row belongs to one rule, which it matches to the degree in `matching`.
+    """
+    shape = (len(antecedents), classes)
+    counts = class_totals(rule_of_row, y, shape)
+    beliefs = consequent_beliefs(rule_of_row, matching, y, shape)  # eq. 12, eq. 13
+    class_matching = class_totals(rule_of_row, y, shape, np.minimum(matching, evidence.CAP))
+    weights = confidence_times_support(class_matching, counts.sum(axis=1))  # eq. 14 to eq. 16
+    return make_rules(antecedents, beliefs, relative_to_largest(weights), counts)  # eq. 17
+
+
 class FRBCS(RuleClassifier):
     """Fuzzy rules on a grid, of which the strongest decides.
 
@@ -82,7 +112,7 @@ class FRBCS(RuleClassifier):
     lower, a tie within a rule to the first of `classes_`, and one between rules to the first rule.
     """
 
-    least_spread = 0.06
+    least_spread = 0.06  # `fit` warns if a column's middle half spans less of its range.
 
     n_sets: SetCount = 5
     certainty: Annotated[
@@ -167,7 +197,8 @@ def occupied_regions(training: Training, n_sets: int) -> Regions:
 def _even_peaks(values: np.ndarray, n_sets: int) -> list[float]:
     """Peaks from the least value to the greatest.
 
-    They are rounded far more finely than TIE, so that a value on a peak or midway stays there.
+    They are rounded far more finely than TIE, the tolerance within which two numbers count as
+    equal, so that a value on a peak or midway stays there.
     """
     peaks, step = np.linspace(values.min(), values.max(), n_sets, retstep=True)
     # A range that is only a few floats wide has room for fewer distinct peaks.

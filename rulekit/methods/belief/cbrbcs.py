@@ -11,6 +11,16 @@ For each number of clusters C:
 
 The C with the lowest score (eq. 23) is kept. The class `CBRBCS` takes these steps, and the
 equations follow it, in the paper's order. "Our reading" marks what the paper leaves open.
+
+Three defaults differ from the paper:
+
+    default                   the paper                        for the paper's, set
+    features are scaled       eq. 6 mentions no scaling        scale=False
+    a 0/1 column per class    the class is one number (eq. 6)  class_coding="integer"
+    error on training rows    leave-one-out error (eq. 18)     leave_one_out=the number of rows
+
+`vote="fitted"` and `widths="members"` are options of our own. A subclass may override the methods
+marked "Replaceable", so their results are `checked` for shape and range.
 """
 
 import warnings
@@ -39,7 +49,8 @@ from rulekit.rules.numbers import round_to_scale, significant
 
 # Time grows with the cube of the clusters, since each pair of them is a focal set.
 MOST_CLUSTERS = 128
-# Our reading: C runs from the number of classes to this many more, as it does in Table 5.
+# Our reading: C runs from the number of classes to this many more. Every count of rules in
+# Table 5 implies a C in that range.
 _EXTRA_CLUSTERS = 3
 # Our reading: ECM's delta is this many standard deviations of all the points, so outliers are rare.
 _OUTLIER_DISTANCE = 10
@@ -52,6 +63,7 @@ DIGITS = 6
 
 _EMPTY_SET = -1  # in place of a position among the non-empty focal sets
 _TINY = np.finfo(float).tiny
+# The belief reasoning method, as this folder's __init__.py describes it.
 _REASONING = Reasoning("geometric-mean", "pignistic", ties="first")
 
 Antecedent = tuple[Condition, ...]
@@ -115,7 +127,7 @@ class CBRBCS(RuleClassifier):
     A tie between classes goes to the first of `classes_`.
     """
 
-    least_spread = 0.02
+    least_spread = 0.02  # `fit` warns if a column's middle half spans less of its range.
 
     clusters: ClusterCounts = None
     accuracy_weight: AccuracyWeight = 0.5
@@ -136,6 +148,7 @@ class CBRBCS(RuleClassifier):
         self._ecm = best.ecm
         self._row_labels = X.index if isinstance(X, pd.DataFrame) else None
         _warn_if_centres_merged(best.record, len(training.classes), self.beta)
+        # The default vote keeps the paper's rules and weights as they are.
         self.rules_ = with_vote(self.vote, best.rules, training, self._best_rules)
         return self
 
@@ -146,6 +159,7 @@ class CBRBCS(RuleClassifier):
             return _Trial(training.rule_set([], _REASONING), record={}, ecm=None), []
         wanted = self._cluster_counts(len(training.classes))
         space = self._product_space(training)
+        # There can't be more clusters than distinct points.
         distinct_points = space.count_distinct_points(up_to=max(wanted))
         counts = sorted({min(clusters, distinct_points) for clusters in wanted})
         trials = [self._trial(space, clusters) for clusters in counts]
@@ -164,8 +178,8 @@ class CBRBCS(RuleClassifier):
             scores = self._leave_one_out_scores(training, clusters)
         else:
             scores = rules.vote(training.matrix).scores
-        mse = _mean_squared_error(scores, training.y)
-        entropy = _evidential_partition_entropy(ecm)
+        mse = _mean_squared_error(scores, training.y)  # eq. 18
+        entropy = _evidential_partition_entropy(ecm)  # eq. 22
         objective = self.accuracy_weight * mse + (1 - self.accuracy_weight) * entropy  # eq. 23
         record = {
             "clusters": clusters,
@@ -185,7 +199,7 @@ class CBRBCS(RuleClassifier):
         return ProductSpace(training, one_hot=one_hot, scale=self.scale, weight=self.label_weight)
 
     def _cluster(self, space: "ProductSpace", clusters: int) -> EvidentialCMeans:
-        """The credal partition. Its masses follow from the centres, whoever found those."""
+        """The credal partition. Its masses follow from the centres, even a subclass's."""
         centres = self.cluster_centres(space.points, clusters)
         shape = (clusters, space.points.shape[1])
         centres = checked("cluster_centres", centres, shape, -np.inf, np.inf)
@@ -212,21 +226,29 @@ class CBRBCS(RuleClassifier):
             return []
         matrix, y = training.matrix[kept], training.y[kept]
         live_sets, rule_of_row = np.unique(set_of_row[kept], return_inverse=True)
+        rows_of_rule = [np.flatnonzero(rule_of_row == rule) for rule in range(len(live_sets))]
+        counts = class_totals(rule_of_row, y, (len(live_sets), len(training.classes)))
 
-        members = set_of_row if self.widths == "members" else None
-        centres, sigmas = _gaussian_parameters(space, ecm, members)  # eq. 8
+        # Section 3.2.1: antecedents
+        partition_for_widths = set_of_row if self.widths == "members" else None
+        centres, sigmas = _gaussian_parameters(space, ecm, partition_for_widths)  # eq. 8
         antecedents = [
             _gaussian_antecedent(training.features, centres[focal_set], sigmas[focal_set])  # eq. 9
             for focal_set in live_sets
         ]
 
-        matching, weights = np.empty(len(y)), np.empty(len(antecedents))
-        for rule, antecedent in enumerate(antecedents):
-            rows = rule_of_row == rule
+        # Section 3.2.2: consequents
+        matching = np.empty(len(y))
+        for antecedent, rows in zip(antecedents, rows_of_rule, strict=True):  # eq. 11
             matching[rows] = _matching_degrees(antecedent, training.features, matrix[rows])
-            weight = self.rule_weight(matching[rows], y[rows])
+        beliefs = consequent_beliefs(rule_of_row, matching, y, counts.shape)  # eq. 12, eq. 13
+
+        # Section 3.2.3: rule weights
+        weights = np.empty(len(antecedents))
+        for rule, rows in enumerate(rows_of_rule):
+            weight = self.rule_weight(matching[rows], y[rows])  # eq. 14 to eq. 16
             weights[rule] = checked("rule_weight", weight, (), 0, np.inf)
-        return belief_rules(antecedents, rule_of_row, matching, y, len(training.classes), weights)
+        return make_rules(antecedents, beliefs, relative_to_largest(weights), counts)  # eq. 17
 
     def rule_weight(self, matching: np.ndarray, classes: np.ndarray) -> float:
         """Replaceable: a rule's weight, from the matching degree and class number of its rows.
@@ -234,7 +256,7 @@ class CBRBCS(RuleClassifier):
         The weights are then divided by the largest.
         """
         class_matching = np.bincount(classes, np.minimum(matching, evidence.CAP))
-        return float(_confidence_times_support(class_matching[None], np.array([len(classes)]))[0])
+        return float(confidence_times_support(class_matching[None], np.array([len(classes)]))[0])
 
     # Section 3.3: the choice of the number of clusters
 
@@ -266,12 +288,14 @@ class CBRBCS(RuleClassifier):
         return np.vstack(scores)
 
     def _best_rules(self, training: Training) -> RuleSet:
+        """The search again, which `vote="fitted"` runs on each of its inner folds."""
         best, _ = self._search(training)
         return best.rules
 
     # After the fit
 
     def answer(self, X: ArrayLike) -> Answer:
+        # Beside the predictions, a run records the count of rules that Table 5 reports, F(C) - 1.
         answer = super().answer(X)
         nominal = sum(record["nominal_rules"] for record in self.search_ if record["chosen"])
         return replace(answer, measures=answer.measures | {"nominal_rules": float(nominal)})
@@ -298,9 +322,9 @@ class CBRBCS(RuleClassifier):
 class ProductSpace:
     """The training rows as `points` z: their features, beside their class times a weight W.
 
-    Our reading: features are scaled to their ranges, or else their units would decide the
-    clusters. With `one_hot` the class is a 0/1 column for each class, so that the classes' order
-    does not matter; eq. 6 has one number.
+    Two defaults depart from eq. 6. With `scale`, features are scaled to their ranges, or else their
+    units would decide the clusters. With `one_hot` the class is a 0/1 column for each class, so
+    that the classes' order does not matter, and eq. 7 takes those columns' summed variance.
     """
 
     def __init__(
@@ -356,7 +380,8 @@ def _gaussian_parameters(
 
     A centre is the set's barycentre (eq. 3). The paper does not say how to estimate sigma. Our
     reading is the rows' root mean square distance from the centre, weighted by their squared
-    masses as in ECM. Given `set_of_row`, it is taken over only the rows that the set wins.
+    masses, which are ECM's weights at beta = 2. Given `set_of_row`, the rows that the set wins
+    count equally, and the others not at all. No sigma is below `_LEAST_SIGMA` of the range.
     """
     sets, features = len(ecm.focal), space.scaled.shape[1]
     sums = np.zeros((sets, 1 + 2 * features))  # each set's weighted sums of 1, x and x²
@@ -367,6 +392,7 @@ def _gaussian_parameters(
     averages = sums[:, 1:] / np.maximum(sums[:, :1], _TINY)
     mean, mean_square = averages[:, :features], averages[:, features:]
     centres = ecm.barycentres[:, :features]
+    # The mean of (x - centre)², expanded.
     sigmas = np.sqrt(np.maximum(mean_square - 2 * centres * mean + centres**2, 0))
     # Back to the table's units, in which the rules are read.
     return (
@@ -412,41 +438,21 @@ def _matching_degrees(
     return np.exp(log_product / len(features))
 
 
-def belief_rules(
-    antecedents: Sequence[Antecedent],
-    rule_of_row: np.ndarray,
-    matching: np.ndarray,
-    y: np.ndarray,
-    classes: int,
-    weights: np.ndarray | None = None,
-) -> list[Rule]:
-    """Give the antecedents their consequents and weights. BRBCS does this in the same way.
+def consequent_beliefs(
+    rule_of_row: np.ndarray, matching: np.ndarray, y: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    """The belief degrees beta_k (eq. 13), in the `shape` rules by classes.
 
-    Each row belongs to one rule, which it matches to the degree in `matching`. `weights`, if
-    given, take the place of confidence times support.
+    Each row belongs to one rule, which it matches to the degree in `matching`.
     """
-    shape = (len(antecedents), classes)
-    counts = class_totals(rule_of_row, y, shape)
+    # Not in the paper: a degree stays just below 1, since eq. 2 would divide by 0 if two rows of
+    # different classes were both certain.
     matching = np.minimum(matching, evidence.CAP)
-
     # A row puts the mass `matching` on its class and the rest on the frame (eq. 12). On such
     # masses, Dempster's rule (eq. 2) adds each class's weights of evidence, -log(1 - matching).
     class_evidence = class_totals(rule_of_row, y, shape, -np.log1p(-matching))
     beliefs, _ = evidence.masses(class_evidence)  # eq. 13
-
-    if weights is None:
-        class_matching = class_totals(rule_of_row, y, shape, matching)
-        weights = _confidence_times_support(class_matching, counts.sum(axis=1))
-    weights = weights / (weights.max() or 1)  # eq. 17
-    return make_rules(antecedents, _rounded_down(beliefs), weights, counts)
-
-
-def class_totals(
-    rule_of_row: np.ndarray, y: np.ndarray, shape: tuple[int, int], values: np.ndarray | None = None
-) -> np.ndarray:
-    """Rules by classes: the sum of the rows' `values` or, without those, the number of rows."""
-    rules, classes = shape
-    return np.bincount(rule_of_row * classes + y, values, rules * classes).reshape(shape)
+    return _rounded_down(beliefs)
 
 
 def _rounded_down(beliefs: np.ndarray) -> np.ndarray:
@@ -454,35 +460,10 @@ def _rounded_down(beliefs: np.ndarray) -> np.ndarray:
     return np.floor((beliefs + 1e-10) * 10**DIGITS) / 10**DIGITS
 
 
-def make_rules(
-    antecedents: Sequence[Antecedent],
-    consequents: np.ndarray,
-    weights: np.ndarray,
-    counts: np.ndarray,
-) -> list[Rule]:
-    """Rules that tell the reader how many rows they were built on, and how many had their class.
-
-    `consequents` and `counts`, the numbers of rows, are rules by classes.
-    """
-    rows = counts.sum(axis=1).tolist()
-    correct = counts[np.arange(len(counts)), consequents.argmax(axis=1)].tolist()
-    return [
-        Rule(
-            (antecedent,),
-            tuple(consequent),
-            significant(weight, DIGITS),
-            {"rows": n_rows, "correct": n_correct},
-        )
-        for antecedent, consequent, weight, n_rows, n_correct in zip(
-            antecedents, consequents.tolist(), weights.tolist(), rows, correct, strict=True
-        )
-    ]
-
-
 # Section 3.2.3: rule weights
 
 
-def _confidence_times_support(class_matching: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def confidence_times_support(class_matching: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The numerator of eq. 17, for each rule.
 
     `class_matching` is rules by classes: the summed matching degrees of the rule's rows of that
@@ -495,6 +476,11 @@ def _confidence_times_support(class_matching: np.ndarray, rows: np.ndarray) -> n
     confidence = 1 - average_conflict  # eq. 14
     support = rows  # eq. 16, without the division by N, which cancels in eq. 17
     return confidence * support
+
+
+def relative_to_largest(weights: np.ndarray) -> np.ndarray:
+    """The rule weights theta (eq. 17), from each rule's confidence times support."""
+    return weights / (weights.max() or 1)
 
 
 # Section 3.3: accuracy and interpretability
@@ -523,6 +509,42 @@ def _summed_entropy(masses: np.ndarray, sizes: np.ndarray) -> float:
     nonspecificity = masses.sum(axis=1) @ np.log(sizes)
     conflict = -np.vdot(masses, np.log(masses + _TINY))  # with 0 log 0 = 0
     return nonspecificity + conflict  # eq. 21
+
+
+# Counting rows and assembling rules, here and in brbcs.py
+
+
+def class_totals(
+    rule_of_row: np.ndarray, y: np.ndarray, shape: tuple[int, int], values: np.ndarray | None = None
+) -> np.ndarray:
+    """Rules by classes: the sum of the rows' `values` or, without those, the number of rows."""
+    rules, classes = shape
+    return np.bincount(rule_of_row * classes + y, values, rules * classes).reshape(shape)
+
+
+def make_rules(
+    antecedents: Sequence[Antecedent],
+    consequents: np.ndarray,
+    weights: np.ndarray,
+    counts: np.ndarray,
+) -> list[Rule]:
+    """Rules that tell the reader how many rows they were built on, and how many had their class.
+
+    `consequents` and `counts`, the numbers of rows, are rules by classes.
+    """
+    rows = counts.sum(axis=1).tolist()
+    correct = counts[np.arange(len(counts)), consequents.argmax(axis=1)].tolist()
+    return [
+        Rule(
+            (antecedent,),
+            tuple(consequent),
+            significant(weight, DIGITS),
+            {"rows": n_rows, "correct": n_correct},
+        )
+        for antecedent, consequent, weight, n_rows, n_correct in zip(
+            antecedents, consequents.tolist(), weights.tolist(), rows, correct, strict=True
+        )
+    ]
 
 
 # Not in the paper: a check that ECM's centres have stayed apart

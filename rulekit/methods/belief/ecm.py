@@ -7,7 +7,11 @@ ECM gives each point a mass on each *set* of clusters, called a focal set. Mass 
 
 where cost_ij is |A_j|^alpha times the squared distance from the point to the set's barycentre, or
 delta² for the empty set. It alternates the best masses for the centres with the best centres for
-the masses. The formulas for those two steps are Masson and Denoeux's.
+the masses. The formulas for those two steps are Masson and Denoeux's:
+
+    masses    m_ij = cost_ij^(-1 / (beta - 1)), which we call an affinity, divided by the point's
+              total affinity so that eq. 5 holds (`_affinities`)
+    centres   the solution V of the linear system H V = B (`_move_centres`)
 """
 
 from collections.abc import Iterator
@@ -24,7 +28,8 @@ _LEAST_SQUARED_DISTANCE = 1e-12
 def focal_sets(clusters: int) -> np.ndarray:
     """The non-empty focal sets by clusters, with 1 for a member: s_kj of eq. 3.
 
-    Section 3.1 allows only the single clusters, their pairs, and the frame of all clusters.
+    Section 3.1 allows only the single clusters, their pairs, and the frame of all clusters. That
+    makes F(C) - 1 sets, except at C = 2, where the paper's formula counts the frame twice.
     """
     singles = np.eye(clusters)
     pairs = singles[np.array(list(combinations(range(clusters), 2)))].sum(axis=1)
@@ -66,7 +71,10 @@ class EvidentialCMeans:
         return self._barycentres_of(self.centres)
 
     def converge(self, tolerance: float = 1e-4, most_updates: int = 100) -> None:
-        """Move the centres until the objective changes by at most `tolerance` of its value."""
+        """Move the centres until the objective changes by at most `tolerance` of its value.
+
+        The paper gives no rule for stopping, so both defaults are ours.
+        """
         previous = np.inf
         for _ in range(most_updates):
             objective, weighted_sums = self._objective_and_weighted_sums()
@@ -93,14 +101,14 @@ class EvidentialCMeans:
         affinity, which includes the empty set's.
         """
         barycentres = self._barycentres_of(self._centres)
-        penalties = self.sizes[:, None] ** self._alpha
+        penalties = self.sizes[:, None] ** self._alpha  # |A_j|^alpha
         set_terms = penalties * np.column_stack(
             [-2 * barycentres, (barycentres**2).sum(axis=1), np.ones(len(barycentres))]
         )
         step = max(64, _BLOCK_SIZE // len(barycentres))
         for start in range(0, self._point_terms.shape[1], step):
             block = slice(start, start + step)
-            costs = set_terms @ self._point_terms[:, block]
+            costs = set_terms @ self._point_terms[:, block]  # |A_j|^alpha x d_ij² of eq. 4
             np.maximum(costs, penalties * _LEAST_SQUARED_DISTANCE, out=costs)
             affinities = costs  # They take over its memory.
             affinities **= -1 / (self._beta - 1)

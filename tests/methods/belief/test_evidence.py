@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from rulekit.methods.belief.cbrbcs import belief_rules
+from rulekit.methods.belief.brbcs import belief_rules
 from rulekit.rules import Bell, Feature, Reasoning, Rule, RuleSet, evidence
 from tests.methods.belief import plain
 
