@@ -9,13 +9,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from rulekit.methods.neighbours.base import (
-    Aggregation,
-    Approximations,
-    KFraction,
-    RoughClassifier,
-    SimilarityName,
-)
+from rulekit.methods.neighbours.base import Aggregation, KFraction, SimilarityName
+from rulekit.methods.neighbours.frnn import Approximations, RoughClassifier
 from rulekit.methods.neighbours.search import QueryBatch, take_per_row
 from rulekit.methods.neighbours.similarity import as_similarities
 

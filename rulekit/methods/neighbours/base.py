@@ -1,8 +1,7 @@
 """What the nearest-neighbour estimators share.
 
 `NeighbourEstimator` stores the rows and answers for one k or many. `NeighbourClassifier` turns
-class scores into a class. `RoughClassifier` is the FRNN algorithm, Fig. 3 of Jensen and Cornelis
-(2008), which needs only a way to compute the approximations. The shared parameters come last.
+class scores into a class. The shared parameters come last.
 
 `ks` is always an array of rising values of k, so that one search serves a whole sweep. Scores and
 approximations are then values of k by queries by classes.
@@ -11,18 +10,16 @@ approximations are then values of k by queries by classes.
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
 from rulekit.errors import InputError, suggest
-from rulekit.evaluation.uncertainty import Bounds
-from rulekit.methods.base import OwnEstimator, ProbabilityClassifier, is_unchanged
+from rulekit.methods.base import OwnEstimator, ProbabilityClassifier
 from rulekit.methods.neighbours.search import Measure, QueryBatch, Space, query_batches
-from rulekit.methods.neighbours.similarity import Similarity
-from rulekit.methods.parameters import converted, declared_parameters, warn_if_set
+from rulekit.methods.parameters import converted, declared_parameters
 from rulekit.methods.saved.base import Answer, SavedForm, TrainingRows
 from rulekit.methods.saved.neighbours import SavedNeighbours
 from rulekit.rules.rule import TIE, break_ties
@@ -31,9 +28,10 @@ from rulekit.rules.rule import TIE, break_ties
 class NeighbourEstimator(OwnEstimator):
     """Stores the training rows. A subclass says how to measure distance, and how to answer."""
 
-    least_spread = 0.02
-    # The more rows there are, the nearer are the neighbours of every class, and the closer to even
-    # are the classes' shares. A fit only stores the rows, so fitting on all of them costs little.
+    least_spread = 0.02  # `fit` warns if a column's middle half spans less of its range.
+    # A calibration learned on a sample would not hold: the more rows there are, the nearer are the
+    # neighbours of every class, and the closer to even are the classes' shares. A fit only stores
+    # the rows, so fitting on all of them costs little.
     depends_on_density = True
 
     sweep_parameters: ClassVar[tuple[str, ...]] = ("k", "k_fraction")
@@ -136,21 +134,24 @@ class NeighbourClassifier(ProbabilityClassifier, NeighbourEstimator):
         """The query's membership of each class."""
 
     def _relative_scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
-        """The scores, times any factor that is the same for all of a query's classes."""
+        """The scores, times any factor that is the same for all of a query's classes.
+
+        The predicted class and its probability come from these.
+        """
         return self._scores(batch, ks)
 
     def _answers(self, batches: Iterator[QueryBatch], ks: np.ndarray) -> list[Answer]:
         parts = []
         for batch in batches:
             scores = self._relative_scores(batch, ks)
-            parts.append(_as_probabilities(scores, chosen=_highest_scoring(batch, scores)))
+            parts.append(as_probabilities(scores, chosen=highest_scoring(batch, scores)))
         return [
             Answer(self.classes_[probabilities.argmax(axis=1)], probabilities)
             for probabilities in np.concatenate(parts, axis=1)
         ]
 
 
-def _highest_scoring(batch: QueryBatch, scores: np.ndarray) -> np.ndarray:
+def highest_scoring(batch: QueryBatch, scores: np.ndarray) -> np.ndarray:
     """The best class. Of tied ones, that with most rows at the least distance, then at the next."""
     classes = scores.shape[2]
     is_best = scores >= scores.max(axis=2, keepdims=True) * (1 - TIE)
@@ -162,7 +163,7 @@ def _highest_scoring(batch: QueryBatch, scores: np.ndarray) -> np.ndarray:
     return chosen
 
 
-def _as_probabilities(scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def as_probabilities(scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The classes' shares of the scores, nudged so that the chosen class has the largest."""
     classes = scores.shape[2]
     probabilities = class_shares(scores, if_all_zero=1 / classes).reshape(-1, classes)
@@ -173,97 +174,6 @@ def class_shares(totals: np.ndarray, if_all_zero: float) -> np.ndarray:
     """Each class's part of the sum over the classes, which are the last axis."""
     whole = totals.sum(axis=-1, keepdims=True)
     return np.divide(totals, whole, out=np.full_like(totals, if_all_zero), where=whole > 0)
-
-
-# The FRNN algorithm (section 4, Fig. 3)
-
-
-class Approximations(NamedTuple):
-    """Each query's membership of the lower and the upper approximation of each class."""
-
-    lower: np.ndarray
-    upper: np.ndarray
-
-    @property
-    def mean(self) -> np.ndarray:
-        return (self.lower + self.upper) / 2
-
-
-class RoughClassifier(NeighbourClassifier):
-    """Scores a class by the mean of its lower and upper approximations under a similarity."""
-
-    similarity: str
-    aggregation: str
-    # The methods that a subclass may replace, and that a model file therefore can't hold.
-    prediction_hooks: ClassVar[tuple[str, ...]] = ("column_similarity", "weigh_similarity")
-
-    def column_similarity(self, gaps: np.ndarray) -> np.ndarray:
-        """Replaceable: the similarity, 0 to 1, of two numbers that are `gaps` ranges apart.
-
-        It takes the place of `similarity`.
-        """
-        return np.maximum(1 - gaps, 0)  # eq. 15
-
-    def weigh_similarity(self, similarities: np.ndarray, column: str) -> np.ndarray:
-        """Replaceable: the named column's similarities, 0 to 1, as they enter `aggregation`.
-
-        It is called for numbers and categories alike, and may use what a subclass's `fit` learnt.
-        """
-        return similarities
-
-    def approximations(self, X: ArrayLike) -> Approximations:
-        """Each query's membership of the lower and the upper approximation of each class."""
-        parts = [self._approximations(batch, self._configured_ks()) for batch in self._batches(X)]
-        return Approximations(
-            lower=np.vstack([part.lower[0] for part in parts]),
-            upper=np.vstack([part.upper[0] for part in parts]),
-        )
-
-    @abstractmethod
-    def _approximations(self, batch: QueryBatch, ks: np.ndarray) -> Approximations:
-        """From each query's k nearest neighbours (Fig. 3, line 1)."""
-
-    def _make_measure(self, space: Space) -> Measure:
-        # Hooks are passed on only if a subclass replaces them, since they rule out the fast path.
-        weigh = None if is_unchanged(self, "weigh_similarity") else self.weigh_similarity
-        if is_unchanged(self, "column_similarity"):
-            return Similarity(space, self.similarity, self.aggregation, weigh)
-        warn_if_set(self, ["similarity"], "beside your own column_similarity")
-        return Similarity(space, self.column_similarity, self.aggregation, weigh)
-
-    def _scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
-        return self._approximations(batch, ks).mean
-
-    def _answers(self, batches: Iterator[QueryBatch], ks: np.ndarray) -> list[Answer]:
-        parts = []
-        for batch in batches:
-            approximations = self._approximations(batch, ks)
-            scores = approximations.mean
-            if getattr(self, "decision", None) == "both":
-                chosen = _last_best_on_both(approximations)
-            else:
-                chosen = _highest_scoring(batch, scores)
-            probabilities = _as_probabilities(scores, chosen)
-            parts.append(np.stack([probabilities, approximations.lower, approximations.upper], 1))
-        answers = []
-        for probabilities, lower, upper in np.concatenate(parts, axis=2):  # for each k
-            bounds = Bounds(lower, upper, ignorance=1 - upper.max(axis=1))
-            prediction = self.classes_[probabilities.argmax(axis=1)]
-            answers.append(Answer(prediction, probabilities, bounds=bounds))
-        return answers
-
-
-def _last_best_on_both(approximations: Approximations) -> np.ndarray:
-    """Fig. 3: each class in turn replaces the one held, if neither approximation is lower."""
-    *shape, classes = approximations.lower.shape
-    best_lower, best_upper = np.zeros(shape), np.zeros(shape)  # line 2: mu_1 and mu_2
-    chosen = np.zeros(shape, dtype=np.intp)
-    for label in range(classes):  # line 3
-        lower, upper = approximations.lower[..., label], approximations.upper[..., label]
-        replaces = (lower >= best_lower * (1 - TIE)) & (upper >= best_upper * (1 - TIE))  # line 4
-        chosen[replaces] = label  # line 5
-        best_lower[replaces], best_upper[replaces] = lower[replaces], upper[replaces]  # line 6
-    return chosen
 
 
 # Shared parameters

@@ -5,6 +5,8 @@ This follows section 3 and Fig. 1 of Jensen and Cornelis (2008):
 1. Find the query's k nearest training rows N, by Euclidean distance.
 2. Give each a similarity R that falls with its distance (eq. 9).
 3. A class's membership is the sum of R over its rows in N (eq. 8). The highest wins.
+
+By default the features are scaled to their ranges. Eq. 9 mentions no scaling: set scale=False.
 """
 
 from typing import Annotated
@@ -84,4 +86,5 @@ class Euclidean(Measure):
         return np.sqrt(squares, out=squares)
 
     def similarities(self, distances: np.ndarray) -> np.ndarray:
+        """Only for `neighbours` to show. This is not R of eq. 9, and has no part in the vote."""
         return 1 / (1 + distances)

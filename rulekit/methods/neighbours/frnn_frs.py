@@ -5,9 +5,12 @@ This follows sections 2 and 4 of Jensen and Cornelis (2008):
 1. Find the query's k most similar training rows N, by the relation R (eq. 13, in similarity.py).
 2. A class C's lower approximation is the least I(R, C(x)) over the rows x in N (eq. 4).
 3. Its upper approximation is the greatest T(R, C(x)) (eq. 5).
-4. The class with the best approximations wins (Fig. 3, `RoughClassifier` in base.py).
+4. The class with the best approximations wins (Fig. 3, in frnn.py).
 
-The regressor, below the classifier, is from Jensen and Cornelis (2011).
+By default steps 1 and 4 differ from the paper; frnn.py says how.
+
+The regressor, below the classifier, is from Jensen and Cornelis (2011). The paper of 2008 only
+proposes it (section 6), but the equation numbers are still that paper's.
 """
 
 from collections.abc import Iterator
@@ -19,17 +22,16 @@ from sklearn.base import RegressorMixin
 from rulekit.methods.base import Answer
 from rulekit.methods.neighbours.base import (
     Aggregation,
-    Approximations,
     Categories,
     DecisionRule,
     Implicator,
     K,
     KFraction,
     NeighbourEstimator,
-    RoughClassifier,
     SimilarityName,
     TNorm,
 )
+from rulekit.methods.neighbours.frnn import Approximations, RoughClassifier
 from rulekit.methods.neighbours.search import Measure, QueryBatch, Space, take_per_row
 from rulekit.methods.neighbours.similarity import T_NORMS, Connective, Similarity, as_similarities
 from rulekit.methods.parameters import warn_if_set
@@ -41,8 +43,8 @@ class FRSClassifier(RoughClassifier):
     A class's upper approximation is the highest similarity in it, and its lower is 1 minus the
     highest outside it, so the nearest row decides for every k, t-norm and implicator. The best
     mean of the two wins; of tied classes, the one with most rows at the highest similarity, then at
-    the next, and so on. The paper has neither this nor the default aggregation: for its method, set
-    aggregation=min and decision=both.
+    the next, and so on. For the paper's method, set aggregation=min (eq. 13) and decision=both
+    (Fig. 3).
     """
 
     k: K = None
@@ -69,6 +71,7 @@ class FRSClassifier(RoughClassifier):
         upper approximation. Every implicator on offer has I(R, 1) = 1 and I(R, 0) = 1 - R, so
         only the rows outside it bear on its lower one.
         """
+        # A distance is 1 - R, so a class's least distance gives its highest R.
         highest_inside = as_similarities(batch.min_distance_per_class(ks, if_none=1.0))
         highest_outside = _max_of_other_classes(highest_inside)
         return Approximations(
@@ -158,6 +161,7 @@ class FRSRegressor(RegressorMixin, NeighbourEstimator):
                 membership = 1 - np.abs(targets - targets[:, x, None])
                 np.minimum(lower, implicator(relation, membership), out=lower)  # eq. 4
                 np.maximum(upper, tnorm(relation, membership), out=upper)  # eq. 5
+            # Eq. 4 for the further rows that are tied with the k-th.
             for extreme in (least_so_far, greatest_so_far):
                 membership = 1 - np.abs(targets - take_per_row(extreme, count[:, None] - 1))
                 np.minimum(lower, implicator(similarity[:, k - 1, None], membership), out=lower)

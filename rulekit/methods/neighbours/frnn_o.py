@@ -9,7 +9,11 @@ This follows section 3 and Fig. 2 of Jensen and Cornelis (2008):
    of neighbours (eq. 10). The highest wins.
 
 Fig. 2 puts the exponent outside the sum, which agrees with eq. 11 only at m = 2. We follow eq. 11,
-which does not depend on the features' units. With `k=None`, N is all the rows, as in eq. 10.
+which does not depend on the features' units.
+
+The default differs from the paper. Eq. 10 and Fig. 2 take all the rows as N, which is `k=None`, but
+their many faint votes favour the largest class. So the default is the "K-nearest neighbours
+version" of section 3. Kappa comes from all the rows in either case.
 """
 
 import numpy as np
@@ -35,13 +39,13 @@ class OwnershipClassifier(NeighbourClassifier):
         return OwnershipDistance(space, power=2 / (self.m - 1))
 
     def _scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
-        """The ownership tau of eq. 10."""
+        """The ownership tau of eq. 10 (Fig. 2, lines 3 to 8)."""
         similarity = batch.sum_per_class(ks, lambda distances: np.exp(-distances))  # eq. 11
         neighbour_count = batch.sum_per_class(ks, np.ones_like).sum(axis=2, keepdims=True)
         return similarity / neighbour_count
 
     def _relative_scores(self, batch: QueryBatch, ks: np.ndarray) -> np.ndarray:
-        """Eq. 10 with R relative to the nearest row's, since R underflows on a wide table."""
+        """Eq. 10's numerator, with R relative to the nearest row's: R underflows on wide tables."""
 
         def relative_similarity(distances: np.ndarray) -> np.ndarray:
             exponents = distances.min(axis=1, keepdims=True) - distances
@@ -51,7 +55,7 @@ class OwnershipClassifier(NeighbourClassifier):
 
 
 class OwnershipDistance(Measure):
-    """The sum d inside eq. 11. Two categories have a gap of 0 or 1."""
+    """The sum d inside eq. 11 (Fig. 2, lines 1, 2 and 6). Two categories have a gap of 0 or 1."""
 
     def __init__(self, space: Space, power: float) -> None:
         super().__init__(space)
@@ -83,7 +87,8 @@ class OwnershipDistance(Measure):
             # A large power of a gap above 1 would overflow. Kappa cancels this rescaling.
             gaps /= np.maximum(gaps.max(axis=1, keepdims=True), NOISE)
             terms = gaps**self._power
-            total += terms * _bandwidth(terms.mean(axis=1, keepdims=True))
+            kappa = _bandwidth(terms.mean(axis=1, keepdims=True))  # eq. 12
+            total += terms * kappa  # the sum in eq. 11
         return total
 
 

@@ -6,7 +6,9 @@ This follows sections 2 and 4 of Jensen and Cornelis (2008):
 2. For each class, take its share of the neighbours' summed R.
 3. The lower approximation is how far that share is "most" (eq. 6), and the upper how far it is
    "some" (eq. 7).
-4. The class with the best approximations wins (Fig. 3, `RoughClassifier` in base.py).
+4. The class with the best approximations wins (Fig. 3, in frnn.py).
+
+By default steps 1 and 4 differ from the paper; frnn.py says how.
 """
 
 from collections.abc import Callable
@@ -18,15 +20,14 @@ from pydantic import Field, ValidationError, WrapValidator
 
 from rulekit.methods.neighbours.base import (
     Aggregation,
-    Approximations,
     Categories,
     DecisionRule,
     K,
     KFraction,
-    RoughClassifier,
     SimilarityName,
     class_shares,
 )
+from rulekit.methods.neighbours.frnn import Approximations, RoughClassifier
 from rulekit.methods.neighbours.search import NOISE, QueryBatch
 from rulekit.methods.neighbours.similarity import as_similarities
 from rulekit.methods.parameters import checked
@@ -55,16 +56,16 @@ class VQRSClassifier(RoughClassifier):
 
     A class's lower approximation says how far most of the k neighbours' similarity is in it, and
     its upper how far some is; the best mean of the two wins. Of tied classes, the one with most
-    rows at the highest similarity does, then at the next, and so on. The paper has neither this nor
-    the default aggregation: for its method, set aggregation=min and decision=both.
+    rows at the highest similarity does, then at the next, and so on. For the paper's method, set
+    aggregation=min (eq. 13) and decision=both (Fig. 3).
     """
 
     k: K = 10
     k_fraction: KFraction = None
     similarity: SimilarityName = "linear"
     aggregation: Aggregation = "mean-square"
-    most: Most = (0.2, 1.0)
-    some: Some = (0.1, 0.6)
+    most: Most = (0.2, 1.0)  # Q_u of section 5.1
+    some: Some = (0.1, 0.6)  # Q_l of section 5.1
     decision: DecisionRule = "mean"
     categories: Categories = "nominal"
 
@@ -72,6 +73,7 @@ class VQRSClassifier(RoughClassifier):
 
     def _approximations(self, batch: QueryBatch, ks: np.ndarray) -> Approximations:
         # |Ry ∩ C| / |Ry|. On a crisp class, min(R, C(x)) is R inside the class and 0 outside it.
+        # The sums run over N only. If every R is 0, the paper's ratio is undefined, and we take 0.
         shares = class_shares(batch.sum_per_class(ks, as_similarities), if_all_zero=0)
         lower = self.lower_quantifier(shares)  # eq. 6
         upper = self.upper_quantifier(shares)  # eq. 7

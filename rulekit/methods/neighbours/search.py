@@ -5,7 +5,10 @@ handled a `QueryBatch` at a time, which bounds the memory. A batch ranks the row
 and totals the neighbours of each class for several values of k at once.
 
 Rows that are equally near a query form a *shell*. The neighbours are the first k rows and the rest
-of the k-th row's shell, so the order of the training rows never matters.
+of the k-th row's shell, so the order of the training rows never matters. A measure with a
+`tie_breaker` first splits each shell by that second distance.
+
+No equation of the paper is in this file.
 """
 
 from __future__ import annotations

@@ -2,6 +2,9 @@
 
 Each feature a gives a similarity R_a, Gaussian (eq. 14) or linear (eq. 15), and these are
 aggregated: by their minimum in the paper (eq. 13), or by another t-norm or a mean.
+
+`Similarity._relation` and the methods after it are these equations as printed. The fast path below
+them gives the same values, and is what usually runs.
 """
 
 from collections.abc import Callable, Iterator
@@ -44,13 +47,16 @@ class Similarity(Measure):
         self._weigh = weigh
         numbers = space.rows.numbers
         if self._gaussian:
+            # Eq. 14 says only "the variance". Our reading is the sample variance.
             self._variances = [column.var(ddof=1) for column in numbers.T]
         elif aggregation == "mean-square":
+            # For the matrix product in `_distances_by_cdist`.
             self._row_terms = np.vstack(
                 [numbers.T, np.ones(len(space)), _minus_half_squared_norms(numbers)]
             )
         if aggregation in T_NORMS:
-            # A t-norm gives many rows the same R, often 0.
+            # Not in the paper: a t-norm gives many rows the same R, often 0, so their mean
+            # similarity decides which of them are the nearer.
             self.tie_breaker = Similarity(space, similarity, "mean", weigh)
 
     def distances(self, queries: Points) -> np.ndarray:
@@ -68,7 +74,8 @@ class Similarity(Measure):
         shape = len(queries), len(self.space)
         per_feature = self._feature_similarities(queries)
         if self._aggregation in T_NORMS:
-            return reduce(T_NORMS[self._aggregation], per_feature, np.ones(shape))  # eq. 13
+            # Eq. 13 is this with the t-norm min.
+            return reduce(T_NORMS[self._aggregation], per_feature, np.ones(shape))
         # The mean of R_a or of R_a², over the features that the query has.
         power = 2 if self._aggregation == "mean-square" else 1
         distance = sum((1 - similarity**power for similarity in per_feature), np.zeros(shape))
