@@ -136,7 +136,7 @@ def local_covering(pairs: FuzzyPairs, concept: np.ndarray, alpha: float, k: floa
 
     # Line 3. Reading: its undefined I is H^w. Fuzzy blocks may never bring that down to k, so the
     # loop also ends once only a share k of B is uncovered.
-    while dissimilarity.value > k and weights.take(goal.rows).sum() > may_stay_uncovered:
+    while weights.take(goal.rows).sum() > may_stay_uncovered and dissimilarity.value > k:
         grown = grow_premise(goal, blocks, pairs, inclusion, scores)  # lines 4 to 9
         if not grown:
             break
@@ -304,7 +304,7 @@ class Dissimilarity(NamedTuple):
 
     @property
     def value(self) -> float:
-        return self.numerator / self.denominator if self.denominator else 0.0
+        return self.numerator / self.denominator
 
     def after_adding(self, rows: np.ndarray, change: np.ndarray) -> "Dissimilarity":
         """The dissimilarity once `change` is added to A's degrees on these cases."""
