@@ -22,7 +22,7 @@ from rulekit.rules.covering import with_covers
 from rulekit.rules.features import labelled_codes
 from rulekit.rules.numbers import number, round_to_scale
 
-# What reinverse an empty cell in a numeric column; a nominal one gets its commonest category. With
+# What replaces an empty cell in a numeric column; a nominal one gets its commonest category. With
 # None, empty cells stay empty. With "keep" they also count as a value, however few they are.
 Fill = Literal["median", "mean", "keep"] | None
 # With `empty_is_value`, a column needs at least this many empty cells for them to count as a value.
