@@ -20,7 +20,7 @@ from typing import Annotated, Literal, Protocol, Self
 import numpy as np
 from pydantic import Field
 from scipy import sparse
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky, lapack
 from scipy.optimize import nnls
 
 from rulekit.data.weights import are_counts
@@ -150,11 +150,11 @@ class CandidateRules:
     def refitted(self, chosen: np.ndarray, z: float, start: np.ndarray) -> np.ndarray:
         """Step 2: the weights under a lower penalty, for the rules that were `chosen` at z."""
         refit_z = 0.0 if self._table.classes else REFIT_SHARE * z
-        dropped = self._is_rule & (chosen == 0)
-        penalties = np.where(
-            dropped, np.inf, self._base_penalties + refit_z * self._standard_errors
-        )
-        return self._problem.solve(penalties, np.where(dropped, 0, start))
+        penalties = self._base_penalties + refit_z * self._standard_errors
+        kept = np.flatnonzero(~self._is_rule | (chosen > 0))
+        weights = np.zeros(len(chosen))
+        weights[kept] = self._problem.of_rules(kept).solve(penalties[kept], start[kept])
+        return weights
 
     def held_out_losses(self, strictness: Sequence[float], table: Training) -> np.ndarray:
         """For each z, the loss of its refitted rules on each row of `table`."""
@@ -370,12 +370,14 @@ class LogLoss:
     def hessian(
         self, degrees: np.ndarray, shares: np.ndarray, fit: np.ndarray, rows: slice
     ) -> np.ndarray:
-        probabilities, degrees = fit[:, rows], degrees * np.sqrt(self.weights[rows])
-        expected = degrees * (shares @ probabilities)
+        probabilities, weights = fit[:, rows], self.weights[rows]
+        expected = shares @ (probabilities * np.sqrt(weights))
+        expected *= degrees
         hessian = -(expected @ expected.T)
-        for class_shares, roots in zip(shares.T, np.sqrt(probabilities), strict=True):
+        for class_shares, roots in zip(shares.T, np.sqrt(probabilities * weights), strict=True):
             voting = np.flatnonzero(class_shares)
-            votes = degrees[voting] * roots
+            votes = degrees[voting]
+            votes *= roots
             scales = class_shares[voting]
             hessian[voting[:, None], voting] += votes @ votes.T * scales * scales[:, None]
         return hessian
@@ -427,11 +429,17 @@ class WeightProblem:
     ridge: np.ndarray
     spreads: np.ndarray
 
+    def of_rules(self, kept: np.ndarray) -> WeightProblem:
+        """The same problem, for the rules at these positions only."""
+        return WeightProblem(
+            self.degrees[kept], self.shares[kept], self.loss, self.ridge[kept], self.spreads[kept]
+        )
+
     def solve(self, penalties: np.ndarray, start: np.ndarray) -> np.ndarray:
         """Projected Newton steps, each on the weights that are furthest from their optimum.
 
-        An infinite penalty keeps a weight at 0. L-BFGS-B finds the same minimum, but takes several
-        times as long on the 30 small problems of one fit.
+        L-BFGS-B finds the same minimum, but takes several times as long on the 30 small problems
+        of one fit.
         """
         weights = start.copy()
         scores = self.scores(weights, self.degrees)
@@ -461,7 +469,8 @@ class WeightProblem:
         return weights
 
     def scores(self, weights: np.ndarray, degrees: sparse.csr_array) -> np.ndarray:
-        return (degrees.T @ (self.shares * weights[:, None])).T.copy()
+        used = np.flatnonzero(weights)
+        return (degrees[used].T @ (self.shares[used] * weights[used, None])).T.copy()
 
     def _to_move(self, weights: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """The positions of the weights that the next step may change, the steepest first."""
@@ -485,6 +494,21 @@ class WeightProblem:
             rows = slice(first, first + _BLOCK_ROWS)
             block = degrees if row_count <= _BLOCK_ROWS else degrees[:, rows]
             hessian += self.loss.hessian(block.toarray(), self.shares[moved], fit, rows)
-        root = cholesky(hessian, check_finite=False)
-        target = root @ weights - solve_triangular(root, gradient, trans="T", check_finite=False)
-        return nnls(root, target, maxiter=30 * len(moved))[0] - weights
+        return _non_negative_minimum(hessian, gradient, weights) - weights
+
+
+def _non_negative_minimum(
+    hessian: np.ndarray, gradient: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The minimum over w >= 0 of the quadratic with this Hessian, and this gradient at `weights`.
+
+    With hessian = R'R, it is the w with the least |R w - target|. `nnls` takes a step for each
+    positive unknown, and most weights are positive. So it is given the dual problem, whose unknowns
+    are the Lagrange multipliers: they are positive only for the few weights that are held at 0.
+    """
+    root = cholesky(hessian, check_finite=False)
+    inverse = lapack.dtrtri(root)[0]
+    target = root @ weights - gradient @ inverse
+    multipliers = nnls(inverse.T, -target, maxiter=30 * len(weights))[0]
+    minimum = weights + inverse @ ((multipliers - gradient) @ inverse)
+    return np.where(multipliers > 0, 0.0, minimum.clip(0))

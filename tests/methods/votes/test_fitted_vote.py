@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from scipy.optimize import minimize
+from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import ElasticNet
 
@@ -83,6 +83,19 @@ def test_the_weights_for_a_number_are_those_of_a_non_negative_elastic_net():
     peer = ElasticNet(4 / 200, l1_ratio=0.75, positive=True, fit_intercept=False, tol=1e-10)
     assert_allclose(ours, peer.fit((degrees * signs).T, y).coef_, atol=1e-6)
     assert 5 < np.count_nonzero(ours) < 25
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_step_through_the_dual_problem_is_that_of_non_negative_least_squares(seed):
+    rng = np.random.default_rng(seed)
+    matrix, target, start = rng.random((60, 40)), rng.normal(3, 1, 60), rng.random(40)
+    gradient = matrix.T @ (matrix @ start - target)
+
+    ours = solver._non_negative_minimum(matrix.T @ matrix, gradient, start)
+
+    theirs = nnls(matrix, target)[0]
+    assert_allclose(ours, theirs, atol=1e-9)
+    assert 0 < np.count_nonzero(ours) == np.count_nonzero(theirs) < 40
 
 
 def test_one_flag_gives_one_rule_with_the_log_odds_ratio():
