@@ -5,7 +5,7 @@ in Apriori. The members are fuzzy sets in Section 2.1, and conjunctions in Secti
 combination is a row of rising numbers, and an array of them is in lexicographic order.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -27,18 +27,31 @@ def next_order(
     known = _RowSet(parts)
     found, count = [np.empty((0, order + 1), dtype=parts.dtype)], 0
     for first, second in _sibling_pairs(parts, group):
-        joined = np.column_stack([parts[first], parts[second, -1]])
+        joined = np.column_stack([parts.take(first, axis=0), parts[:, -1][second]])
         # At higher orders, every two members have already passed this check within some part.
         if linked and order == 1:
             joined = joined[linked(joined[:, 0], joined[:, 1])]
         # Dropping one of the last two members gives `first` or `second`. Check the other parts.
         for dropped in range(order - 1):
-            joined = joined[known.contains(np.delete(joined, dropped, axis=1))]
+            joined = joined.compress(known.contains(np.delete(joined, dropped, axis=1)), axis=0)
         count += len(joined)
         if count > limit:
             return None
         found.append(joined)
     return np.concatenate(found)
+
+
+def merged(arrays: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The distinct combinations of several arrays, and where each array's are among them."""
+    rows = np.concatenate(arrays)
+    base = int(rows.max(initial=0)) + 1
+    # As in `_RowSet`, a row is replaced by its rank one column at a time.
+    rank = np.zeros(len(rows), dtype=np.int64)
+    for members in rows.T:
+        _, firsts, rank = np.unique(rank * base + members, return_index=True, return_inverse=True)
+    return rows.take(firsts, axis=0), np.split(
+        rank, np.cumsum([len(array) for array in arrays])[:-1]
+    )
 
 
 def _sibling_pairs(parts: np.ndarray, group: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -57,9 +70,11 @@ def _sibling_pairs(parts: np.ndarray, group: np.ndarray) -> Iterator[tuple[np.nd
 
 def _run_ends(rows: np.ndarray) -> np.ndarray:
     """For each row, the position after the last of the equal rows that follow it."""
-    run = np.zeros(len(rows), dtype=np.intp)
-    run[1:] = (rows[1:] != rows[:-1]).any(axis=1).cumsum()
-    return np.searchsorted(run, run, side="right")
+    starts_a_run = np.zeros(len(rows), dtype=bool)
+    for members in rows.T:
+        starts_a_run[1:] |= members[1:] != members[:-1]
+    run = starts_a_run.cumsum()
+    return np.bincount(run).cumsum()[run]
 
 
 class _RowSet:

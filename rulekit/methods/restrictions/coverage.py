@@ -5,7 +5,7 @@ Definitions 1 and 2 need two sums over the rows for each rule:
     covered = sum_j mu(x_j)                   = p rep(R)
     hits    = sum_j min(mu(x_j), mu_Bk(y_j))  = p rep(R) eff(R)
 
-`SetTable` computes them during the search, for a `result_set` that holds mu_Bk(y_j) for each row.
+`SetTable` computes them during the search, for result sets given by mu_Bk(y_j) on each row.
 `SetTable.premise_degrees` is the plainest statement of mu(x). `FoundRules` computes the measures
 and votes of the final rules. Both work on a block of rows at a time, so that memory never grows
 with rows times sets.
@@ -17,6 +17,7 @@ from itertools import chain
 
 import numpy as np
 
+from rulekit.methods.restrictions.candidates import merged
 from rulekit.methods.training import Training
 from rulekit.rules import FuzzySet, Is, Rule
 from rulekit.rules.combinations import Votes
@@ -27,10 +28,12 @@ Conjunction = tuple[int, ...]  # equation 2: the numbers of its fuzzy sets in a 
 Premise = tuple[Conjunction, ...]  # equation 1: Sump(R), the conjunctions that are joined by OR
 
 # A block has at most this many rows, and this many degrees.
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 16384
 BLOCK_SIZE = 1 << 20
 # Rules are summed in batches of this many degrees, which stay in the processor's cache.
 CACHED_SIZE = 1 << 15
+# One step of a loop in Python takes about as long as summing this many degrees.
+STEP_COST = 8000
 
 
 class SetTable:
@@ -62,39 +65,38 @@ class SetTable:
             number = self._first[column] + place
             self.conditions[number], self._slopes[number] = fuzzy, _slopes(fuzzy, place)
 
-    def single_sums(self, result_set: np.ndarray) -> np.ndarray:
-        """Covered and hits, as two columns, for each set on its own."""
-        tally = _tally(result_set)
-        sums = np.zeros((len(self.column), 2))
+    def sums_by_result_set(
+        self, candidates: Sequence[np.ndarray], result_sets: Sequence[np.ndarray]
+    ) -> list[np.ndarray]:
+        """For each result set, covered and hits of its candidates, which are all of one order."""
+        conjunctions, positions = merged(candidates)
+        if conjunctions.shape[1] == 1:
+            sums = self.single_sums(np.array(result_sets))[conjunctions[:, 0]]
+        else:
+            sums = self.conjunction_sums(conjunctions, np.array(result_sets))
+        return [sums[:, [0, 1 + k]].take(places, axis=0) for k, places in enumerate(positions)]
+
+    def single_sums(self, result_sets: np.ndarray) -> np.ndarray:
+        """For each set on its own: covered, and then a column of hits for each result set."""
+        tally = _tally(result_sets)
+        sums = np.zeros((len(self.column), len(tally)))
         numeric = np.flatnonzero(~self._nominal[self.column])
         for rows, degrees in self._blocks(numeric):
-            sums[numeric] += self._tallied(degrees, tally[rows])
+            sums[numeric] += self._tallied(degrees, tally[:, rows])
         # Counting is linear in the rows, however many categories there are.
         for column in np.flatnonzero(self._nominal):
             codes = self._values[column].astype(np.intp)
-            counts = [np.bincount(codes, weights, self.sizes[column]) for weights in tally.T]
+            counts = [np.bincount(codes, weights, self.sizes[column]) for weights in tally]
             sums[self.column == column] = np.column_stack(counts)
         return sums
 
-    def conjunction_sums(self, conjunctions: np.ndarray, result_set: np.ndarray) -> np.ndarray:
-        """Covered and hits for conjunctions of two or more sets, in lexicographic order."""
-        tally = _tally(result_set)
-        sums = np.zeros((len(conjunctions), 2))
+    def conjunction_sums(self, conjunctions: np.ndarray, result_sets: np.ndarray) -> np.ndarray:
+        """The same columns for conjunctions of two or more sets, in lexicographic order."""
+        tally = _tally(result_sets)
+        sums = np.zeros((len(conjunctions), len(tally)))
         sets, local = _renumbered(conjunctions)
-        firsts, starts = np.unique(local[:, 0], return_index=True)
-        stops = np.append(starts[1:], len(local))
-        # The other sets of each conjunction, counted from the set after its first.
-        later = local[:, 1:] - local[:, :1] - 1
         for rows, degrees in self._blocks(sets):
-            # A set is 0 on most rows, so the conjunctions that begin with it skip those rows.
-            for group in np.flatnonzero(degrees.max(axis=1)[firsts]):
-                first, members = firsts[group], slice(starts[group], stops[group])
-                inside = np.flatnonzero(degrees[first])
-                restricted = degrees[first + 1 :].take(inside, axis=1)
-                np.minimum(restricted, degrees[first, inside], out=restricted)
-                sums[members] += self._sums(
-                    restricted, later[members], np.minimum, tally[rows][inside]
-                )
+            sums += self._conjunction_sums(degrees, local, tally[:, rows])
         return sums
 
     def union_sums(
@@ -104,7 +106,7 @@ class SetTable:
         tally = _tally(result_set)
         sums = np.zeros((len(unions), 2))
         for rows, degrees in self.premise_degrees(padded([(member,) for member in pool])):
-            sums += self._sums(degrees, unions, np.maximum, tally[rows])
+            sums += self._sums(degrees, unions, np.maximum, tally[:, rows])
         return sums
 
     def premise_degrees(
@@ -119,12 +121,41 @@ class SetTable:
         for block, degrees in self._blocks(sets, rows, premises.size):
             yield block, degrees[local].min(axis=2).max(axis=1)
 
+    def _conjunction_sums(
+        self, degrees: np.ndarray, conjunctions: np.ndarray, tally: np.ndarray
+    ) -> np.ndarray:
+        """Covered and hits on one block, for conjunctions of the rows of `degrees`.
+
+        A set is 0 on most training rows. So the conjunctions that begin with it are summed over
+        its other rows only, as shorter conjunctions of the later sets, capped at its degree.
+        """
+        if conjunctions.shape[1] == 1:
+            return self._tallied(degrees, tally).take(conjunctions[:, 0], axis=0)
+        counts = np.bincount(conjunctions[:, 0])
+        firsts, stops = np.flatnonzero(counts), counts.cumsum()
+        holds = degrees[firsts] > 0
+        rows_held = holds.sum(axis=1)
+        # Skipping rows does not pay for a few conjunctions, or on a few rows.
+        cost_of_skipping = rows_held @ (len(degrees) - firsts) + STEP_COST * len(firsts)
+        if cost_of_skipping > len(conjunctions) * degrees.shape[1]:
+            return self._sums(degrees, conjunctions, np.minimum, tally)
+
+        sums = np.zeros((len(conjunctions), len(tally)))
+        for group in np.flatnonzero(rows_held).tolist():
+            first, inside = firsts[group], holds[group].nonzero()[0]
+            members = slice(stops[first] - counts[first], stops[first])
+            capped = degrees[first:].take(inside, axis=1)
+            np.minimum(capped[1:], capped[0], out=capped[1:])
+            rest = conjunctions[members, 1:] - first
+            sums[members] = self._conjunction_sums(capped, rest, tally.take(inside, axis=1))
+        return sums
+
     def _sums(
         self, degrees: np.ndarray, combinations: np.ndarray, combine: np.ufunc, tally: np.ndarray
     ) -> np.ndarray:
         """Covered and hits for combinations of the rows of `degrees`, joined by `combine`."""
-        sums = np.empty((len(combinations), 2))
-        step = max(1, CACHED_SIZE // len(tally))
+        sums = np.empty((len(combinations), len(tally)))
+        step = max(1, CACHED_SIZE // degrees.shape[1])
         for at in range(0, len(combinations), step):
             first, *others = combinations[at : at + step].T
             combined = degrees.take(first, axis=0)
@@ -135,9 +166,10 @@ class SetTable:
 
     def _tallied(self, degrees: np.ndarray, tally: np.ndarray) -> np.ndarray:
         """Covered and hits for each row of `degrees`."""
-        sums = degrees @ tally
+        sums = degrees @ tally.T
         if self.conjoin is not np.multiply:
-            sums[:, 1] = self.conjoin(degrees, tally[:, 1]).sum(axis=1)
+            for column in range(1, len(tally)):
+                sums[:, column] = self.conjoin(degrees, tally[column]).sum(axis=1)
         return sums
 
     def _blocks(
@@ -152,7 +184,12 @@ class SetTable:
         for at in range(0, self._values.shape[1] if rows is None else len(rows), step):
             block = slice(at, at + step)
             values = self._values[:, block if rows is None else rows[block]][self.column[sets]]
-            degrees = np.minimum((values - start) / rise, (end - values) / fall)
+            # In place, since a block is too large for the processor's cache.
+            degrees = values - start
+            degrees /= rise
+            falling = np.subtract(end, values, out=values)
+            falling /= fall
+            np.minimum(degrees, falling, out=degrees)
             yield block, degrees.clip(0, 1, out=degrees)
 
 
@@ -251,9 +288,9 @@ def padded(premises: Sequence[Premise]) -> np.ndarray:
     return np.array(filled, dtype=np.intp).reshape(len(premises), alternatives, order)
 
 
-def _tally(result_set: np.ndarray) -> np.ndarray:
-    """A column of ones beside the result set: one matrix product then gives covered and hits."""
-    return np.column_stack([np.ones(len(result_set)), result_set])
+def _tally(result_sets: np.ndarray) -> np.ndarray:
+    """A row of ones above the result sets. Their products with degrees are covered and hits."""
+    return np.vstack([np.ones(result_sets.shape[-1]), result_sets])
 
 
 def _slopes(condition: FuzzySet | Is, place: int) -> tuple[float, float, float, float]:

@@ -40,7 +40,7 @@ from rulekit.methods.base import RuleClassifier, RuleRegressor, TableEstimator
 from rulekit.methods.fitted_vote import Vote, with_vote
 from rulekit.methods.parameters import converted
 from rulekit.methods.restrictions.candidates import next_order
-from rulekit.methods.restrictions.coverage import Conjunction, FoundRules, SetTable, padded
+from rulekit.methods.restrictions.coverage import FoundRules, SetTable, padded
 from rulekit.methods.restrictions.fuzzy_sets import (
     TRIANGLE,
     Shape,
@@ -88,6 +88,21 @@ class Measures:
         return Measures(self.covered[chosen], self.hits[chosen], self.p)
 
 
+@dataclass(frozen=True)
+class Search:
+    """The search for one result set, whose degree mu_Bk(y_j) on each row is in `result_set`."""
+
+    result_set: np.ndarray
+    thresholds: "Thresholds"
+    final: FinalRules
+    pool: Pool
+
+
+# The paper takes the result sets in turn (Section 2.1, steps 1 and 6). Their candidates are mostly
+# the same, so rulekit takes this many side by side, and computes a conjunction's degrees once.
+RESULT_SETS_AT_ONCE = 5
+
+
 def generate_rules(
     table: SetTable, result_sets: np.ndarray, all_thresholds: Sequence["Thresholds"], limits: Limits
 ) -> list[FinalRules]:
@@ -95,68 +110,80 @@ def generate_rules(
 
     `table` holds the fuzzy sets A with the values x_j, and `result_sets[k, j]` is mu_Bk(y_j).
     """
-    by_result_set = []
-    # Section 2.1, step 1 and step 6: fix each result set B_k in turn.
-    for result_set, thresholds in zip(result_sets, all_thresholds, strict=True):
-        final = FinalRules(limits)
-        by_result_set.append(final)
-        if thresholds.prior >= 1:
-            continue  # no rule can beat this prior, yet equation 4 would exclude no candidate
-        pool = conjunctive_stage(table, result_set, thresholds, final)
-        if len(pool) > 1 and not final.overflowed:
-            disjunctive_stage(pool, table, result_set, thresholds, final)
-    return by_result_set
+    searches = [
+        Search(result_set, thresholds, FinalRules(limits), Pool(limits.max_pool))
+        for result_set, thresholds in zip(result_sets, all_thresholds, strict=True)
+    ]
+    # No rule can beat a prior of 1, yet equation 4 would exclude no candidate.
+    possible = [search for search in searches if search.thresholds.prior < 1]
+    for at in range(0, len(possible), RESULT_SETS_AT_ONCE):
+        conjunctive_stage(possible[at : at + RESULT_SETS_AT_ONCE], table)
+    for search in possible:
+        if len(search.pool.conjunctions) > 1:
+            disjunctive_stage(search, table)
+    return [search.final for search in searches]
 
 
 # Section 2.1: generation of conjunctive rules
 
 
-def conjunctive_stage(
-    table: SetTable, result_set: np.ndarray, thresholds: "Thresholds", final: FinalRules
-) -> list[Conjunction]:
-    """Add the tolerable conjunctions of least order to `final`, and return those for Section 2.2.
+def conjunctive_stage(searches: list[Search], table: SetTable) -> None:
+    """Find the tolerable conjunctions of least order, and fill the pools for Section 2.2.
 
-    A rule is a row of the numbers of its fuzzy sets, and its order is how many it has. By
-    Definition 3, a restriction of a rule has the same result set, and all of its sets and more.
+    A rule is a row of the numbers of its fuzzy sets, and its order is how many it has.
+    """
+    # Step 2: construct all rules of the first order.
+    first_order = np.arange(len(table.conditions), dtype=np.int32)[:, None]
+    candidates = [first_order] * len(searches)
+    while searches:
+        sums = table.sums_by_result_set(candidates, [search.result_set for search in searches])
+        restrictions = [
+            examine_and_restrict(search, rules, their_sums, table)
+            for search, rules, their_sums in zip(searches, candidates, sums, strict=True)
+        ]
+        # Go to step 3 with the result sets that have new rules.
+        searches = [search for search, new in zip(searches, restrictions, strict=True) if len(new)]
+        candidates = [new for new in restrictions if len(new)]
+
+
+def examine_and_restrict(
+    search: Search, candidates: np.ndarray, sums: np.ndarray, table: SetTable
+) -> np.ndarray:
+    """Steps 3 to 5 for the candidates of one order. Returns those of the next order, if any.
+
+    By Definition 3, a restriction of a rule has the same result set, and all of its sets and more.
     The branches below are the regions of Figure 2.
     """
-    pool = Pool(final.limits.max_pool)
-    # Step 2: construct all rules of the first order.
-    candidates = np.arange(len(table.conditions), dtype=np.int32)[:, None]
-    covered, hits = table.single_sums(result_set).T
-    while True:
-        # Step 3: reject the rules with rep(R) < c1. Those with rep(R) = c1 go too, since neither
-        # they nor their restrictions can be tolerable.
-        measures = Measures(covered, hits, thresholds.p)
-        representative = thresholds.representative(measures)
-        rules, measures = candidates[representative], measures.of(representative)
+    thresholds, final = search.thresholds, search.final
+    # Step 3: reject the rules with rep(R) < c1. Those with rep(R) = c1 go too, since neither they
+    # nor their restrictions can be tolerable.
+    covered, hits = sums.T
+    measures = Measures(covered, hits, thresholds.p)
+    representative = thresholds.representative(measures)
+    rules, measures = candidates.compress(representative, axis=0), measures.of(representative)
 
-        # Step 4: move the tolerable rules to the list of final rules.
-        tolerable = thresholds.tolerable(measures)
-        significance = thresholds.significance(measures.of(tolerable))
-        final.add(rules[tolerable], significance, tested=len(candidates))
+    # Step 4: move the tolerable rules to the list of final rules.
+    tolerable = thresholds.tolerable(measures)
+    significance = thresholds.significance(measures.of(tolerable))
+    final.add(rules[tolerable], significance, tested=len(candidates))
 
-        # Equation 4: exclude the rules that no restriction can make tolerable.
-        excluded = ~tolerable & thresholds.a_fortiori_intolerable(measures)
-        # Section 2.2, step 1: of those, the effective ones may still be joined by OR.
-        joinable = excluded & thresholds.effective_enough_to_join(measures)
-        pool.offer(rules[joinable], measures.eff[joinable])
+    # Equation 4: exclude the rules that no restriction can make tolerable.
+    excluded = ~tolerable & thresholds.a_fortiori_intolerable(measures)
+    # Section 2.2, step 1: of those, the effective ones may still be joined by OR.
+    joinable = excluded & thresholds.effective_enough_to_join(measures)
+    search.pool.offer(rules[joinable], measures.eff[joinable])
 
-        # Step 5 (Figure 1): restrict all other rules to the next order, and go to step 3.
-        # rulekit never puts two sets of one feature in a conjunction; the paper does not say.
-        order = candidates.shape[1]
-        if order == final.limits.max_order or final.overflowed:
-            break
-        undecided = rules[~tolerable & ~excluded]
-        restrictions = next_order(undecided, group=table.column, limit=final.limits.max_candidates)
-        if restrictions is None:
-            final.record_too_many_candidates("and", order + 1)
-            break
-        if not len(restrictions):
-            break
-        candidates = restrictions
-        covered, hits = table.conjunction_sums(candidates, result_set).T
-    return pool.conjunctions
+    # Step 5 (Figure 1): restrict all other rules to the next order.
+    # rulekit never puts two sets of one feature in a conjunction; the paper does not say.
+    order, no_rules = candidates.shape[1], candidates[:0]
+    if order == final.limits.max_order or final.overflowed:
+        return no_rules
+    undecided = rules.compress(~tolerable & ~excluded, axis=0)
+    restrictions = next_order(undecided, group=table.column, limit=final.limits.max_candidates)
+    if restrictions is None:
+        final.record_too_many_candidates("and", order + 1)
+        return no_rules
+    return restrictions
 
 
 # The normal approximation behind equation 3 needs n s > 5, for n covered rows and the prior s.
@@ -243,17 +270,12 @@ def critical_z(alpha: float, tests: int = 1) -> float:
 # Section 2.2: generation of disjunctive rules
 
 
-def disjunctive_stage(
-    pool: list[Conjunction],
-    table: SetTable,
-    result_set: np.ndarray,
-    thresholds: Thresholds,
-    final: FinalRules,
-) -> None:
-    """Add the tolerable disjunctions of least order to `final`.
+def disjunctive_stage(search: Search, table: SetTable) -> None:
+    """Add the tolerable disjunctions of least order to the final rules.
 
-    A rule is a row of positions in `pool`, and its order is now its number of conjunctions.
+    A rule is a row of positions in the pool, and its order is now its number of conjunctions.
     """
+    thresholds, final, pool = search.thresholds, search.final, search.pool.conjunctions
     # Step 1: take the conjunctions that Section 2.1 left in the pool. The paper takes all that
     # qualify, and rulekit the `max_pool` most effective.
     positions = np.arange(len(pool), dtype=np.int32)
@@ -283,7 +305,7 @@ def disjunctive_stage(
             break
 
         # Step 4: move the tolerable rules to the list of final rules, and go to step 3.
-        covered, hits = table.union_sums(pool, candidates, result_set).T
+        covered, hits = table.union_sums(pool, candidates, search.result_set).T
         measures = Measures(covered, hits, thresholds.p)
         tolerable = thresholds.tolerable(measures)
         significance = thresholds.significance(measures.of(tolerable))

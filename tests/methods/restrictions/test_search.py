@@ -197,6 +197,35 @@ def test_the_size_of_a_batch_changes_no_rule(monkeypatch):
     assert PlainClassifier(min_certainty=0.3).fit(X, y).rules_ == whole
 
 
+@pytest.mark.parametrize("step_cost", [0, 10**9])
+@pytest.mark.parametrize("conjoin", [np.multiply, np.minimum])
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+def test_the_sums_are_those_of_definitions_1_and_2(order, conjoin, step_cost, monkeypatch):
+    monkeypatch.setattr(coverage, "STEP_COST", step_cost)
+    monkeypatch.setattr(coverage, "BLOCK_ROWS", 64)
+    rng = np.random.default_rng(order)
+    X, result_sets = rng.uniform(0, 5, (150, 5)), rng.random((3, 150))
+    training = PlainClassifier()._training(X, np.arange(150) % 2)
+    sets = [fuzzy_sets(f.name, range(6), TRIANGLE) for f in training.features]
+    table = coverage.SetTable(training, sets, conjoin)
+    degrees = np.array(
+        [
+            s.degree(training.matrix[:, i], f)
+            for i, f in enumerate(training.features)
+            for s in sets[i]
+        ]
+    )
+    every = np.array(list(combinations(range(25), order)))
+    by_result_set = [every[rng.random(len(every)) < share] for share in (0.9, 0.5, 0.1)]
+
+    found = table.sums_by_result_set(by_result_set, result_sets)
+
+    for sums, conjunctions, result_set in zip(found, by_result_set, result_sets, strict=True):
+        premises = degrees[conjunctions].min(axis=1)
+        assert sums[:, 0] == pytest.approx(premises.sum(axis=1))
+        assert sums[:, 1] == pytest.approx(conjoin(premises, result_set).sum(axis=1))
+
+
 def test_xor_gives_four_rules_of_order_two():
     X = pd.DataFrame(list(product([0, 1], repeat=3)) * 25, columns=["a", "b", "idle"])
 
