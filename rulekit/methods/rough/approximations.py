@@ -23,7 +23,10 @@ def approximate(members: np.ndarray, granules: np.ndarray, kind: Approximation) 
 
 
 def positive_region(granules: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The rows whose granule holds only one class: the union of the lower approximations."""
+    """The rows whose granule holds only one class: the union of the lower approximations.
+
+    This is the whole table's positive region. Li and Liu's POS+ is one class's lower approximation.
+    """
     agrees_with_representative = y == y[representatives(granules)]
     return approximate(agrees_with_representative, granules, "lower")
 

@@ -2,6 +2,9 @@
 
 A nominal column has a pair for each category. As in the paper's section 3, a numeric column has one
 for each of a few triangular fuzzy sets, whose centres are placed by fuzzy c-means.
+
+Other centres and shapes, and the pairs for empty cells, are not in the paper: only the compact
+variant asks for them.
 """
 
 from collections.abc import Callable, Iterable

@@ -7,7 +7,10 @@ B by the dissimilarity H^w. Fuzzy sets meet by their minimum, and unite by their
 "Line" numbers are those of the paper's algorithm. As printed it does not end, and it leaves gaps:
 each of our answers to those is marked "Reading", and docs/methods/rough.md gives the reasons.
 
-The estimator comes first, then the algorithm, and last a cache of scores that changes no result.
+By the paper's theorem, it is LEM2 if alpha = k = 0, weights are equal and all columns are nominal.
+
+The estimator comes first, then definitions 4 and 5, then the algorithm, and last a cache of scores
+that changes no result. Definitions 1 and 2 are in cases.py, and 3 and 6 in fuzzy_pairs.py.
 """
 
 import warnings
@@ -63,6 +66,7 @@ class HLEM2(RuleClassifier):
 
     @property
     def least_spread(self) -> float:  # type: ignore[override]
+        """`fit` warns of a column whose middle half spans less than this share of its range."""
         return 0.03 if self.variant == "paper" else 0.0
 
     def check_params(self) -> None:
@@ -75,6 +79,7 @@ class HLEM2(RuleClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         compact = self.variant == "compact"
+        # As in section 3, an empty cell is filled with the mean or the commonest category.
         training = self._training(X, y, sample_weight, fill="mean", empty_is_value=compact)
         found = self._find_rules(training)
         if compact and not found and len(training.classes) > 1:
@@ -84,6 +89,7 @@ class HLEM2(RuleClassifier):
                 stacklevel=2,
             )
         rules = with_vote(self.vote, found, training, self._find_rules)
+        # The paper names a rule's support, coverage and certainty, but gives no formulas.
         self.rules_ = with_rough_measures(rules, training.matrix, training.y, training.weights)
         return self
 
@@ -95,164 +101,7 @@ class HLEM2(RuleClassifier):
         return training.rule_set(rules, LERS)
 
 
-# The algorithm
-
-
-def covering_rules(
-    pairs: FuzzyPairs, alpha: float, k: float, approximation: Approximation
-) -> Iterator[Rule]:
-    """The rules of each class's local covering."""
-    cases = pairs.cases
-    # Reading: cases are equivalent if the same pair is their strongest in every column.
-    granules = granule_ids(pairs.strongest())
-    for outcome in range(len(cases.classes)):
-        concept = approximate(cases.y == outcome, granules, approximation)  # eq. 2 or 3
-        for chosen, block in local_covering(pairs, concept, alpha, k):
-            yield MeasuredPremise.of(pairs.premise(chosen), outcome, block, cases).lers_rule()
-
-
-class Premise(NamedTuple):
-    """A premise T: its pairs in the order that they were chosen, and its block [T]."""
-
-    pairs: list[int]
-    block: CaseSet
-
-
-def local_covering(pairs: FuzzyPairs, concept: np.ndarray, alpha: float, k: float) -> list[Premise]:
-    """The (alpha, k) local covering of the concept B, which is a mask of the cases."""
-    weights, k = pairs.cases.weights, k + TIE
-    inclusion, scores = AlphaInclusion(pairs, concept, alpha), ScoreCache(pairs)
-    # Row i is the block of a premise's first i pairs, in single precision (see `AlphaInclusion`).
-    # Every premise reuses the array, since new memory for a block costs more than computing it.
-    blocks = np.empty((len(pairs.of_column) + 1, len(concept)), dtype=np.float32)
-    blocks[0] = 1
-
-    uncovered = concept.copy()
-    goal = CaseSet.crisp(np.flatnonzero(concept))  # line 1
-    covering: dict[frozenset[int], Premise] = {}  # line 2
-    union = np.zeros(len(concept))
-    dissimilarity = Dissimilarity.of_empty_set(concept, weights)
-    may_stay_uncovered = k * (weights @ concept)
-
-    # Line 3. Reading: its undefined I is H^w. Fuzzy blocks may never bring that down to k, so the
-    # loop also ends once only a share k of B is uncovered.
-    while weights.take(goal.rows).sum() > may_stay_uncovered and dissimilarity.value > k:
-        grown = grow_premise(goal, blocks, pairs, inclusion, scores)  # lines 4 to 9
-        if not grown:
-            break
-        premise = drop_needless_pairs(grown, blocks, pairs, inclusion)
-        covering.setdefault(frozenset(premise.pairs), premise)  # line 10
-
-        rows, degrees = premise.block
-        before = union[rows]
-        union[rows] = np.maximum(before, degrees)
-        dissimilarity = dissimilarity.after_adding(rows, union[rows] - before)
-        uncovered[newly_covered(premise.block, uncovered)] = False
-        rows = uncovered.nonzero()[0]
-        goal = CaseSet(rows, 1 - union.take(rows))  # line 11
-
-    return drop_needless_premises(list(covering.values()), dissimilarity, k)  # lines 13 to 18
-
-
-def grow_premise(
-    goal: CaseSet,
-    blocks: np.ndarray,
-    pairs: FuzzyPairs,
-    inclusion: "AlphaInclusion",
-    scores: "ScoreCache",
-) -> list[int]:
-    """Lines 4 to 9: adds the pair of best score until the premise is alpha-included in B.
-
-    Returns the pairs, and leaves in `blocks` the block [T] as it was at each length.
-
-    Reading: the pair is sought on the columns that T does not use yet (as printed, it is sought in
-    T itself). If none of those scores, T is kept as it is, since its cases would have no rule.
-    """
-    chosen: list[int] = []  # line 4
-    block = blocks[0]
-    candidates = np.ones(len(pairs.conditions), dtype=bool)
-    while not chosen or not inclusion.holds(chosen, block):  # line 5
-        pair = scores.best_pair(chosen, candidates, goal)  # line 6
-        if pair is None:
-            break
-        chosen.append(pair)  # line 7
-        block = np.minimum(block, pairs.rounded_block(pair), out=blocks[len(chosen)])
-        goal = pairs.intersection(goal, pair)  # line 8
-        candidates[pairs.on_same_column(pair)] = False
-    return chosen
-
-
-def highest_scoring(scores: np.ndarray, block_sizes: np.ndarray) -> int | None:
-    """Line 6's arg max, or None if every score is 0.
-
-    Reading: ties go as in LEM2, to the smallest block and then to the first pair.
-    """
-    top = scores[scores.argmax()]
-    if not top:
-        return None
-    best = (scores >= top * (1 - TIE)).nonzero()[0]
-    if len(best) > 1:
-        sizes = block_sizes[best]
-        best = best[sizes <= sizes.min() * (1 + TIE)]
-    return int(best[0])
-
-
-def drop_needless_pairs(
-    grown: list[int], blocks: np.ndarray, pairs: FuzzyPairs, inclusion: "AlphaInclusion"
-) -> Premise:
-    """Drops, from last to first, each pair without which the premise is alpha-included in B.
-
-    Reading: definition 4 asks for a minimal premise, but no line makes one, so this is LEM2's step.
-    """
-    kept = grown[-1:]  # the last pair is needed, or the premise would have stopped before it
-    block_of_kept = pairs.rounded_block(grown[-1]).copy()
-    block_of_others = np.empty_like(block_of_kept)
-    for place in reversed(range(len(grown) - 1)):
-        np.minimum(blocks[place], block_of_kept, out=block_of_others)
-        if not inclusion.holds(grown[:place] + kept, block_of_others):
-            kept.insert(0, grown[place])
-            np.minimum(block_of_kept, pairs.rounded_block(grown[place]), out=block_of_kept)
-    return Premise(kept, pairs.exact_block(kept, block_of_kept))
-
-
-def newly_covered(block: CaseSet, uncovered: np.ndarray) -> np.ndarray:
-    """The rows of the cases that a premise with this block takes out of the goal (line 11).
-
-    Reading: a fuzzy goal never empties, so a case counts as covered from degree 0.5. If none
-    reaches that, those of the highest degree do. So each round covers a case, and the loop ends.
-    """
-    degrees = np.where(uncovered[block.rows], block.degrees, 0)
-    return block.rows[degrees >= min(0.5, degrees.max()) * (1 - TIE)]
-
-
-def drop_needless_premises(
-    covering: list[Premise], dissimilarity: "Dissimilarity", k: float
-) -> list[Premise]:
-    """Lines 13 to 17: drops, from first to last, each premise without which H^w is at most k.
-
-    Reading: as in LEM2, a premise that adds nothing to the union is dropped too.
-    """
-    # The union without a premise is that of the later premises with that of the kept earlier ones.
-    union = np.zeros(len(dissimilarity.concept))
-    unions_of_later = []
-    for _, (rows, degrees) in reversed(covering):
-        unions_of_later.append(union[rows])
-        union[rows] = np.maximum(union[rows], degrees)
-
-    kept = []
-    union_of_kept = np.zeros(len(dissimilarity.concept))
-    for premise in covering:
-        rows, degrees = premise.block
-        union_of_others = np.maximum(union_of_kept[rows], unions_of_later.pop())
-        loss = np.maximum(degrees - union_of_others, 0)
-        without = dissimilarity.after_adding(rows, -loss)
-        if without.value <= k or loss.max() <= TIE:  # line 14
-            dissimilarity = without  # line 15
-        else:
-            kept.append(premise)
-            union_of_kept[rows] = np.maximum(union_of_kept[rows], degrees)
-    return kept
-
+# Definitions 4 and 5
 
 # A sum in single precision is taken to be right to this share of its terms' magnitudes.
 ROUNDING_MARGIN = 0.01
@@ -313,6 +162,174 @@ class Dissimilarity(NamedTuple):
         return self._replace(
             numerator=self.numerator - inside + outside, denominator=self.denominator + outside
         )
+
+
+# The algorithm
+
+
+def covering_rules(
+    pairs: FuzzyPairs, alpha: float, k: float, approximation: Approximation
+) -> Iterator[Rule]:
+    """The rules of each class's local covering.
+
+    Reading: line 1's POS+ and the later lines' B are one set, the class's lower approximation, or
+    its upper one if that is asked for. Negative and boundary regions get no rules of their own.
+    """
+    cases = pairs.cases
+    # Reading: the paper does not give the fuzzy relation R of eqs. 2 and 3. Ours is crisp: cases
+    # are equivalent if the same pair is their strongest in every column.
+    granules = granule_ids(pairs.strongest())
+    for outcome in range(len(cases.classes)):
+        concept = approximate(cases.y == outcome, granules, approximation)  # eq. 2 or 3
+        for chosen, block in local_covering(pairs, concept, alpha, k):
+            yield MeasuredPremise.of(pairs.premise(chosen), outcome, block, cases).lers_rule()
+
+
+class Premise(NamedTuple):
+    """A premise T: its pairs in the order that they were chosen, and its block [T]."""
+
+    pairs: list[int]
+    block: CaseSet
+
+
+def local_covering(pairs: FuzzyPairs, concept: np.ndarray, alpha: float, k: float) -> list[Premise]:
+    """The (alpha, k) local covering of the concept B, which is a mask of the cases."""
+    if not concept.any():  # there is nothing to cover, and H^w would be 0 / 0
+        return []
+    weights = pairs.cases.weights
+    k += TIE  # so that rounding does not decide where H^w is exactly k
+    inclusion = AlphaInclusion(pairs, concept, alpha)
+    cache = ScoreCache(pairs)
+    # Row i is the block of a premise's first i pairs, in single precision (see `AlphaInclusion`).
+    # Every premise reuses the array, since new memory for a block costs more than computing it.
+    blocks = np.empty((len(pairs.of_column) + 1, len(concept)), dtype=np.float32)
+    blocks[0] = 1
+
+    uncovered = concept.copy()
+    goal = CaseSet.crisp(np.flatnonzero(concept))  # line 1
+    covering: dict[frozenset[int], Premise] = {}  # line 2
+    union = np.zeros(len(concept))
+    dissimilarity = Dissimilarity.of_empty_set(concept, weights)
+    may_stay_uncovered = k * (weights @ concept)
+
+    # Line 3. Reading: its undefined I is H^w. Fuzzy blocks may never bring that down to k, so the
+    # loop also ends once only a share k of B is uncovered.
+    while weights.take(goal.rows).sum() > may_stay_uncovered and dissimilarity.value > k:
+        grown = grow_premise(goal, blocks, pairs, inclusion, cache)  # lines 4 to 9
+        if not grown:  # no pair meets any case of the goal
+            break
+        premise = drop_needless_pairs(grown, blocks, pairs, inclusion)
+        covering.setdefault(frozenset(premise.pairs), premise)  # line 10: C is a set
+
+        rows, degrees = premise.block
+        before = union[rows]
+        union[rows] = np.maximum(before, degrees)
+        dissimilarity = dissimilarity.after_adding(rows, union[rows] - before)
+        uncovered[newly_covered(premise.block, uncovered)] = False
+        rows = uncovered.nonzero()[0]
+        goal = CaseSet(rows, 1 - union.take(rows))  # line 11: B ∩ ¬union, on the uncovered cases
+
+    return drop_needless_premises(list(covering.values()), dissimilarity, k)  # lines 13 to 18
+
+
+def grow_premise(
+    goal: CaseSet,
+    blocks: np.ndarray,
+    pairs: FuzzyPairs,
+    inclusion: AlphaInclusion,
+    cache: "ScoreCache",
+) -> list[int]:
+    """Lines 4 to 9: adds the pair of best score until the premise is alpha-included in B.
+
+    Returns the pairs, and leaves in `blocks` the block [T] as it was at each length.
+
+    Reading: the pair is sought on the columns that T does not use yet (as printed, it is sought in
+    T itself). If none of those scores, T is kept as it is, since its cases would have no rule.
+    """
+    chosen: list[int] = []  # line 4
+    block = blocks[0]
+    candidates = np.ones(len(pairs.conditions), dtype=bool)
+    while not chosen or not inclusion.holds(chosen, block):  # line 5
+        pair = cache.best_pair(chosen, candidates, goal)  # line 6
+        if pair is None:
+            break
+        chosen.append(pair)  # line 7
+        block = np.minimum(block, pairs.rounded_block(pair), out=blocks[len(chosen)])
+        goal = pairs.intersection(goal, pair)  # line 8
+        candidates[pairs.on_same_column(pair)] = False
+    return chosen
+
+
+def highest_scoring(scores: np.ndarray, block_sizes: np.ndarray) -> int | None:
+    """Line 6's arg max, or None if every score is 0.
+
+    Reading: ties go as in LEM2, to the smallest block and then to the first pair.
+    """
+    top = scores[scores.argmax()]
+    if not top:
+        return None
+    best = (scores >= top * (1 - TIE)).nonzero()[0]
+    if len(best) > 1:
+        sizes = block_sizes[best]
+        best = best[sizes <= sizes.min() * (1 + TIE)]
+    return int(best[0])
+
+
+def drop_needless_pairs(
+    grown: list[int], blocks: np.ndarray, pairs: FuzzyPairs, inclusion: AlphaInclusion
+) -> Premise:
+    """Drops, from last to first, each pair without which the premise is alpha-included in B.
+
+    Reading: definition 4 asks for a minimal premise, but no line makes one, so this is LEM2's step.
+    """
+    kept = grown[-1:]  # the last pair is needed, or the premise would have stopped before it
+    block_of_kept = pairs.rounded_block(grown[-1]).copy()
+    block_of_others = np.empty_like(block_of_kept)
+    for place in reversed(range(len(grown) - 1)):
+        np.minimum(blocks[place], block_of_kept, out=block_of_others)
+        if not inclusion.holds(grown[:place] + kept, block_of_others):
+            kept.insert(0, grown[place])
+            np.minimum(block_of_kept, pairs.rounded_block(grown[place]), out=block_of_kept)
+    return Premise(kept, pairs.exact_block(kept, block_of_kept))
+
+
+def newly_covered(block: CaseSet, uncovered: np.ndarray) -> np.ndarray:
+    """The rows of the cases that a premise with this block takes out of the goal (line 11).
+
+    Reading: a fuzzy goal never empties, so a case counts as covered from degree 0.5. If none
+    reaches that, those of the highest degree do. So each round covers a case, and the loop ends.
+    """
+    degrees = np.where(uncovered[block.rows], block.degrees, 0)
+    return block.rows[degrees >= min(0.5, degrees.max()) * (1 - TIE)]
+
+
+def drop_needless_premises(
+    covering: list[Premise], dissimilarity: Dissimilarity, k: float
+) -> list[Premise]:
+    """Lines 13 to 17: drops, from first to last, each premise without which H^w is at most k.
+
+    Reading: as in LEM2, a premise that adds nothing to the union is dropped too.
+    """
+    # The union without a premise is that of the later premises with that of the kept earlier ones.
+    union = np.zeros(len(dissimilarity.concept))
+    unions_of_later = []
+    for _, (rows, degrees) in reversed(covering):
+        unions_of_later.append(union[rows])
+        union[rows] = np.maximum(union[rows], degrees)
+
+    kept = []
+    union_of_kept = np.zeros(len(dissimilarity.concept))
+    for premise in covering:
+        rows, degrees = premise.block
+        union_of_others = np.maximum(union_of_kept[rows], unions_of_later.pop())
+        loss = np.maximum(degrees - union_of_others, 0)
+        without = dissimilarity.after_adding(rows, -loss)
+        if without.value <= k or loss.max() <= TIE:  # line 14
+            dissimilarity = without  # line 15
+        else:
+            kept.append(premise)
+            union_of_kept[rows] = np.maximum(union_of_kept[rows], degrees)
+    return kept
 
 
 # The cache of scores

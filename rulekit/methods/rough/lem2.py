@@ -9,6 +9,9 @@ inside B and together make up B, with no pair and no premise to spare. While a c
 
 Then, as step 4, drop the premises that the others make redundant.
 
+Li and Liu leave three things open, which are our choices: numeric columns are cut by CAIM, B is by
+default the upper approximation, and step 2 goes from the last pair to the first.
+
 A pair is a `Span` of levels (see `Levels`), and a block is a bitset. MLEM2 shares these steps, and
 offers other pairs.
 """
