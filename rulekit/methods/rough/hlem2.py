@@ -143,25 +143,26 @@ class Dissimilarity(NamedTuple):
 
     concept: np.ndarray
     weights: np.ndarray
-    numerator: float
-    denominator: float
+    # The parts are kept apart, or rounding could lose a light concept beside a heavy outside.
+    concept_size: float  # |B|^w
+    missed: float  # |¬A ∩ B|^w
+    outside: float  # |A ∩ ¬B|^w
 
     @classmethod
     def of_empty_set(cls, concept: np.ndarray, weights: np.ndarray) -> "Dissimilarity":
         size = float(weights @ concept)
-        return cls(concept, weights, numerator=size, denominator=size)
+        return cls(concept, weights, concept_size=size, missed=size, outside=0.0)
 
     @property
     def value(self) -> float:
-        return self.numerator / self.denominator
+        return (self.missed + self.outside) / (self.concept_size + self.outside)
 
     def after_adding(self, rows: np.ndarray, change: np.ndarray) -> "Dissimilarity":
         """The dissimilarity once `change` is added to A's degrees on these cases."""
         weighted, in_concept = self.weights[rows] * change, self.concept[rows]
-        inside, outside = weighted @ in_concept, weighted @ ~in_concept
-        return self._replace(
-            numerator=self.numerator - inside + outside, denominator=self.denominator + outside
-        )
+        missed = self.missed - weighted @ in_concept
+        outside = self.outside + weighted @ ~in_concept
+        return self._replace(missed=missed, outside=max(outside, 0.0))  # rounding may go below 0
 
 
 # The algorithm

@@ -169,6 +169,34 @@ def test_dissimilarity_follows_its_definition_and_is_jaccards_on_crisp_sets():
     )
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("light", [1e-20, 1e-200])
+def test_a_class_too_light_to_show_in_a_sum_keeps_its_rule(light):
+    X, y = pd.DataFrame({"x": np.arange(6.0)}), np.array([0, 0, 1, 1, 0, 0])
+
+    def rules(weight):
+        return listed(make_method("hlem2").fit(X, y, sample_weight=np.where(y, weight, 1)))
+
+    assert [label for label, _ in rules(light)] == [0, 0, 1]
+    assert rules(light) == rules(1e-10)
+
+
+def test_dissimilarity_is_one_again_when_a_heavy_case_of_tiny_degree_is_taken_back():
+    concept, weights = np.array([True, False]), np.array([1e-40, 1e40])
+    rows, degrees = np.arange(2), np.array([1, 1e-30])
+
+    added = Dissimilarity.of_empty_set(concept, weights).after_adding(rows, degrees)
+
+    assert added.after_adding(rows, -degrees).value == 1
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_class_whose_lower_approximation_is_empty_gets_no_rule():
+    model = make_method("hlem2").fit(pd.DataFrame({"x": list("aab")}), [0, 1, 1])
+
+    assert [label for label, _ in listed(model)] == [1]
+
+
 def test_alpha_shortens_the_rules_and_k_makes_them_fewer():
     car = load_dataset("car")
 
