@@ -15,7 +15,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Protocol, Self
+from typing import Annotated, Literal, Protocol, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -333,6 +333,11 @@ MOST_STEPS = 500
 # The fit ends when a step is expected to gain less than this, in nats over all rows.
 TOLERANCE = 1e-3
 _BLOCK_ROWS = 4096
+# Sparse products are quicker if at most this share of the degrees is above 0, and there are at
+# least this many degrees.
+_SPARSE_SHARE, _SPARSE_SIZE = 0.03, 200_000
+
+Degrees: TypeAlias = np.ndarray | sparse.csr_array
 
 
 class Loss(Protocol):
@@ -345,7 +350,7 @@ class Loss(Protocol):
         """The derivative of the loss by each score."""
 
     def hessian(
-        self, degrees: np.ndarray, shares: np.ndarray, fit: np.ndarray, rows: slice
+        self, degrees: Degrees, shares: np.ndarray, fit: np.ndarray, rows: slice
     ) -> np.ndarray:
         """The second derivatives by the weights, over some rows."""
 
@@ -368,18 +373,16 @@ class LogLoss:
         return (fit - self.truth) * self.weights
 
     def hessian(
-        self, degrees: np.ndarray, shares: np.ndarray, fit: np.ndarray, rows: slice
+        self, degrees: Degrees, shares: np.ndarray, fit: np.ndarray, rows: slice
     ) -> np.ndarray:
         probabilities, weights = fit[:, rows], self.weights[rows]
-        expected = shares @ (probabilities * np.sqrt(weights))
-        expected *= degrees
-        hessian = -(expected @ expected.T)
+        hessian = -_gram(degrees * (shares @ (probabilities * np.sqrt(weights))))
         for class_shares, roots in zip(shares.T, np.sqrt(probabilities * weights), strict=True):
             voting = np.flatnonzero(class_shares)
-            votes = degrees[voting]
-            votes *= roots
             scales = class_shares[voting]
-            hessian[voting[:, None], voting] += votes @ votes.T * scales * scales[:, None]
+            hessian[voting[:, None], voting] += _gram(degrees[voting] * roots) * np.outer(
+                scales, scales
+            )
         return hessian
 
     def row_losses(self, scores: np.ndarray) -> np.ndarray:
@@ -406,10 +409,9 @@ class SquaredLoss:
         return (fit - self.truth) * self.weights
 
     def hessian(
-        self, degrees: np.ndarray, shares: np.ndarray, fit: np.ndarray, rows: slice
+        self, degrees: Degrees, shares: np.ndarray, fit: np.ndarray, rows: slice
     ) -> np.ndarray:
-        votes = degrees * shares * np.sqrt(self.weights[rows])
-        return votes @ votes.T
+        return _gram(degrees * np.sqrt(self.weights[rows])) * (shares @ shares.T)
 
     def row_losses(self, scores: np.ndarray) -> np.ndarray:
         return (scores[0] - self.truth[0]) ** 2 / 2
@@ -493,8 +495,17 @@ class WeightProblem:
         for first in range(0, row_count, _BLOCK_ROWS):
             rows = slice(first, first + _BLOCK_ROWS)
             block = degrees if row_count <= _BLOCK_ROWS else degrees[:, rows]
-            hessian += self.loss.hessian(block.toarray(), self.shares[moved], fit, rows)
+            size = block.shape[0] * block.shape[1]
+            if size < _SPARSE_SIZE or block.nnz > _SPARSE_SHARE * size:
+                block = block.toarray()
+            hessian += self.loss.hessian(block, self.shares[moved], fit, rows)
         return _non_negative_minimum(hessian, gradient, weights) - weights
+
+
+def _gram(matrix: Degrees) -> np.ndarray:
+    """The inner product of every two rows."""
+    products = matrix @ matrix.T
+    return products if isinstance(products, np.ndarray) else products.toarray()
 
 
 def _non_negative_minimum(

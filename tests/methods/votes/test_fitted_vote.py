@@ -98,6 +98,19 @@ def test_a_step_through_the_dual_problem_is_that_of_non_negative_least_squares(s
     assert 0 < np.count_nonzero(ours) == np.count_nonzero(theirs) < 40
 
 
+@pytest.mark.parametrize(("loss", "outputs"), [(LogLoss, 3), (SquaredLoss, 1)])
+def test_sparse_and_dense_degrees_give_the_same_hessian(loss, outputs):
+    rng = np.random.default_rng(0)
+    degrees, shares = random_degrees(rng), rng.random((30, outputs))
+    shares[:, 1:2] = 0  # a class without rules
+    fit = rng.dirichlet([1] * outputs, size=200).T
+    hessian = loss(fit, rng.random(200)).hessian
+
+    from_sparse = hessian(sparse.csr_array(degrees), shares, fit, slice(None))
+
+    assert_allclose(from_sparse, hessian(degrees, shares, fit, slice(None)), atol=1e-12)
+
+
 def test_one_flag_gives_one_rule_with_the_log_odds_ratio():
     X = pd.DataFrame({"smoker": np.repeat([0, 0, 1, 1], [4800, 1200, 1000, 3000])})
     y = np.repeat(["well", "ill", "well", "ill"], [4800, 1200, 1000, 3000])
