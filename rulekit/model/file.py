@@ -107,8 +107,10 @@ class ModelFile(Stored):
     cautions: Many[str] = Field(
         default=(), description="Warnings about the table, which the page repeats."
     )
-    digests: dict[Literal["table", "fitted"], str] = Field(
-        default_factory=dict, description="Of the training `table`, and of what was `fitted`."
+    digests: dict[Literal["table", "fitted", "source"], str] = Field(
+        default_factory=dict,
+        description="Of the training `table`, of what was `fitted` and, for a model that a run "
+        "kept, of the `source`: the data set that its training rows were drawn from.",
     )
     reading: Reading = Reading()
     missing: Many[str] = Field(
@@ -385,6 +387,11 @@ def table_digest(file: ModelFile, table: Dataset) -> str:
     columns = [table.X[feature.name] for feature in file.features]
     weights = [] if table.weights is None else [pd.Series(table.given_weights)]
     return f"{row_hashes([*columns, table.y, *weights]).sum():016x}"
+
+
+def source_digest(file: ModelFile, source: Dataset) -> str:
+    """The number of rows, a colon, and their digest without any weights."""
+    return f"{len(source.y)}:{table_digest(file, replace(source, weights=None))}"
 
 
 def fitted_digest(file: ModelFile) -> str:

@@ -44,6 +44,7 @@ from rulekit.model.file import (
     ModelFile,
     StepRecord,
     fitted_digest,
+    source_digest,
     table_digest,
     trimmed,
 )
@@ -273,16 +274,22 @@ def saved_text(
     decision: Decision | None = None,
     positions: Mapping[str, tuple[str, ...]] | None = None,
     fit: HeldOutFit | None = None,
+    source: Dataset | None = None,
 ) -> str | None:
     """The model file of a fitted estimator. If it can have none, a warning says why.
 
     `positions` has the categories of each column that the estimator was given as numbers.
+    `source` is the data set that the training rows were drawn from.
     """
     try:
         if reason := why_unsavable(estimator):
             raise InputError(f"{reason}.")
         decision = decision or Decision()
-        return _model_file(estimator, training, decision, positions=positions, fit=fit).text()
+        file = _model_file(estimator, training, decision, positions=positions, fit=fit)
+        digests = {"table": table_digest(file, training)}
+        if source is not None:
+            digests["source"] = source_digest(file, source)
+        return file.model_copy(update={"digests": digests}).text()
     except InputError as error:
         warnings.warn(f"its models are not kept: {error}", stacklevel=2)
         return None

@@ -13,9 +13,10 @@ from rulekit.data import Dataset
 from rulekit.data.dataset import is_nominal
 from rulekit.data.values import Vocabulary, key
 from rulekit.errors import InputError
+from rulekit.evaluation.folds import rows_of
 from rulekit.methods.table import is_trained_for_probabilities
 from rulekit.model.applying import Application
-from rulekit.model.file import table_digest
+from rulekit.model.file import source_digest, table_digest
 from rulekit.model.fitted_model import FittedModel
 from rulekit.presentation.wording import listed
 from rulekit.rules import RuleSet
@@ -78,18 +79,32 @@ class FixedModel:
             y = y.map(lambda name: spelt.find(name) or name).astype("category")
         table, splits = replace(dataset, X=X, y=y), dataset.splits or ()
         tests = [split.test for split in splits]
-        # Its training rows may be a test part, or either end of the table: a table grows, or is
-        # cut in two.
-        every, size = np.arange(len(y)), learnt.training_rows
-        candidates = (every[:size], every[-size:], *tests)
-        known = (rows for rows in candidates if self._learnt_from(table, rows))
+
+        def parts_of_size(size: int) -> list[np.ndarray]:
+            """The test parts, and both ends of the table: a table grows, or is cut in two."""
+            every = np.arange(len(y))
+            return [rows for rows in (every[:size], every[-size:], *tests) if len(rows) == size]
+
+        known = [
+            rows for rows in parts_of_size(learnt.training_rows) if self._learnt_from(table, rows)
+        ]
+        has_the_same_split = all(self._learnt_from(table, split.train) for split in splits)
+        # A model that a run kept may have learnt from any row of that run's data set.
+        source = learnt.digests.get("source", "")
+        source_rows = source.partition(":")[0]
+        if source_rows.isdecimal() and not has_the_same_split and self._has_columns(table):
+            known += [
+                rows
+                for rows in parts_of_size(int(source_rows[:12]))
+                if source_digest(learnt, rows_of(table, rows)) == source
+            ]
         if any(np.isin(rows, np.concatenate(tests)).any() for rows in known):
             raise InputError(
                 "it was fitted on rows that would test it; test it on others, or list "
                 f"{learnt.method} to be fitted in each fold. If its rules owe nothing to these "
                 "rows, delete its `digests`."
             )
-        if all(self._learnt_from(table, split.train) for split in splits):
+        if has_the_same_split:
             return None
         doubt = "its scores are fair only if it was made without the rows that test it"
         if learnt.training_rows == len(y):
@@ -137,10 +152,13 @@ class FixedModel:
                 )
         return X
 
+    def _has_columns(self, table: Dataset) -> bool:
+        return table.X.shape[1] == len(self._model.file.features)
+
     def _learnt_from(self, table: Dataset, rows: np.ndarray) -> bool:
         """Whether just these rows were its training table."""
         file = self._model.file
-        if len(rows) != file.training_rows or table.X.shape[1] < len(file.features):
+        if len(rows) != file.training_rows or not self._has_columns(table):
             return False
         part = replace(table, X=table.X.iloc[rows], y=table.y.iloc[rows], weights=None)
         parts = [part]

@@ -1,12 +1,14 @@
 """A model file as a method in a config."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import rulekit
+from rulekit.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -115,3 +117,30 @@ def test_it_is_not_tested_on_its_own_training_rows(table, tmp_path):
     right = np.asarray(model.predict("late.csv")) == table["outcome"][50:]
     assert results.scores().iloc[0, 0] == pytest.approx(100 * right.mean())
     assert "fair only" not in (tmp_path / "out/notices.txt").read_text()
+
+
+def run_with(methods, dataset="rows.csv", **keys):
+    config = {"datasets": [dataset], "methods": methods, "cv": {"folds": 3}} | keys
+    name = "kept" if "keep" in keys else "again"
+    Path(f"{name}.yaml").write_text(json.dumps(config))
+    return rulekit.run(f"{name}.yaml", jobs=1)
+
+
+@pytest.mark.parametrize("categories", ["nominal", "positions"])
+def test_a_kept_model_is_refused_on_the_data_set_of_its_run(table, categories):
+    run_with(["c45"], keep=["models"], categories=categories)
+    kept = "results/kept/models/rows/c45/repeat0-fold0.json"
+    grown = pd.concat([table, table.assign(age=table["age"] + 0.001)])
+    grown.to_csv("grown.csv", index=False)
+    for dataset in ("rows.csv", "grown.csv"):
+        with pytest.raises(InputError, match="fitted on rows that would test it"):
+            run_with([kept], dataset, cv={"folds": 3, "seed": 1})
+    grown.tail(80).to_csv("new.csv", index=False)
+    assert run_with([kept], {"path": "rows.csv", "test": "new.csv"}).failures.empty
+
+
+def test_a_kept_model_may_be_tested_on_the_rows_that_were_held_out_from_it(table):
+    held_out = {"path": "rows.csv", "train_rows": 50}
+    first = run_with(["c45"], held_out, keep=["models"])
+    [kept] = map(str, first.folder.glob("models/*/*/*.json"))
+    assert run_with([kept], held_out).scores().iat[0, 0] == first.scores().iat[0, 0]

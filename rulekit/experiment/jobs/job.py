@@ -35,8 +35,8 @@ MAX_WARNING_LENGTH = 400
 
 Status = Literal["ok", "error", "timeout", "crashed"]
 # Gives a model file's text, or None, from a fitted estimator, its training rows, the decision,
-# the categories' positions and what was fitted on held-out rows.
-ModelWriter = Callable[[Any, Dataset, Decision, Positions, HeldOutFit], str | None]
+# the categories' positions, what was fitted on held-out rows, and the whole data set.
+ModelWriter = Callable[[Any, Dataset, Decision, Positions, HeldOutFit, Dataset], str | None]
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def compute(group: JobGroup, dataset: Dataset) -> list[Outcome]:
         shared = replace(shared, model="")
     elif protocol.write_model:
         model = protocol.write_model(
-            estimator, as_read, group.scoring.decision, positions, held_out_fits[0]
+            estimator, as_read, group.scoring.decision, positions, held_out_fits[0], dataset
         )
         shared = replace(shared, model=model or "")
     size = model_size(estimator, method.size.load() if method.size else None)
