@@ -115,6 +115,12 @@ def plain_number(text: str) -> float | None:
     return float(text) if re.fullmatch(NUMBER, text) else None
 
 
+def by_value_if_numbers(categories: Iterable[str]) -> list[str]:
+    """The categories by value if all are numbers, so that 2 comes before 10; else as they are."""
+    numbers = {category: plain_number(category) for category in categories}
+    return list(numbers) if None in numbers.values() else sorted(numbers, key=float)
+
+
 class CategoryTables:
     """A cell is looked up as typed, then `folded`, then as a number. None means an empty cell.
 

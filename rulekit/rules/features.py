@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rulekit.data.values import as_doubles, label
+from rulekit.data.values import as_doubles, by_value_if_numbers, label
 from rulekit.errors import InputError
 from rulekit.rules.numbers import number
 
@@ -137,6 +137,9 @@ def labelled_codes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
             categorical = pd.Categorical(column)
         except TypeError:  # cells that can't be hashed
             categorical = pd.Categorical(column.map(str, na_action="ignore"))
+        if categorical.categories.inferred_type == "string":
+            in_order = by_value_if_numbers(categorical.categories)
+            categorical = categorical.reorder_categories(in_order)
     return categorical.codes, [label(value) for value in categorical.categories.tolist()]
 
 

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import rulekit
+from rulekit.data import DatasetSpec, load_dataset
+from rulekit.rules.features import labelled_codes
 
 pytestmark = pytest.mark.usefixtures("no_workers")
 
@@ -92,3 +94,14 @@ def test_the_key_and_the_parameter_together_are_refused(run):
     done = run(f"datasets: [zoo]\nmethods: [{method}]")
     assert done.status == 2
     assert "keep one" in done.err
+
+
+@pytest.mark.parametrize(
+    ("last", "order"), [("20", ["1", "2", "10", "20"]), ("x", ["1", "10", "2", "x"])]
+)
+def test_categories_that_are_all_numbers_are_sorted_by_value(write, last, order):
+    sizes = ["10", "2", last, "1"] * 5
+    write("sizes.csv", "size,class\n" + "".join(f"{size},k{len(size)}\n" for size in sizes))
+    dataset = load_dataset(DatasetSpec(path="sizes.csv", nominal=["size"]))
+    assert list(dataset.X["size"].cat.categories) == order
+    assert labelled_codes(pd.Series(sizes))[1] == order

@@ -28,7 +28,7 @@ from rulekit.data.formats.layout import unnamed
 from rulekit.data.notation import HOURS
 from rulekit.data.spec import DatasetSpec, Notation, Reading, Task
 from rulekit.data.table import Column, Declared, Table, holds, shown
-from rulekit.data.values import Vocabulary
+from rulekit.data.values import Vocabulary, by_value_if_numbers
 from rulekit.data.weights import are_counts, meaning_of_column, unit_of
 from rulekit.errors import InputError, suggest
 from rulekit.presentation.wording import counted, listed
@@ -293,7 +293,7 @@ class Builder:
             if choices.target_is_default and not stated_nominal:
                 target.require_declared_class(column, declared)
             target.require_few_values(column)
-            values = self._labels(column)
+            values = self._labels(column, is_target=True)
             # Labels that were merged or taken as missing, such as NA beside EU, are the cause.
             if len(values.categories) == 1 and (causes := self._notes[earlier_notes:]):
                 raise InputError(f"{column.source}: only one class is left, since {causes[0]}")
@@ -527,7 +527,7 @@ class Builder:
             if name not in self.choices.keep and is_numeric and guessing.counts_rows(values):
                 self._notes.append(f"{name!r} counts the rows; if it is an id, give --ignore.")
 
-    def _labels(self, column: Column) -> pd.Categorical:
+    def _labels(self, column: Column, is_target: bool = False) -> pd.Categorical:
         """The column as categories: in the user's order, as declared, or as found."""
         declared, missing = self._table.declared.get(column.name), self._missing.of(column.name)
         if levels := self.choices.order.get(column.name):
@@ -536,6 +536,8 @@ class Builder:
             as_typed = column.name in self.choices.keep or declared == "nominal"
             are_codes = not self._curated and guessing.holds_codes(column)
             values, notes = find_labels(column, missing, as_typed, are_codes)
+            if not is_target:  # some methods read a category as its position
+                values = values.reorder_categories(by_value_if_numbers(values.categories))
             self._notes += notes
         else:
             values = match_labels(column, declared, missing)
