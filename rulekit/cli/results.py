@@ -128,6 +128,7 @@ def stats(
     if folder := lone_folder(paths):
         found = chosen_runs(folder, methods or (), datasets or ())
         tested = compare_each(found, metric, control, alpha, lower_is_better, further)
+        found = _at_tested_levels(found, tested)
         runs = dict(zip(_names(found, folder), zip(found, tested, strict=True), strict=True))
         if plot:
             _plot(_with_levels(runs), plot, plot_test)
@@ -143,6 +144,10 @@ def stats(
     if len(scores.sources) > 1:
         content["sources"] = list(map(asdict, scores.sources))
     print(_as_json(content) if as_json else stats_text(comparison, text_width()))
+
+
+def _at_tested_levels(found: "list[Results]", tested: "list[Comparison]") -> "list[Results]":
+    return [run.at_main_level(tests.metric) for run, tests in zip(found, tested, strict=True)]
 
 
 def _names(found: "list[Results]", folder: Path) -> list[str]:
@@ -304,6 +309,7 @@ def report(
     if folder := lone_folder(paths):
         found = chosen_runs(folder, methods or (), datasets or ())
         tested = compare_each(found, metric, control, alpha, lower_is_better, further)
+        found = _at_tested_levels(found, tested)
         _report_runs(folder, found, tested, out, full)
         return
     scores = join_scores(

@@ -55,6 +55,8 @@ class Dataset:
         Folds follow their order. A row without a time is in none.
     splits
         Those that came with the data, which take the place of cross-validation.
+    protocol
+        Says how an experiment split the rows, such as "stratified 10-fold".
     overlap
         Says how many test rows belong with a training row.
     row_numbers
@@ -88,6 +90,7 @@ class Dataset:
     weight_unit: float = 1.0
     group_keys: tuple[GroupKey, ...] = ()
     overlap: str | None = None
+    protocol: str | None = None
 
     @property
     def given_weights(self) -> np.ndarray | None:

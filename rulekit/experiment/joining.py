@@ -64,6 +64,7 @@ class JoinedScores:
     control: str | None = None
     folds: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()  # those of the notes that give a reason to doubt a run's scores
     extras: tuple[str, ...] = ()
     test_train_ratio: float | None = None
     latex_labels: dict[str, str] = field(default_factory=dict)
@@ -162,6 +163,7 @@ def join_scores(
     datasets: dict[str, None] = {}
     for path, label, run in found:
         if run:
+            run = run.at_main_level(name)
             scores = run.scores(name)
         elif parts or runs:
             scores = _file_scores(path, options, name, info, is_said=bool(metric))
@@ -239,6 +241,7 @@ def _joined(parts: list[_Columns], datasets: list[str], metric: str, info: Metri
         control=control,
         folds=together,
         notes=tuple(notes),
+        cautions=tuple(caution for part in runs for caution in _cautions(part)),
         extras=tuple(extras),
         test_train_ratio=ratio,
     )
@@ -330,6 +333,10 @@ def _protocols(part: _Columns) -> dict[str, _Protocol]:
     return protocols
 
 
+def _cautions(part: _Columns) -> list[str]:
+    return [f"{part.path}: {caution}" for caution in part.run.cautions()] if part.run else []
+
+
 def _provenance(part: _Columns, source: Source, first_run: Path | None) -> Iterator[str]:
     """Notes on where a source's columns come from, and on how far they are comparable."""
     lead = f"From {source.path}: {listed(source.methods, 20)}."
@@ -347,8 +354,7 @@ def _provenance(part: _Columns, source: Source, first_run: Path | None) -> Itera
         yield f"{lead} It used the same data and folds as {first_run}."
     else:
         yield lead
-    yield from (f"{part.path}: {note}" for note in part.run.stored_manifest.outdated_notes())
-    yield from part.run.model_file_notes()
+    yield from _cautions(part)
     if part.run.swept:
         yield f"A swept method of {part.path} enters with its mean over all values."
     if vary := part.run.config.vary:

@@ -50,6 +50,7 @@ class DatasetRecord(BaseModel):
     target: str
     classes: list[str] = Field(description="Empty for regression.")
     splits: int
+    protocol: str | None = Field(None, description="How the rows were split, in words.")
     splits_hash: str | None = Field(None, description="Equal for the same folds.")
     tested_rows: int | None = Field(None, description="The rows in at least one test part.")
     test_train_ratio: float | None = Field(
@@ -57,6 +58,14 @@ class DatasetRecord(BaseModel):
     )
     overlap: str | None = Field(None, description="How many test rows belong with training rows.")
     predictions: FileInFolder | None = Field(None, description="The file that keeps them, if any.")
+
+
+class FitWarning(BaseModel):
+    """A warning that a method gave in some fold of each of these data sets."""
+
+    text: str
+    method: str
+    datasets: list[str]
 
 
 class KeptScores(BaseModel):
@@ -94,10 +103,12 @@ class Manifest(BaseModel):
     code: dict[str, str] = Field(description="A hash of each method's source, and all it imports.")
     user_code: dict[str, str] = Field({}, description="A hash of the user's own files alone.")
     parameters: dict[str, dict[str, Any]] = Field({}, description="With each method's defaults.")
+    sets: dict[str, str | float] = Field({}, description="Where each method's sets come from.")
     origin: str = Field("", description="From this folder to that of the config's data paths.")
     versions: dict[str, str]
     published: PublishedFigures = Field({}, description="The figures of the paper's tables.")
     kept: list[KeptScores] = Field([], description="The scores that come from earlier runs.")
+    warnings: list[FitWarning] = Field([], description="Those of the kept scores too.")
     config_hash: str = Field("", description="Of config.yaml as rulekit wrote it.")
     files: list[FileInFolder] = Field(description="All that a later run may replace or remove.")
 

@@ -124,7 +124,7 @@ class Results:
             "control": labels.get(str(self.config.control)),
             "published": published,
         }
-        parameters = self.manifest.parameters
+        parameters, sets = self.manifest.parameters, self.manifest.sets
         manifest = {
             "config": self.config.model_copy(update=config),
             "datasets": [
@@ -133,6 +133,13 @@ class Results:
             "parameters": {
                 new: parameters[old] for old, new in labels.items() if old in parameters
             },
+            "sets": {new: sets[old] for old, new in labels.items() if old in sets},
+            "warnings": [
+                warning.model_copy(update={"method": labels[warning.method], "datasets": shown})
+                for warning in self.manifest.warnings
+                if warning.method in labels
+                and (shown := [names[name] for name in warning.datasets if name in names])
+            ],
             "left_out": {} if datasets else self.manifest.left_out,
         }
         other = copy.copy(self)
@@ -188,6 +195,22 @@ class Results:
             raise InputError(f"{self.folder}: no level {level!r}; {remedy}.")
         other = copy.copy(self)
         other.level, other._is_whole_study = float(level), False
+        return other
+
+    def levels_scored_by(self, metric: str) -> list[float]:
+        # Where no class is unseen, there is none to find.
+        vary = self.config.vary
+        levels = vary.levels if vary else []
+        lacks_plain = metric == "novelty_auc" and self.config.most_unseen_classes
+        return levels[1:] if lacks_plain else levels
+
+    def at_main_level(self, metric: str) -> "Results":
+        # A whole study stands at its plain level or, if that lacks the metric, at the next.
+        levels = self.levels_scored_by(metric)
+        if not self._is_whole_study or self.level in levels:
+            return self
+        other = copy.copy(self)
+        other.level = levels[0]
         return other
 
     @property
@@ -472,6 +495,8 @@ class Results:
         Comparison
         """
         metric = self.metric_named(metric)
+        if (main := self.at_main_level(metric)) is not self:
+            return main.compare(metric, control, alpha, **further)
         further.setdefault("extras", self.extras)
         is_single = len(self.datasets) == 1
         comparison = compare_methods(
@@ -485,16 +510,19 @@ class Results:
             **further,
         )
         notes = [f"{name} could not be had, and was left out." for name in self.manifest.left_out]
-        notes += self.stored_manifest.outdated_notes()
-        notes += [
-            f"In {data.name}, {data.overlap}" for data in self.manifest.datasets if data.overlap
-        ]
-        notes += self.model_file_notes()
+        notes += self.cautions()
         if self.swept:
             notes.append("A swept method enters with its mean over all values, never its best one.")
         return replace(comparison, notes=(*comparison.notes, *notes))
 
-    def model_file_notes(self) -> list[str]:
+    def cautions(self) -> list[str]:
+        # Reasons to doubt the scores, which go wherever the scores are shown.
+        overlaps = [
+            f"In {data.name}, {data.overlap}" for data in self.manifest.datasets if data.overlap
+        ]
+        return [*self.stored_manifest.outdated_notes(), *overlaps, *self._model_file_notes()]
+
+    def _model_file_notes(self) -> list[str]:
         files = {spec.name or spec.method for spec in self.config.methods if spec.is_model_file}
         return [
             f"{name} is a model file, and was not fitted in the folds. Its scores are fair only "
@@ -531,7 +559,7 @@ class Results:
         content = self.compare(metric, control, alpha, **further).to_dict()
         if vary := self.config.vary:
             content |= {"varied": vary.factor, "levels": []}
-            for level in vary.levels:
+            for level in self.levels_scored_by(self.metric_named(metric)):
                 tests = self.at_level(level).compare(metric, control, alpha, **further)
                 content["levels"].append({"level": level} | tests.to_dict())
         return content

@@ -11,9 +11,9 @@ import pandas as pd
 from rulekit.experiment.config.file import SAVED_CONFIG
 from rulekit.experiment.jobs.job import JobGroup, Outcome
 from rulekit.experiment.jobs.job import compute as compute_here
-from rulekit.experiment.manifest import changes
+from rulekit.experiment.manifest import FitWarning, changes
 from rulekit.experiment.notices import Notices, Notify
-from rulekit.experiment.planning.plan import Job, Plan
+from rulekit.experiment.planning.plan import Plan
 from rulekit.experiment.repeating import is_results_folder
 from rulekit.experiment.results import Results
 from rulekit.experiment.saving import store as stores
@@ -81,7 +81,7 @@ def run_plan(
 
         # A reproduction's methods and data sets are the paper's, so advice on them is no use.
         is_reproduction = plan.config.published is not None
-        _add_warnings(plan, outcomes, notices, prints_built_in=not is_reproduction)
+        _add_warnings(plan, folder.warnings(outcomes), notices, prints_built_in=not is_reproduction)
         for note in plan.background:
             notices.add(note, aloud=not is_reproduction)
         results = folder.write(outcomes, notices.text(), draw_sweeps)
@@ -202,25 +202,25 @@ def _taken_text(sources: Counter[Path]) -> str:
 
 
 def _add_warnings(
-    plan: Plan, outcomes: dict[str, Outcome], notices: Notices, *, prints_built_in: bool
+    plan: Plan, warnings: list[FitWarning], notices: Notices, *, prints_built_in: bool
 ) -> None:
     """Add each distinct warning of the fits once, with the methods and data sets that gave it.
 
     Without `prints_built_in`, those of rulekit's methods go only to the results folder.
     """
-    where: dict[str, list[Job]] = defaultdict(list)
-    for job in plan.jobs:
-        for warning in outcomes[job.key].warnings:
-            where[warning].append(job)
+    not_built_in = {method.label for method in plan.methods if method.spec.method not in METHODS}
     said: Counter[str] = Counter()
-    for warning, jobs in where.items():
-        methods = listed(dict.fromkeys(job.method.label for job in jobs), 5)
-        datasets = listed(dict.fromkeys(job.dataset.name for job in jobs), 5)
-        aloud = prints_built_in or any(job.method.spec.method not in METHODS for job in jobs)
+    by_text: dict[str, list[FitWarning]] = defaultdict(list)
+    for warning in warnings:
+        by_text[warning.text].append(warning)
+    for text, alike in by_text.items():
+        methods = listed((each.method for each in alike), 5)
+        datasets = listed(dict.fromkeys(name for each in alike for name in each.datasets), 5)
+        aloud = prints_built_in or any(each.method in not_built_in for each in alike)
         if aloud:
             said[methods] += 1
         aloud = aloud and said[methods] <= MAX_WARNINGS
-        notices.add(f"{methods} on {datasets}: {warning}", aloud=aloud)
+        notices.add(f"{methods} on {datasets}: {text}", aloud=aloud)
     for methods, count in said.items():
         if count > MAX_WARNINGS:
             notices.add(f"{methods} gave {counted(count - MAX_WARNINGS, 'more warning')}.")

@@ -177,13 +177,17 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    """`for_article` names the tables and figures that are written as files by default."""
+    """`for_article` names the tables and figures that are written as files by default.
+
+    `cautions` end the caption of each such file, since it will be read without the page.
+    """
 
     title: str
     lead: Sequence[str]
     sections: Sequence[Section]
     for_article: Collection[str] = ()
     footer: str = ""
+    cautions: Sequence[str] = ()
 
     @property
     def parts(self) -> list[Part]:

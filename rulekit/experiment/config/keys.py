@@ -300,7 +300,9 @@ class Config(KeyGroup):
     )
     cv: CrossValidation = CrossValidation()
     control: str | None = Field(None, description="The method that the others are tested against.")
-    vary: Vary | None = Field(None, description="Repeat the experiment on damaged or fewer rows.")
+    vary: Vary | None = Field(
+        None, description="Repeat the experiment on noisy, incomplete or fewer rows."
+    )
     metric: Annotated[str | None, BeforeValidator(_as_metric)] = Field(
         None,
         description="Printed, tested and tuned for; by default accuracy, cost or rmse.",

@@ -105,7 +105,10 @@ def gather(
                 if (positive := scoring.decision.positive) and not config.has_positive:
                     note = f"the cost is for missing {positive!r}; `positive` chooses the class."
                     dataset = replace(dataset, notes=(*dataset.notes, note))
+                has_own_splits = bool(dataset.splits)
                 dataset = _with_splits(_drawn_again(dataset, entry, config.cv), config.cv, given)
+                protocol = _protocol(dataset, entry, config.cv, has_own_splits)
+                dataset = replace(dataset, protocol=protocol)
                 found.add(dataset, entry, is_users_table=bool(entry.path or at_hand))
     if not found.datasets:
         raise file.error(["datasets"], f"none can be had: {next(iter(found.left_out.values()))}")
@@ -197,6 +200,35 @@ def _with_splits(dataset: Dataset, cv: CrossValidation, given: SplitFile | None)
             f"only {len(distinct):,} of its {len(splits):,} splits differ, and each counts once."
         )
     return replace(dataset, splits=tuple(distinct), notes=tuple(notes))
+
+
+def _protocol(
+    dataset: Dataset, entry: DatasetEntry, cv: CrossValidation, has_own_splits: bool
+) -> str:
+    """How the data set has been split, in the words of an article."""
+    splits = dataset.splits or ()
+    if cv.splits:
+        scheme = "splits from a file"
+    elif entry.train_rows:
+        scheme = "held-out rows, " + ("drawn at random" if dataset.times is None else "the latest")
+    elif has_own_splits:
+        scheme = "its own training and test rows"
+    elif dataset.times is not None:
+        scheme = f"{counted(len(splits), 'fold')} in time order"
+    elif cv.folds == LEAVE_ONE_OUT:
+        scheme = "leave-one-out" if dataset.groups is None else "leave-one-group-out"
+    else:
+        scheme = f"{len({split.fold for split in splits})}-fold"
+        if (repeats := len({split.repeat for split in splits})) > 1:
+            scheme = f"{repeats} × {scheme}"
+        if is_nominal(dataset.y) and dataset.groups is None:
+            scheme = f"stratified {scheme}"
+    parts = [scheme]
+    if dataset.groups is not None:
+        parts.append(dataset.grouping or f"{len(set(dataset.groups)):,} given groups stay whole")
+    if cv.max_rows and len(dataset.y) > cv.max_rows:
+        parts.append(f"samples of at most {cv.max_rows:,} rows")
+    return "; ".join(parts)
 
 
 # What is measured: the config's metric, the user's functions, and each positive class.

@@ -69,30 +69,33 @@ def run_document(results: Results, comparison: Comparison, judgements: Judgement
     """The report of one run. A section with nothing to show is left out."""
     order = list(dict.fromkeys([*comparison.order, *results.methods]))
     vary = results.config.vary
-    at_plain = f", at level {vary.plain:g}" if vary else ""
+    at_main = f", at level {results.level:g}" if vary else ""
     parts = {
         "Verdict": _verdict(results, comparison, judgements),
         "Published against measured": _published(results, judgements),
         "Other readings": _readings(results, comparison.metric, judgements),
         vary.title if vary else "": _study(results, comparison, order) if vary else [],
-        f"Scores{at_plain}": _scores(results, comparison, order),
-        f"Confusion matrices{at_plain}": score_sections.confusion_parts(results, order),
-        f"Tests{at_plain}": _tests(comparison),
-        f"Score against size{at_plain}": _size(results, comparison.metric),
-        f"Rejecting the least sure rows{at_plain}": rejection_pictures(results),
-        f"Sweeps{at_plain}": _sweeps(results, comparison.metric),
-        f"Tuned values{at_plain}": _tuning(results),
-        f"Columns chosen{at_plain}": column_parts(results),
+        f"Scores{at_main}": _scores(results, comparison, order),
+        f"Confusion matrices{at_main}": score_sections.confusion_parts(results, order),
+        f"Tests{at_main}": _tests(comparison),
+        f"Score against size{at_main}": _size(results, comparison.metric),
+        f"Rejecting the least sure rows{at_main}": rejection_pictures(results),
+        f"Sweeps{at_main}": _sweeps(results, comparison.metric),
+        f"Tuned values{at_main}": _tuning(results),
+        f"Columns chosen{at_main}": column_parts(results),
         "Settings": [settings_table(results)],
-        f"Timings{at_plain}": timing_parts(results),
+        f"Timings{at_main}": timing_parts(results),
+        "Warnings of the fits": [warning_table(results)] if results.manifest.warnings else [],
         "Failed jobs": [failure_table(results)] if len(results.failures) else [],
         "To repeat the run": repeat_parts(results),
     }
     lead = [results.config.description, _extent(results.scores(), comparison)]
     document = _document(results.name, lead, parts, comparison.metric)
     charts = results.config.published.figures if results.config.published else ()
-    bars = [f"{chart.metric}-bars" for chart in charts]
-    return replace(document, for_article={*document.for_article, *bars})
+    for_article = {*document.for_article, *(f"{chart.metric}-bars" for chart in charts)}
+    if results.config.has_sets or comparison.metric in ("aurc", "novelty_auc"):
+        for_article.add("rejection")
+    return replace(document, for_article=for_article, cautions=results.cautions())
 
 
 def joined_document(joined: JoinedScores, comparison: Comparison) -> Document:
@@ -103,7 +106,8 @@ def joined_document(joined: JoinedScores, comparison: Comparison) -> Document:
         "Scores": _joined_scores(joined, comparison),
         "Tests": _tests(comparison),
     }
-    return _document(joined.name, [_extent(joined.scores, comparison)], parts, comparison.metric)
+    lead = [_extent(joined.scores, comparison)]
+    return replace(_document(joined.name, lead, parts, comparison.metric), cautions=joined.cautions)
 
 
 def _document(
@@ -140,8 +144,11 @@ def _verdict(results: Results, comparison: Comparison, judgements: Judgements) -
         yield Callout([published.tally(results, judgements)])
     levels = level_sections.level_comparisons(results, comparison)
     failed = len(results.failures)
-    jobs = sum(len(results.at_level(level).folds) for level in levels) or len(results.folds)
+    all_levels = results.config.vary.levels if results.config.vary else ()
+    jobs = sum(len(results.at_level(level).folds) for level in all_levels) or len(results.folds)
     caveats = [f"{failed} of {jobs} jobs failed."] if failed else []
+    if warned := dict.fromkeys(warning.method for warning in results.manifest.warnings):
+        caveats.append(f"The fits of {listed(warned, 5)} gave warnings, which the report lists.")
     caveats += comparison.notes
     for level, tests in levels.items():
         name = level_sections.level_name(results, level)
@@ -185,8 +192,6 @@ def _study(results: Results, comparison: Comparison, order: list[str]) -> Iterat
     study = level_sections.study_of(results, comparison.metric)
     yield from _first_open(level_pictures(study))
     yield from level_sections.level_tables(study)
-    if results.config.most_unseen_classes and comparison.metric != "novelty_auc":
-        yield from level_sections.novelty_tables(results)
     for level, tests in level_sections.level_comparisons(results, comparison).items():
         if level != results.level:
             name, at_level = level_sections.level_name(results, level), results.at_level(level)
@@ -305,8 +310,22 @@ def _size(results: Results, metric: str) -> Iterator[Part]:
         caption = (
             f"{trade.heading} against the number of {trade.unit}. Up and to the left is better."
         )
-        yield Picture(size_figure(trade, results.methods), caption, "size")
-        yield size_table(trade)
+        without_rules = _without_rules(results)
+        yield Picture(size_figure(trade, results.methods), caption + without_rules, "size")
+        table = size_table(trade)
+        yield replace(table, caption=table.caption + without_rules)
+
+
+def _without_rules(results: Results) -> str:
+    """A sentence on the methods that found no rule, since nothing is smaller than they are."""
+    cases = [
+        f"{method} on {listed(sizes.index[sizes == 0], 3)}"
+        for method, sizes in results.sizes().items()
+        if (sizes == 0).any()
+    ]
+    if not cases:
+        return ""
+    return f" These found no rule, and give all rows one answer: {'; '.join(cases)}."
 
 
 def _sweeps(results: Results, metric: str) -> Iterator[Part]:
@@ -371,6 +390,10 @@ def settings_table(results: Results) -> ReportTable:
         fixed = results.manifest.parameters.get(label, {}) | spec.params
         if spec.gets_positions(results.config.categories):
             fixed["categories"] = "positions"
+        if not spec.prepare:
+            fixed["prepare"] = False
+        sets = results.manifest.sets.get(label) or spec.sets or results.config.sets
+        fixed["sets"] = "its prediction alone" if sets == "prediction" else sets
         if fixed.get("card"):
             fixed["card"] = f"given, in {len(fixed['card'])} lines"
         parts = [f"{name} = {words(value)}" for name, value in fixed.items() if value is not None]
@@ -383,6 +406,10 @@ def settings_table(results: Results) -> ReportTable:
         rows.append([label, chain, "; ".join(parts) or "-"])
     which = "Every setting, defaults included, but for those left unset"
     caption = f"{which if results.manifest.parameters else 'The settings that the config gives'}."
+    shared = results.config.model_dump(include={"positive", "miss_cost", "threshold"})
+    shared["seed"] = results.config.cv.seed
+    for_all = [f"{name} = {words(value)}" for name, value in shared.items() if value is not None]
+    caption += f" For all methods: {'; '.join(for_all)}."
     return ReportTable(
         ["method", "is", "settings"], rows, names=3, caption=caption, file="settings"
     )
@@ -409,6 +436,15 @@ def column_parts(results: Results) -> Iterator[Part]:
             caption=caption,
             file="columns",
         )
+
+
+def warning_table(results: Results) -> ReportTable:
+    rows: list[ReportRow] = [
+        [warning.method, listed(warning.datasets), warning.text]
+        for warning in results.manifest.warnings
+    ]
+    caption = "Each was given in at least one fold of these data sets."
+    return ReportTable(["method", "data sets", "warning"], rows, names=3, caption=caption)
 
 
 def failure_table(results: Results) -> ReportTable:
@@ -449,13 +485,15 @@ def _data_table(results: Results) -> ReportTable:
             record.source,
             record.target,
             record.content_hash[:12],
+            record.protocol or "not recorded",
             *(str(n or "-") for n in (record.rows, record.features, len(record.classes))),
             str(record.splits),
         ]
         for record in records
     ]
-    headers = ["data set", "source", "target", "hash", "rows", "features", "classes", "splits"]
-    return ReportTable(headers, rows, names=4, caption="The data sets.", file="datasets")
+    headers = ["data set", "source", "target", "hash", "protocol"]
+    headers += ["rows", "features", "classes", "splits"]
+    return ReportTable(headers, rows, names=5, caption="The data sets.", file="datasets")
 
 
 def _seconds(seconds: float) -> str:

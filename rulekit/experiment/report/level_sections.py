@@ -58,8 +58,7 @@ class Study:
 def study_of(results: Results, metric: str) -> Study:
     vary = results.config.vary
     assert vary
-    # Where no class is unseen, there is none to find.
-    levels = vary.levels[1:] if metric == "novelty_auc" and vary.unseen_classes else vary.levels
+    levels = results.levels_scored_by(metric)
     scores = {level: results.at_level(level).scores(metric) for level in levels}
     methods = scores[levels[0]].dropna(axis=1, how="all").columns
     # A method that lacks a whole level goes, like one that has no score at all.
@@ -84,7 +83,7 @@ def level_comparisons(results: Results, like: Comparison) -> dict[float, Compari
         else results.at_level(level).compare(
             like.metric, like.control, like.alpha, also=like.also, rope=like.rope
         )
-        for level in (results.config.vary.levels if results.config.vary else ())
+        for level in results.levels_scored_by(like.metric)
     }
 
 
@@ -97,12 +96,16 @@ def level_verdicts(results: Results, comparison: Comparison) -> list[list[str]]:
 
 
 def level_tables(study: Study) -> list[ReportTable]:
-    """The means and the losses, as far as the scores allow them."""
+    """The means and the losses, as far as the scores allow them, and any novelty AUC."""
     tables = [_means_table(study)] if study.has_means else []
-    return [*tables, loss_table(study)] if study.datasets and len(study.scores) > 1 else tables
+    if study.datasets and len(study.scores) > 1:
+        tables.append(loss_table(study))
+    if study.results.config.most_unseen_classes and study.metric != "novelty_auc":
+        tables += _novelty_tables(study.results)
+    return tables
 
 
-def novelty_tables(results: Results) -> list[ReportTable]:
+def _novelty_tables(results: Results) -> list[ReportTable]:
     """The means that a study of unseen classes is for, whatever metric is tested."""
     study = study_of(results, "novelty_auc")
     return [replace(_means_table(study), file="novelty")] if study.has_means else []

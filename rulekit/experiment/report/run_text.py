@@ -38,11 +38,8 @@ _SIZES = {
 
 
 def run_view(results: Results, width: int) -> Group:
-    vary = results.config.vary
-    levels = [results.at_level(level) for level in vary.levels] if vary else [results]
+    levels = list(map(results.at_level, results.levels_scored_by(results.metric))) or [results]
     details = [*_search(results, width), *_sweeps(results, width), *_sizes(results, width)]
-    if vary and vary.unseen_classes and results.metric == "novelty_auc":
-        levels = levels[1:]  # no class is unseen at the first
     details += _sets_and_novelty(results, width)
     # The scores come last, so that they stay in view.
     overlaps = [

@@ -164,7 +164,7 @@ def _lay_out(axes: Axes, values: list[str]) -> dict[str, float]:
         axes.set_xticks(numbers, [f"{number:g}" for number in numbers])
     else:
         whole = bool((numbers % 1 == 0).all())
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=whole, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=whole, steps=[1, 2, 5, 10]))
     return dict(zip(values, numbers, strict=True))
 
 

@@ -86,9 +86,9 @@ def published_text(results: Results, judgements: Sequence[Judgement], width: int
 def summary_text(
     results: Results, comparison: Comparison, judgements: Sequence[Judgement], width: int = 80
 ) -> str:
-    """The verdicts alone."""
+    """The verdicts, and any reason to doubt the scores."""
     verdicts = [" ".join(sentences) for sentences in level_verdicts(results, comparison)]
-    sections = [Section(f"== {results.name} ==", verdicts)]
+    sections = [Section(f"== {results.name} ==", [*verdicts, *results.cautions()])]
     if judgements:
         sections.append(Section(tally(results, judgements), list(map(claim_line, judgements))))
     return sections_text(sections, width)

@@ -9,6 +9,7 @@ import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from rulekit.data.atomic import atomic_write
@@ -70,7 +71,11 @@ def _files(
     folder = page.with_suffix("")
     filed = [part for part in document.parts if isinstance(part, ReportTable | Picture)]
     svgs = {part.file: part.svg for part in filed if isinstance(part, Picture)}
-    parts = [part for part in filed if part.file and (full or part.file in document.for_article)]
+    parts = [
+        replace(part, caption=" ".join([part.caption, *document.cautions]))
+        for part in filed
+        if part.file and (full or part.file in document.for_article)
+    ]
     pictures = [part for part in parts if isinstance(part, Picture)]
     tables: dict[str, list[ReportTable]] = {}
     for part in parts:

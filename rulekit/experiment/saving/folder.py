@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -19,7 +20,7 @@ from rulekit.experiment import manifest as manifests
 from rulekit.experiment import notices
 from rulekit.experiment.config.file import COPIES, SAVED_CONFIG
 from rulekit.experiment.config.keys import file_safe
-from rulekit.experiment.manifest import DatasetRecord, Manifest
+from rulekit.experiment.manifest import DatasetRecord, FitWarning, Manifest
 from rulekit.experiment.planning.plan import SAVED_DATA, Plan
 from rulekit.experiment.planning.splits import (
     ratio_of_test_to_training,
@@ -168,11 +169,27 @@ class Folder:
             parameters={
                 method.label: method.parameters(plan.protocol.seed) for method in plan.methods
             },
+            sets={method.label: method.sets for method in plan.methods if method.sets},
             origin=relative_path(self.path, plan.origin) if plan.origin else "",
             versions=manifests.installed_versions(),
             published=plan.published,
             files=[],
         )
+
+    def warnings(self, outcomes: Outcomes) -> list[FitWarning]:
+        """What the fits warned of: those of this run's jobs, and then those of the kept scores."""
+        datasets: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for job in self._plan.jobs:
+            for text in outcomes[job.key].warnings:
+                datasets[text, job.method.label][job.dataset.name] = None
+        for warning in self.previous.warnings if self.previous else ():
+            for name in warning.datasets:
+                if (name, warning.method) in self.kept.pairs:
+                    datasets[warning.text, warning.method][name] = None
+        return [
+            FitWarning(text=text, method=method, datasets=list(names))
+            for (text, method), names in datasets.items()
+        ]
 
     def write(self, outcomes: Outcomes, notice_text: str, draw_sweeps: DrawSweeps) -> Results:
         """Write every file, and set `summary`: a line that compares old and new scores."""
@@ -205,6 +222,7 @@ class Folder:
             "datasets": kept.records,
             "left_out": {name: why for name, why in plan.left_out.items() if name not in names},
             "kept": provenance,
+            "warnings": self.warnings(outcomes),
             "config_hash": config_hash,
             "files": sorted(files),
         }
@@ -318,6 +336,7 @@ class Folder:
             target=str(dataset.y.name),
             classes=list(dataset.y.cat.categories) if is_nominal(dataset.y) else [],
             splits=len(dataset.splits or ()),
+            protocol=dataset.protocol,
             splits_hash=splits_digest(dataset.splits or ()),
             tested_rows=len(np.unique(np.concatenate([s.test for s in dataset.splits or ()]))),
             test_train_ratio=ratio_of_test_to_training(dataset.splits or ()),
