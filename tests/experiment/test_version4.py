@@ -51,3 +51,9 @@ def test_a_folder_with_a_model_file_and_a_sweep_of_two_opens_and_repeats(no_work
     assert stored.sweeps["value2"].tolist() == ["product", "lukasiewicz"] * 2
     assert again.sweeps["accuracy"].tolist() == stored.sweeps["accuracy"].tolist()
     pd.testing.assert_frame_equal(again.scores(), stored.scores())
+
+
+def test_a_kept_model_still_knows_the_data_set_of_its_run(run):
+    result = run("{datasets: [iris], methods: [kept-with-digests.json]}")
+
+    assert "fitted on rows that would test it" in result.err
