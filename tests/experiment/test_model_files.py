@@ -127,7 +127,7 @@ def run_with(methods, dataset="rows.csv", **keys):
 
 
 @pytest.mark.parametrize("categories", ["nominal", "positions"])
-def test_a_kept_model_is_refused_on_the_data_set_of_its_run(table, categories):
+def test_a_kept_model_is_refused_on_the_data_set_of_its_run(table, categories, no_workers):
     run_with(["c45"], keep=["models"], categories=categories)
     kept = "results/kept/models/rows/c45/repeat0-fold0.json"
     grown = pd.concat([table, table.assign(age=table["age"] + 0.001)])
@@ -139,7 +139,7 @@ def test_a_kept_model_is_refused_on_the_data_set_of_its_run(table, categories):
     assert run_with([kept], {"path": "rows.csv", "test": "new.csv"}).failures.empty
 
 
-def test_a_kept_model_may_be_tested_on_the_rows_that_were_held_out_from_it(table):
+def test_a_kept_model_may_be_tested_on_the_rows_that_were_held_out_from_it(table, no_workers):
     held_out = {"path": "rows.csv", "train_rows": 50}
     first = run_with(["c45"], held_out, keep=["models"])
     [kept] = map(str, first.folder.glob("models/*/*/*.json"))
