@@ -104,7 +104,8 @@ class Store:
             text = self._one("SELECT outcome FROM cells WHERE key = ?", key)
             try:
                 predictions = self.predictions(key) if with_predictions else None
-                outcome = _checked(jobs[key], text, predictions and json.dumps(predictions), None)
+                as_text = json.dumps(predictions) if predictions else None
+                outcome = _checked(jobs[key], text, as_text, None)
             except _DAMAGED:
                 continue
             yield key, replace(outcome, predictions=predictions)
