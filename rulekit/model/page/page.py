@@ -290,7 +290,7 @@ def _calculator(card: Scorecard, rules: RuleSet) -> Calculator:
 
 def _calculator_field(block: Block, feature: Feature, worse: int) -> dict[str, Any]:
     """A block's input: a number for a curve, or else a choice of its bands, categories or empty."""
-    single = block.by_category(feature)
+    single = block if block.knots else block.by_category(feature)
     texts, situations = sentences(single), single.situations
     filled = [place for place, band in enumerate(block.bands) if not band.only_empty]
     commonest = max(filled, key=lambda n: getattr(block.bands[n].figures, "rows", 0), default=0)
@@ -299,6 +299,8 @@ def _calculator_field(block: Block, feature: Feature, worse: int) -> dict[str, A
         codes = [feature.codes[name] for band in single.bands for name in band.categories]
         codes += [] if block.yes_or_no else [int(UNSEEN)]
         places = block.locate(np.array(codes, dtype=float), feature).tolist()
+    elif feature.positions and not block.knots:
+        places = block.locate(np.arange(len(feature.positions), dtype=float), feature).tolist()
     choices = [
         {"words": situations.words(n), "band": place, "reason": texts[n]}
         for n, place in enumerate(places)

@@ -120,6 +120,8 @@ class Block:
 
     def by_category(self, feature: Feature) -> "Block":
         """The same points from a band for each category, so that a row's band is its own value."""
+        if feature.positions:
+            return self._by_position(feature.positions, feature)
         if not feature.categories:
             return self
         codes = np.array([*feature.codes.values(), UNSEEN, np.nan], dtype=float)
@@ -130,6 +132,16 @@ class Block:
             if name
         ]
         return replace(self, bands=(*bands, Band(of_other, other=True), Band(of_empty, empty=True)))
+
+    def _by_position(self, names: Sequence[str], feature: Feature) -> "Block":
+        """For categories that the card reads as numbers: a band for each, which bears its name."""
+        positions = np.array([*range(len(names)), np.nan])
+        *named, of_empty = map(tuple, self.points_of(positions, feature).tolist())
+        bands = [
+            Band(points, position, position, "both", categories=(name,))
+            for position, (name, points) in enumerate(zip(names, named, strict=True))
+        ]
+        return replace(self, bands=(*bands, Band(of_empty, empty=True)), knots=())
 
     @property
     def points(self) -> np.ndarray:
@@ -180,7 +192,7 @@ class Block:
         """A band as the card prints it."""
         band = self.bands[place]
         parts = [_category(name) for name in band.categories]
-        if band.is_range:
+        if band.is_range and not band.categories:
             parts = [self._knot_words(place) if self.knots else self._range_words(band)]
         is_alone = all(other is band or other.only_empty for other in self.bands)
         if band.other and not (self.yes_or_no and parts):

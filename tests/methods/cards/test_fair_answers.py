@@ -12,6 +12,8 @@ import pytest
 import rulekit
 from rulekit.data import from_frame
 from rulekit.errors import InputError
+from rulekit.methods.prepared import with_numbered_categories
+from rulekit.model.fitting import saved_text
 from tests.methods.cards.tables import blocks_of
 from tests.rules.databases import in_database
 
@@ -198,3 +200,16 @@ def test_jpmml_reads_cells_as_predict_does(tmp_path):
         found["reason_1"].fillna("").tolist()
         == wanted["reason_1"].astype(object).fillna("").tolist()
     )
+
+
+def test_a_card_that_reads_categories_as_positions_names_them_in_its_reasons(tmp_path):
+    table = applicants()[["job", "y"]]
+    training = from_frame(table)
+    positions, numbered, _ = with_numbered_categories(training.X, training.X)
+    card = rulekit.make_method("scorecard").fit(numbered, training.y)
+    (tmp_path / "card.json").write_text(saved_text(card, training, positions=positions))
+
+    reasons = rulekit.load(tmp_path / "card.json").predict(table, reasons=1)["reason_1"]
+
+    given = reasons.notna()
+    assert given.any() and reasons[given].tolist() == ("job is " + table["job"][given]).tolist()
