@@ -157,6 +157,19 @@ def test_a_part_that_cannot_stand_beside_the_rest_is_refused(run, old, new, caus
     assert contents() == whole
 
 
+@pytest.mark.parametrize("files", ["models", "predictions", "splits"])
+def test_a_part_that_would_delete_the_kept_files_of_the_rest_is_refused(run, files):
+    config = "datasets: [iris]\nmethods: [c45, lda]\ncv: {folds: 2}\n"
+    run(f"{config}keep: [{files}]")
+    whole = contents()
+
+    done = run(config, "--methods", "lda")
+
+    assert (done.status, len(done.err.splitlines())) == (2, 1)
+    assert f"would delete the kept {files}" in done.err
+    assert contents() == whole
+
+
 @pytest.mark.parametrize("step", ["writing", "moving"])
 def test_a_run_that_is_stopped_as_it_saves_loses_nothing(run, monkeypatch, step):
     run(CONFIG)

@@ -98,6 +98,7 @@ class Folder:
         )
         self.summary = ""
         self._refuse_to_overwrite(force)
+        self._refuse_to_delete_kept_files()
         self.manifest = self._manifest()
         self.kept = self._kept(force)
 
@@ -113,6 +114,19 @@ class Folder:
             if file not in self._earlier_files and (self.path / file).exists():
                 remedy = "move it away, or choose another --out"
                 raise InputError(f"{self.path / file}: not written by rulekit; {remedy}.")
+
+    def _refuse_to_delete_kept_files(self) -> None:
+        """Only a run of the whole config takes out what `keep` no longer lists."""
+        config = self._plan.config
+        if not (
+            self._plan.selection and self.previous and self.previous.config.name == config.name
+        ):
+            return
+        if dropped := [files for files in self.previous.config.keep if files not in config.keep]:
+            raise InputError(
+                f"{self.path}: this part of the config would delete the kept {listed(dropped)} of "
+                "the rest; list them under `keep` again, or run the whole config."
+            )
 
     def _kept(self, force: bool) -> Kept:
         """The earlier scores that stay. A run that would lose some is refused."""
