@@ -12,7 +12,6 @@ import random
 import re
 import shutil
 import tempfile
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -368,11 +367,6 @@ def counts_act_as_the_expanded_table(draw, model, folder):
     if draw.choices.get("weights_are") != "counts":
         return
     table = draw.table()
-    with warnings.catch_warnings(record=True) as notices:
-        warnings.simplefilter("always")
-        draw.fit(table)
-    if any("can't take weights" in str(notice.message) for notice in notices):
-        return
     expanded = table.loc[table.index.repeat(table.pop("count"))].reset_index(drop=True)
 
     assert_same(answers(draw.fit(expanded, without=("weights", "weights_are"))), answers(model))

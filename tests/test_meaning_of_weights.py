@@ -135,3 +135,16 @@ def test_what_a_table_shows(values, weights, meaning):
     X, y = pd.DataFrame({"x": values}), np.arange(len(weights)) % 2
 
     assert evident_meaning(np.array(weights, dtype=float), X, y) == meaning
+
+
+@pytest.mark.parametrize(("method", "steps"), [("lem2", ["mdlp"]), ("lem2", []), ("knn", [])])
+def test_counts_reach_a_method_that_takes_no_weights(method, steps):
+    model = rulekit.fit(DOSES, method, target="outcome", weights="n", steps=steps)
+
+    copies = rulekit.fit(expanded(DOSES, "n"), method, target="outcome", steps=steps)
+    assert model.predict_proba(DOSES).equals(copies.predict_proba(DOSES))
+
+
+def test_counts_that_are_too_many_to_copy_are_refused():
+    with pytest.raises(InputError, match="would add over 100,000 copies"):
+        rulekit.fit(DOSES.assign(n=DOSES["n"] * 10**9), "knn", target="outcome", weights="n")

@@ -2,7 +2,7 @@
 
 `inner_fits` fits the method on inner folds, `held_out` pools the probabilities that those fits give
 to their unseen rows, and `held_out_fit` finds in them a `Calibration` and the cutoffs of conformal
-sets.
+sets. The calibration then serves another fit, that on all rows, so it is checked on that one too.
 """
 
 import math
@@ -21,7 +21,7 @@ from rulekit.data import Dataset
 from rulekit.data.columns.grouping import groups_of_copies
 from rulekit.data.dataset import row_hashes
 from rulekit.data.values import label
-from rulekit.data.weights import are_counts
+from rulekit.data.weights import are_counts, row_counts
 from rulekit.errors import InputError
 from rulekit.evaluation.decision import Calibration
 from rulekit.evaluation.folds import folds_of, most_folds, rows_of
@@ -39,6 +39,9 @@ MOST_ROWS_FOR_CUTOFFS, ENOUGH_FOR_CUTOFFS = 3000, 500
 SMOOTHINGS = (1e-6, 1e-3, 0.03, 1.0)
 # Above 0, so that the rows keep their order even where the method finds nothing.
 LEAST_SLOPE = 0.01
+# The fit on all rows is checked on so many of them. A log loss so many times another is clearly
+# worse.
+ROWS_TO_CHECK, CLEARLY_WORSE = 2000, 1.05
 
 
 class InnerFit(NamedTuple):
@@ -58,7 +61,6 @@ def inner_fits(
     predict: Callable[[Any, pd.DataFrame], Sequence[Any]],
     seed: int,
     *,
-    takes_weights: bool,
     learn_from_all: bool = False,
     cutoffs_only: bool = False,
 ) -> list[InnerFit]:
@@ -70,10 +72,11 @@ def inner_fits(
     if cutoffs_only:
         most = MOST_ROWS_FOR_CUTOFFS
     elif learn_from_all:
-        most = max(MOST_ROWS, len(training.y))
+        size = len(training.y) if training.weights is None else row_counts(training.weights).sum()
+        most = max(MOST_ROWS, int(size))
     else:
         most = MOST_ROWS
-    rows = _stratified_sample(training, most, copy_counts=takes_weights)
+    rows = _stratified_sample(training, most)
     folds = min(FOLDS, most_folds(rows.y, rows.groups)[0])
     try:
         splits = list(folds_of(rows, folds, seed, for_tuning=True)) if folds > 1 else []
@@ -94,18 +97,31 @@ def inner_fits(
         except (InputError, ValueError):
             # A part may be too small for settings that suit the whole, such as many neighbours.
             continue
+    if not fits and training.times is not None and not cutoffs_only:
+        # A class that starts late. Folds that ignore the time still serve better than raw shares.
+        timeless = replace(training, times=None)
+        return inner_fits(timeless, fit, predict, seed, learn_from_all=learn_from_all)
     return fits
 
 
-def _stratified_sample(training: Dataset, most: int, *, copy_counts: bool) -> Dataset:
+def final_fit(
+    training: Dataset, estimator: Any, predict: Callable[[Any, pd.DataFrame], Sequence[Any]]
+) -> InnerFit:
+    """The fit on all rows, with its probabilities for a sample of those rows, which it has seen."""
+    rows = _stratified_sample(training, ROWS_TO_CHECK)
+    with warnings.catch_warnings(action="ignore"):  # the user did not ask for these predictions
+        return InnerFit(estimator, rows, predict(estimator, rows.X))
+
+
+def _stratified_sample(training: Dataset, most: int) -> Dataset:
     """Up to `most` rows, with each class at its share, whatever the order of the table.
 
-    With `copy_counts`, weights that are counts become copies of their rows. If a counted row were
-    held out whole, the training part would lose exactly the rows that agree with it. Copies stay in
-    one fold only if chance does not explain them, just as in a table that was written out in full.
+    Weights that are counts become copies of their rows. If a counted row were held out whole, the
+    training part would lose exactly the rows that agree with it. Copies stay in one fold only if
+    chance does not explain them, just as in a table that was written out in full.
     """
     weights = np.ones(len(training.y)) if training.weights is None else training.weights
-    as_copies = copy_counts and are_counts(weights)
+    as_copies = are_counts(weights)
     copies = weights if as_copies else (weights > 0).astype(float)
     hashes = row_hashes([*(training.X[name] for name in sorted(training.X)), training.y])
     classes = training.y.astype(str).to_numpy()
@@ -156,14 +172,45 @@ def held_out(
     return pooled if len(np.unique(pooled.outcomes)) > 1 else None
 
 
-def held_out_fit(held: Predictions | None, *, calibrate: bool) -> HeldOutFit:
-    """The calibration, if one is asked for, and the conformal cutoffs that follow it."""
+def held_out_fit(
+    held: Predictions | None, *, calibrate: bool, final: Predictions | None = None
+) -> HeldOutFit:
+    """The calibration, if one is asked for, and the conformal cutoffs that follow it.
+
+    If `held` comes from inner fits, `final` has what the fit on all rows gives its training rows.
+    """
     if held is None:
         return HeldOutFit()
     assert held.probabilities is not None
-    fit = HeldOutFit(calibration_of(held) if calibrate else None)
+    calibration = calibration_of(held) if calibrate else None
+    if calibration and final is not None and not _carries_over(calibration, held, final):
+        # Training rows flatter a method, so they may lower the slope but never raise it.
+        calibration = _fit_with_smoothing(final, calibration.smoothing, calibration.slope)[1]
+    fit = HeldOutFit(calibration)
     of_true_class = fit.calibrated(held.probabilities)[np.arange(len(held)), held.outcomes]
     return replace(fit, cutoffs=conformal_cutoffs(of_true_class, held.weights))
+
+
+def _carries_over(calibration: Calibration, held: Predictions, final: Predictions) -> bool:
+    """Whether a calibration of the inner fits suits the fit on all rows.
+
+    On the training rows, neither its probabilities nor their means may do clearly worse than the
+    classes' rates. Nor may it lose by going beyond the probabilities that held-out rows got.
+    """
+    assert held.probabilities is not None and final.probabilities is not None
+    calibrated, shown = (calibration.apply(p) for p in (final.probabilities, held.probabilities))
+    within = calibrated.clip(shown.min(axis=0), shown.max(axis=0))
+    within /= within.sum(axis=1, keepdims=True)
+    rates = np.bincount(final.outcomes, final.weights, len(final.classes)) / final.weights.sum()
+
+    def log_loss(probabilities: np.ndarray) -> float:
+        by_row = np.broadcast_to(probabilities, calibrated.shape)
+        of_true_class = by_row[np.arange(len(final)), final.outcomes]
+        return -np.average(np.log(of_true_class.clip(1e-15)), weights=final.weights)
+
+    means = np.average(calibrated, axis=0, weights=final.weights)
+    pairs = (calibrated, rates), (means, rates), (calibrated, within)
+    return all(log_loss(tried) <= CLEARLY_WORSE * log_loss(plain) for tried, plain in pairs)
 
 
 def conformal_cutoffs(of_true_class: np.ndarray, weights: np.ndarray) -> dict[float, float]:
@@ -191,11 +238,9 @@ def _rounded_down(probability: float) -> float:
 
 def calibration_of(held: Predictions) -> Calibration:
     """The calibration with the lowest log loss, its numbers rounded for printing."""
-    assert held.probabilities is not None
-    weights = held.weights / held.weights.sum()
-    targets = _soft_targets(held) * weights[:, None]
     candidates = (
-        _fit_with_smoothing(held.probabilities, targets, smoothing) for smoothing in SMOOTHINGS
+        _fit_with_smoothing(held, smoothing, _slope_within_folds(held, smoothing))
+        for smoothing in SMOOTHINGS
     )
     return min(candidates, key=lambda candidate: candidate[0])[1]
 
@@ -212,16 +257,43 @@ def _soft_targets(held: Predictions) -> np.ndarray:
     return np.where(outcomes[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
 
 
+def _slope_within_folds(held: Predictions, smoothing: float) -> float:
+    """The slope that is borne out by the differences between rows that one fit predicted.
+
+    The fits also differ from each other, as in their base rates. A slope that followed those
+    differences would be extrapolated to the fit on all rows.
+    """
+    logs = _centred_logs(held, smoothing)
+    for rows in held.rows_by_fold():
+        logs[rows] -= logs[rows].mean(axis=0)
+    return _logistic_fit(logs, held, math.inf)[1]
+
+
 def _fit_with_smoothing(
-    probabilities: np.ndarray, targets: np.ndarray, smoothing: float
+    held: Predictions, smoothing: float, steepest: float
 ) -> tuple[float, Calibration]:
-    """The log loss, and the calibration. `targets` include the rows' weights, and add up to 1."""
-    logs = np.log(probabilities + smoothing)
-    logs -= logs.mean(axis=1, keepdims=True)
+    """The log loss, and the best calibration whose slope is at most `steepest`."""
+    loss, slope, intercepts = _logistic_fit(_centred_logs(held, smoothing), held, steepest)
+    rounded = (intercepts - intercepts[0]).round(4) + 0.0
+    return loss, Calibration(slope, smoothing, tuple(rounded.tolist()))
+
+
+def _centred_logs(held: Predictions, smoothing: float) -> np.ndarray:
+    assert held.probabilities is not None
+    logs = np.log(held.probabilities + smoothing)
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+def _logistic_fit(
+    logs: np.ndarray, held: Predictions, steepest: float
+) -> tuple[float, float, np.ndarray]:
+    """The log loss, slope and intercepts of the best fit of the rows' classes to their `logs`."""
+    weights = held.weights[:, None] / held.weights.sum()
+    targets = _soft_targets(held) * weights
     # Standardised, since some methods' probabilities all lie within a hair of each other.
     centres = logs.mean(axis=0)
     spread = max(float((logs - centres).std()), 1e-4)
-    inputs, weights = (logs - centres) / spread, targets.sum(axis=1, keepdims=True)
+    inputs = (logs - centres) / spread
 
     def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         log_shares = log_softmax(parameters[0] * inputs + parameters[1:], axis=1)
@@ -229,10 +301,9 @@ def _fit_with_smoothing(
         gradient = np.r_[(residuals * inputs).sum(), residuals.sum(axis=0)]
         return -(targets * log_shares).sum(), gradient
 
-    start = np.r_[1.0, np.log(targets.sum(axis=0))]
-    bounds = [(LEAST_SLOPE * spread, None), *[(None, None)] * len(centres)]
+    # From the least slope, which stays if all rows have the same probabilities.
+    start = np.r_[LEAST_SLOPE * spread, np.log(targets.sum(axis=0))]
+    bounds = [(LEAST_SLOPE * spread, steepest * spread), *[(None, None)] * len(centres)]
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10)
     slope = float(f"{best.x[0] / spread:.4g}")
-    intercepts = best.x[1:] - slope * centres
-    rounded = (intercepts - intercepts[0]).round(4) + 0.0
-    return best.fun, Calibration(slope, smoothing, tuple(rounded.tolist()))
+    return best.fun, slope, best.x[1:] - slope * centres

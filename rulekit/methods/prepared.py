@@ -16,12 +16,17 @@ from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
+from rulekit.data.dataset import Dataset
+from rulekit.data.weights import are_counts, fit_weighted
 from rulekit.errors import InputError
+from rulekit.evaluation.folds import rows_of
 from rulekit.methods.base import TableEstimator
 from rulekit.methods.parameters import checked_sets, require_parameters
 from rulekit.methods.training import one_hot
 from rulekit.rules.features import labelled_codes, with_positions
 
+# Counts may add so many rows to the table of an estimator that takes no weights.
+MOST_ADDED_COPIES = 100_000
 # The kinds of NumPy array that hold numbers or truth values.
 _NUMBERS = "biuf"
 # The categories, in order, of each column that a method gets as numbers.
@@ -267,3 +272,34 @@ def takes_weights(estimator: Any) -> bool:
     if isinstance(estimator, TableEstimator) and hasattr(estimator, "estimator"):
         return takes_weights(estimator.estimator)
     return has_fit_parameter(estimator, "sample_weight")
+
+
+def ignores_weights(estimator: Any, training: Dataset) -> bool:
+    """Whether the rows have relative weights that it can't take. Counts reach every estimator."""
+    weights = training.weights
+    return weights is not None and not are_counts(weights) and not takes_weights(estimator)
+
+
+def rows_for(estimator: Any, training: Dataset) -> Dataset:
+    """The training rows, with counts as copies of their rows if the estimator takes no weights."""
+    counts = training.weights
+    if counts is None or not are_counts(counts) or takes_weights(estimator):
+        return training
+    if counts.sum() - len(counts) > MOST_ADDED_COPIES:
+        raise InputError(
+            f"{training.name}: this method takes no weights, and the counts would add over "
+            f"{MOST_ADDED_COPIES:,} copies of rows; scale them down, or choose one that takes "
+            "weights, such as c45."
+        )
+    copies = rows_of(training, np.repeat(np.arange(len(counts)), counts.astype(np.intp)))
+    X, y = copies.X.reset_index(drop=True), copies.y.reset_index(drop=True)
+    return replace(copies, X=X, y=y, weights=None)
+
+
+def fit_on(estimator: Any, training: Dataset) -> Any:
+    """The estimator, fitted on the rows with their weights as far as it can take them."""
+    rows = rows_for(estimator, training)
+    fit_weighted(
+        estimator, rows.X, rows.y, None if ignores_weights(estimator, rows) else rows.weights
+    )
+    return estimator

@@ -18,15 +18,15 @@ from sklearn.base import clone
 from rulekit.data import Dataset, DatasetSpec, Task
 from rulekit.data.dataset import is_nominal
 from rulekit.data.values import label
-from rulekit.data.weights import are_counts, fit_weighted
+from rulekit.data.weights import are_counts
 from rulekit.errors import InputError
-from rulekit.evaluation.calibration import held_out, held_out_fit, inner_fits
+from rulekit.evaluation.calibration import final_fit, held_out, held_out_fit, inner_fits
 from rulekit.evaluation.decision import Decision, default_positive, rarer_class
 from rulekit.evaluation.uncertainty import HeldOutFit
 from rulekit.methods.base import is_unchanged
 from rulekit.methods.extensions.scorecard.estimator import DEFAULT_SCALING
 from rulekit.methods.extensions.scorecard.steering import likely_codes, steering_of
-from rulekit.methods.prepared import takes_weights
+from rulekit.methods.prepared import fit_on, ignores_weights, rows_for
 from rulekit.methods.probabilities import depends_on_density, needs_calibration
 from rulekit.methods.saved.base import TrainingRows, distinct
 from rulekit.methods.steps.base import short_name
@@ -136,11 +136,9 @@ class Fitting:
     def fit(self) -> FittedModel:
         estimator, name, training = self._estimator, self._method, self.training
         decision = _settled(self._decision, method_behind(estimator), name, training)
-        weights = training.weights
-        if weights is not None and not takes_weights(estimator):
+        if ignores_weights(estimator, training):
             warnings.warn(f"{name} can't take weights, and is fitted without them.", stacklevel=3)
-            weights = None
-        fit_weighted(estimator, training.X, training.y, weights)
+        fit_on(estimator, training)
         # Even without a decision, so that `predict` can be given a cost or asked for sets later.
         fit = held_out_fit_for(estimator, training)
         file = _model_file(
@@ -198,24 +196,24 @@ def held_out_fit_for(estimator: Any, training: Dataset) -> HeldOutFit:
     """
     if not hasattr(estimator, "predict_proba"):
         return HeldOutFit()
-    is_weighted, calibrate = takes_weights(estimator), needs_calibration(estimator)
+    calibrate = needs_calibration(estimator)
 
-    def fitted_on(rows: Dataset) -> Any:
-        again = clone(estimator)
-        fit_weighted(again, rows.X, rows.y, rows.weights if is_weighted else None)
-        return again
+    def predict(fitted: Any, X: pd.DataFrame) -> list[Any]:
+        return [fitted.predict_proba(X)]
 
     fits = inner_fits(
         training,
-        fitted_on,
-        lambda fit, X: [fit.predict_proba(X)],
+        lambda rows: fit_on(clone(estimator), rows),
+        predict,
         SEED,
-        takes_weights=is_weighted,
         learn_from_all=depends_on_density(estimator),
         cutoffs_only=not calibrate,
     )
-    held = held_out(fits, list(map(label, estimator.classes_)))
-    return held_out_fit(held, calibrate=calibrate)
+    classes = list(map(label, estimator.classes_))
+    final = [final_fit(training, estimator, predict)] if calibrate and fits else []
+    return held_out_fit(
+        held_out(fits, classes), calibrate=calibrate, final=held_out(final, classes)
+    )
 
 
 def why_unsavable(estimator: Any) -> str | None:
@@ -331,8 +329,9 @@ def _model_file(
     classes = tuple(map(label, getattr(estimator, "classes_", ())))
     sizes, inner = _class_sizes(training), method_behind(estimator)
     method, is_built_in = str(built_in_behind(inner)), type(inner).__module__.startswith("rulekit.")
-    X = with_positions(training.X, positions)
-    rows = TrainingRows(X, training.y, training.weights, training.row_numbers)
+    learnt = rows_for(estimator, training)
+    X = with_positions(learnt.X, positions)
+    rows = TrainingRows(X, learnt.y, learnt.weights, learnt.row_numbers)
     try:
         file = ModelFile(
             format=FORMAT,

@@ -8,9 +8,10 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
+import rulekit
 from rulekit.data import Dataset
 from rulekit.evaluation import calibration
-from rulekit.evaluation.calibration import calibration_of, inner_fits
+from rulekit.evaluation.calibration import calibration_of, held_out_fit, inner_fits
 from rulekit.evaluation.predictions import Predictions
 
 
@@ -64,7 +65,6 @@ def parts(dataset, **options):
         lambda rows: SimpleNamespace(rows=rows),
         lambda *_: [],
         0,
-        takes_weights=True,
         **options,
     )
     return [(fit.estimator.rows, fit.unseen) for fit in fits]
@@ -107,3 +107,40 @@ def test_a_neighbour_method_learns_from_all_rows_and_is_asked_about_a_few(monkey
     found = parts(table(900), learn_from_all=True)
 
     assert [(len(learnt.y), len(unseen.y)) for learnt, unseen in found] == [(600, 15)] * 3
+
+
+def constant_fit(risk, positives):
+    return held((np.arange(100) < positives).astype(int), np.tile([1 - risk, risk], (100, 1)))
+
+
+def test_differences_between_the_inner_fits_base_rates_give_no_slope():
+    folds = Predictions.of_folds([constant_fit(0.020, 4), constant_fit(0.021, 12)])
+
+    found = calibration_of(folds).apply(np.array([[0.92, 0.08]]))
+
+    assert found[0, 1] == pytest.approx(0.08, abs=0.01)
+
+
+def test_a_slope_that_the_final_fit_does_not_bear_out_is_not_extrapolated():
+    inner = [constant_fit(0.020, 4), constant_fit(0.021, 12)]
+    outcomes = np.concatenate([part.outcomes for part in inner])
+    one_fold = held(outcomes, np.vstack([part.probabilities for part in inner]))
+    final = constant_fit(0.08, 8)
+
+    unchecked = held_out_fit(one_fold, calibrate=True).calibrated(final.probabilities)
+    checked = held_out_fit(one_fold, calibrate=True, final=final).calibrated(final.probabilities)
+
+    assert unchecked[0, 1] > 0.9 and checked[0, 1] == pytest.approx(0.08, abs=0.01)
+
+
+@pytest.mark.parametrize("method", ["c45", "frnn-frs"])
+@pytest.mark.parametrize("start", [110, 160, 260])
+def test_a_class_that_starts_late_keeps_a_mean_risk_near_its_rate(method, start):
+    rng, day = np.random.default_rng(3), np.arange(300)
+    x = rng.normal(size=300)
+    is_ill = (x + rng.normal(0, 0.7, 300) > 0.7) & (day > start)
+    rows = pd.DataFrame({"x": x, "day": day, "y": np.where(is_ill, "yes", "no")})
+
+    model = rulekit.fit(rows, method, target="y", time="day", miss_cost=3)
+
+    assert model.predict_proba(rows)["yes"].mean() == pytest.approx(is_ill.mean(), rel=0.25)

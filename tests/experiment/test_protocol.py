@@ -123,7 +123,7 @@ def test_grouped_folds_are_stratified_too():
     assert [(y[test] == "ill").sum() for test in folds] == [2] * 25
 
 
-def test_weights_reach_the_methods_that_take_them(run, table, patients):
+def test_counts_reach_a_method_as_weights_or_as_copies(run, table, patients):
     done = run(f"""
         datasets: [{{path: patients.csv, weights: weight, weights_are: counts,
                      independent_rows: true}}]
@@ -137,7 +137,24 @@ def test_weights_reach_the_methods_that_take_them(run, table, patients):
         for fit in [GaussianNB().fit(X[train], y[train], weights[train])]
     ]
     assert_allclose(table("folds")["log_loss"][:10], by_hand)
-    assert "can't take: KNeighborsClassifier." in done.err
+    copied = [
+        log_loss(y[test], fit.predict_proba(X[test]), sample_weight=weights[test])
+        for train, test in stratified(10, 0).split(X, y)
+        for copies in [train.repeat(weights[train])]
+        for fit in [KNeighborsClassifier().fit(X[copies], y[copies])]
+    ]
+    assert_allclose(table("folds")["log_loss"][10:], copied)
+    assert "can't take" not in done.err
+
+
+def test_a_run_names_the_methods_that_cannot_take_relative_weights(run, patients):
+    done = run("""
+        datasets: [{path: patients.csv, weights: weight, weights_are: relative}]
+        methods: [c45, knn]
+        cv: {folds: 2}
+    """)
+
+    assert "can't take: knn." in done.err
 
 
 def test_a_held_out_file_is_the_only_test_part(run, table, patients):

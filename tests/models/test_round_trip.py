@@ -84,7 +84,7 @@ def test_weights_reach_the_method_or_a_warning_says_that_they_do_not():
     assert patients_model("c45").predict(empty_row).item() != "Severe"
     assert rulekit.fit(table, "c45", **choices).predict(empty_row).item() == "Severe"
     with pytest.warns(match="fnn can't take weights"):
-        rulekit.fit(table, "fnn", **choices)
+        rulekit.fit(table, "fnn", **choices | {"weights_are": "relative"})
 
 
 def test_an_estimator_from_elsewhere_has_no_model_file():

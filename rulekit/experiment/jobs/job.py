@@ -13,9 +13,8 @@ import pandas as pd
 
 from rulekit.data import Dataset, Split
 from rulekit.data.values import label
-from rulekit.data.weights import fit_weighted
 from rulekit.errors import InputError
-from rulekit.evaluation.calibration import held_out, held_out_fit, inner_fits
+from rulekit.evaluation.calibration import final_fit, held_out, held_out_fit, inner_fits
 from rulekit.evaluation.decision import Decision
 from rulekit.evaluation.folds import folds_of, most_folds, rows_of
 from rulekit.evaluation.uncertainty import HeldOutFit, rows_needed
@@ -25,7 +24,7 @@ from rulekit.experiment.jobs.scoring import Scoring, novelty_score
 from rulekit.experiment.jobs.source_code import cause_of
 from rulekit.experiment.metrics import OF_SETS
 from rulekit.methods.base import Answer, TableEstimator, ask
-from rulekit.methods.prepared import Positions, takes_weights, with_numbered_categories
+from rulekit.methods.prepared import Positions, fit_on, with_numbered_categories
 from rulekit.methods.probabilities import depends_on_density, needs_calibration
 from rulekit.methods.size import model_size
 from rulekit.presentation.wording import listed
@@ -183,10 +182,7 @@ def compute(group: JobGroup, dataset: Dataset) -> list[Outcome]:
 def _fit(
     method: ConfiguredMethod, params: Mapping[str, Any], training: Dataset, protocol: Protocol
 ) -> Any:
-    estimator = method.build(params, protocol.seed)
-    weights = training.weights if takes_weights(estimator) else None
-    fit_weighted(estimator, training.X, training.y, weights)
-    return estimator
+    return fit_on(method.build(params, protocol.seed), training)
 
 
 def _answers(
@@ -227,13 +223,19 @@ def _held_out_fits(
         fit,
         predict,
         group.protocol.seed,
-        takes_weights=takes_weights(estimator),
         learn_from_all=depends_on_density(estimator),
         cutoffs_only=not calibrate,
     )
     classes = list(map(label, estimator.classes_))
-    held = (held_out(fits, classes, place) for place in range(len(settings)))
-    fitted = [held_out_fit(rows, calibrate=calibrate) for rows in held]
+    final = [final_fit(training, estimator, predict)] if calibrate and fits else []
+    fitted = [
+        held_out_fit(
+            held_out(fits, classes, place),
+            calibrate=calibrate,
+            final=held_out(final, classes, place),
+        )
+        for place in range(len(settings))
+    ]
     if calibrate and any(each.calibration is None for each in fitted):
         notice = "inner folds gave nothing to calibrate on, so its raw probabilities are used."
         warnings.warn(notice, stacklevel=2)

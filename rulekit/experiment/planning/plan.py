@@ -30,7 +30,7 @@ from rulekit.experiment.manifest import PublishedFigures
 from rulekit.experiment.planning.claims import resolve_published
 from rulekit.experiment.planning.datasets import gather, read_user_metrics, with_task
 from rulekit.experiment.selection import Names, selected
-from rulekit.methods.prepared import takes_weights
+from rulekit.methods.prepared import ignores_weights
 
 MAX_JOBS = 2_000_000
 SAVED_DATA = "data.parquet"
@@ -326,8 +326,12 @@ def _require_few_jobs(file: ConfigFile, methods: list[ConfiguredMethod], splits:
 def _notices(
     config: Config, methods: list[ConfiguredMethod], datasets: list[Dataset]
 ) -> Iterable[str]:
-    if any(dataset.weights is not None for dataset in datasets):
-        unweighted = [method.label for method in methods if not takes_weights(method.example())]
+    if weighted := [dataset for dataset in datasets if dataset.weights is not None]:
+        unweighted = [
+            method.label
+            for method in methods
+            if any(ignores_weights(method.example(), dataset) for dataset in weighted)
+        ]
         if unweighted:
             yield f"Fitted without the weights, which they can't take: {', '.join(unweighted)}."
     if single := ", ".join(method.label for method in methods if method.sets == "prediction"):

@@ -17,13 +17,13 @@ from rulekit.data.columns.grouping import overlap_note
 from rulekit.data.dataset import row_hashes
 from rulekit.data.table import Column
 from rulekit.data.values import Vocabulary
-from rulekit.data.weights import Meaning, UnclearWeights, are_counts, fit_weighted, unit_of
+from rulekit.data.weights import Meaning, UnclearWeights, are_counts, unit_of
 from rulekit.errors import InputError
 from rulekit.evaluation.folds import folds_of, k_folds, most_folds, rows_of
 from rulekit.evaluation.predictions import Predictions
 from rulekit.evaluation.scores import auc, label_scores, regression_scores
 from rulekit.evaluation.validation import Figures
-from rulekit.methods.prepared import takes_weights
+from rulekit.methods.prepared import fit_on
 from rulekit.methods.steps.base import short_name
 from rulekit.methods.steps.table import STEPS
 from rulekit.model.applying import Application, Gatherer
@@ -377,7 +377,7 @@ def refitted(
         params |= {f"{short_name(step.step)}.{name}": value for name, value in step.params.items()}
     estimator = unfitted(file.method, file.task, params, [step.step for step in file.steps])
     with warnings.catch_warnings(action="ignore"):  # `fit` has said these already
-        fit_weighted(estimator, rows.X, rows.y, rows.weights if takes_weights(estimator) else None)
+        fit_on(estimator, rows)
     needed = calibrate and file.calibration and file.decision.threshold
     calibration = held_out_fit_for(estimator, rows).calibration if needed else None
     return replace(estimator.rules_, decision=file.decision, calibration=calibration)
