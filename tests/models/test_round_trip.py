@@ -36,7 +36,7 @@ def test_a_loaded_model_gives_the_estimators_answers(method, task, tmp_path):
         "calibration": None,
         "cutoffs": {},
         "choices": None,
-        "digests": {},
+        "digests": {"table": saved["digests"]["table"]},
     }
 
 
