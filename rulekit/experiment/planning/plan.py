@@ -298,8 +298,8 @@ def _copies(
             yield f"{COPIES}/{copy_name(method.spec.method)}", method.saved_model.content
     tables = [table.path for table in config.published.tables] if config.published else []
     for name in filter(None, [config.cv.splits, *tables]):
-        if (path := file.path_of(name)).is_file():
-            yield f"{COPIES}/{copy_name(name)}", path.read_bytes()
+        if (named_file := file.path_of(name)).is_file():
+            yield f"{COPIES}/{copy_name(name)}", named_file.read_bytes()
 
 
 def _checked_model_files(
