@@ -170,3 +170,14 @@ def test_unlabeled_is_no_class_in_keels_files_alone(load):
     data = load(text, "t.dat")
     assert (list(data.y.cat.categories), data.X["x"].tolist()) == (["a", "b"], [1, 3])
     assert load(text, "t.arff").y.tolist() == ["a", "unlabeled", "b"]
+
+
+def test_a_missing_cell_is_not_the_empty_label(tmp_path):
+    path = tmp_path / "blank.arff"
+    header = "@relation r\n@attribute ward {'',north}\n@attribute class {p,q}\n"
+    path.write_text(f"{header}@data\n?,p\n'',q\nnorth,p\n")
+
+    wards = load_dataset(path).X["ward"]
+
+    assert wards.isna().tolist() == [True, False, False]
+    assert wards[1:].tolist() == ["", "north"]

@@ -13,7 +13,8 @@ from rulekit.data import DatasetSpec, load_dataset
 
 WEKA = Path("/usr/share/java/weka.jar")
 BARE = ["a", "A", "b.", "NA", "1", "1.0", "007", "é", "x-y", "<5", "(0-1]"]
-QUOTED = ["?", "", " a", "a b", "a,b", "50%", "it's", 'a "b"', "{c}", "a\\b", "a\tb", "a\nb"]
+# No two differ in outer spaces alone, which rulekit ignores wherever it matches a category.
+QUOTED = ["?", "", " z", "a b", "a,b", "50%", "it's", 'a "b"', "{c}", "a\\b", "a\tb", "a\nb"]
 NUMBERS = ["0", "1", "-2.5", "1e3", ".5", "007", "+3", "1.250", "'4'"]
 SEPARATORS = [",", ",", ", ", " ,", " ", "\t", ",,"]
 

@@ -86,8 +86,14 @@ def match_labels(
     """
     distinct, codes = column.encoded
     tables = CategoryTables(known, spellings or {}, missing, MISSING)
-    cells = map(label, distinct.to_pylist())
-    texts = [tables.find(cell, cell.strip(OUTER_BLANKS)) for cell in cells]
+
+    def category_of(cell: object) -> str | None:
+        if cell is None:  # missing, even where the empty text is a declared label
+            return None
+        text = label(cell)
+        return tables.find(text, text.strip(OUTER_BLANKS))
+
+    texts = list(map(category_of, distinct.to_pylist()))
     unseen = {text for text in texts if text is not None} - set(known)
     return _categorical(texts, codes, [*known, *sorted(unseen)])
 
