@@ -16,7 +16,7 @@ methods:
   - datasqueezer
   - {method: hlem2, name: hlem2-strict, params: {alpha: 0, k: 0}}
   # Not in the paper.
-  - {method: mlem2, skip: [adult]}  # it takes about three minutes there
+  - {method: mlem2, skip: [adult]}  # one fit takes over a minute there
   - {method: hlem2, name: hlem2-compact, params: {variant: compact}}
   # For the readings.
   - {method: hlem2, name: hlem2-upper, params: {approximation: upper}}
