@@ -86,7 +86,7 @@ def test_a_warning_stays_with_its_score_and_reaches_the_report():
 
 
 def test_the_manuals_feature_weights_are_the_same_for_categories_and_their_positions():
-    manual = (Path(rulekit.__file__).parents[1] / "docs/your-method.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/your-method.md").read_text()
     Path("weighted.py").write_text(re.search(r"# weighted\.py\n(.*?)```", manual, re.DOTALL)[1])
     weighted, zoo = runpy.run_path("weighted.py")["Weighted"], load_dataset("zoo")
     _, numbered, _ = with_numbered_categories(zoo.X, zoo.X)
