@@ -7,9 +7,8 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import MinMaxScaler
 
 import rulekit
+from benchmarks.measure import cpu_seconds
 from rulekit.cli import exit_status
 from rulekit.data import Dataset, load_dataset
 from rulekit.data.weights import fit_weighted
@@ -99,17 +99,8 @@ def novelty() -> None:
     print(means.assign(mean=means.mean(axis=1)).round(3).to_string())
 
 
-def cpu_seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
-    """The least of two runs."""
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        work(*arguments, **options)
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def times() -> None:
+    least_of_two = partial(cpu_seconds, repeats=2)
     dataset = load_dataset("vehicle")
     rows = dataset.X.sample(TIMED_ROWS, replace=True, random_state=0)
     with tempfile.TemporaryDirectory() as name:
@@ -118,11 +109,10 @@ def times() -> None:
         command = ["predict", f"{name}/model.json", f"{name}/rows.csv", "--out", f"{name}/out.csv"]
         for method in ("cbrbcs", "brbcs", "frnn-owa"):
             (model := rulekit.fit("vehicle", method)).save(folder / "model.json")
-            python = cpu_seconds(model.predict, rows, bounds=True) / cpu_seconds(
-                model.predict, rows
-            )
-            to_csv = cpu_seconds(exit_status, [*command, "--bounds"])
-            to_csv /= cpu_seconds(exit_status, command)
+            predict = partial(model.predict, rows)
+            python = least_of_two(partial(predict, bounds=True)) / least_of_two(predict)
+            to_csv = least_of_two(partial(exit_status, [*command, "--bounds"]))
+            to_csv /= least_of_two(partial(exit_status, command))
             print(
                 f"{method}: bounds over plain: {python:.2f} in Python, {to_csv:.2f} to a CSV file"
             )
